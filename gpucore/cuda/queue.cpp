@@ -2,51 +2,65 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
 #include "gpucore/cuda/launch.h"
 
 namespace cudadsp::cuda {
+
+// A queue's events complete in order, so one wait spares the driver's calls for all before it.
+struct Progress {
+  static inline std::atomic<std::uint64_t> queues = 0;
+
+  std::uint64_t queueNumber = ++queues;
+  std::mutex recording;
+  std::uint64_t recorded = 0;
+  std::atomic<std::uint64_t> reached = 0;  // of two waits the earlier may write last, which is safe
+};
+
 namespace {
 
 class CudaEvent final : public Event {
  public:
-  CudaEvent(CudaDevice& device, std::uint64_t queueNumber)
-      : device_(device), handle_(device.takeEvent()), queueNumber_(queueNumber) {}
+  CudaEvent(CudaDevice& device, std::shared_ptr<Progress> progress)
+      : device_(device), handle_(device.takeEvent()), progress_(std::move(progress)) {}
   CudaEvent(const CudaEvent&) = delete;
   CudaEvent& operator=(const CudaEvent&) = delete;
   ~CudaEvent() override { device_.giveBack(handle_); }
 
+  void record(cudaStream_t stream) {
+    const std::scoped_lock lock(progress_->recording);
+    check(cudaEventRecord(handle_, stream), "record an event");
+    place_ = ++progress_->recorded;
+  }
+
   void wait() const override {
-    if (seenComplete_) return;
+    if (seenComplete()) return;
     const DeviceScope scope(device_);
     check(cudaEventSynchronize(handle_), "complete its work");
-    seenComplete_ = true;
+    progress_->reached = place_;
   }
   [[nodiscard]] bool isComplete() const override {
+    if (seenComplete()) return true;
     const DeviceScope scope(device_);
     return cudaEventQuery(handle_) == cudaSuccess;
   }
-  [[nodiscard]] std::uint64_t queueNumber() const override { return queueNumber_; }
+  [[nodiscard]] std::uint64_t queueNumber() const override { return progress_->queueNumber; }
 
   [[nodiscard]] cudaEvent_t handle() const { return handle_; }
-  [[nodiscard]] bool seenComplete() const { return seenComplete_; }
+  [[nodiscard]] bool seenComplete() const { return place_ <= progress_->reached; }
 
  private:
   CudaDevice& device_;
   cudaEvent_t handle_;
-  std::uint64_t queueNumber_;
-  mutable std::atomic<bool> seenComplete_ = false;
+  std::shared_ptr<Progress> progress_;
+  std::uint64_t place_ = 0;
 };
-
-std::uint64_t nextQueueNumber() {
-  static std::atomic<std::uint64_t> queues = 0;
-  return ++queues;
-}
 
 }  // namespace
 
 CudaQueue::CudaQueue(CudaDevice& device, const kernels::Stream& stream)
-    : Queue(device), card_(device), stream_(stream), number_(nextQueueNumber()) {
+    : Queue(device), card_(device), stream_(stream), progress_(std::make_shared<Progress>()) {
   if (stream_.handle != nullptr) return;
   const DeviceScope scope(card_);
   check(cudaStreamCreateWithFlags(&stream_.handle, cudaStreamNonBlocking), "create a stream");
@@ -90,14 +104,16 @@ void CudaQueue::clear(void* target, std::size_t bytes) {
 
 EventPtr CudaQueue::record() {
   const DeviceScope scope(card_);
-  auto event = std::make_shared<CudaEvent>(card_, number_);
-  check(cudaEventRecord(event->handle(), stream_.handle), "record an event");
+  auto event = std::make_shared<CudaEvent>(card_, progress_);
+  event->record(stream_.handle);
   return event;
 }
 
 void CudaQueue::waitFor(const EventPtr& event) {
   const auto* awaited = static_cast<const CudaEvent*>(event.get());
-  if (awaited == nullptr || awaited->queueNumber() == number_ || awaited->seenComplete()) return;
+  if (awaited == nullptr || awaited->queueNumber() == progress_->queueNumber ||
+      awaited->seenComplete())
+    return;
   const DeviceScope scope(card_);
   check(cudaStreamWaitEvent(stream_.handle, awaited->handle(), 0), "order two streams");
 }

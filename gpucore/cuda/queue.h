@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
 #include "gpucore/cuda/device.h"
 #include "gpucore/runtime/queue.h"
 
 namespace cudadsp::cuda {
+
+struct Progress;
 
 class CudaQueue final : public Queue {
  public:
@@ -31,7 +32,7 @@ class CudaQueue final : public Queue {
   CudaDevice& card_;
   kernels::Stream stream_;
   std::unique_ptr<CUstream_st, DestroyStream> ownStream_;
-  std::uint64_t number_;
+  std::shared_ptr<Progress> progress_;
 };
 
 }  // namespace cudadsp::cuda
