@@ -14,7 +14,7 @@ kernel_paths = [
   'mask/mask.cu',
   'waterfall/waterfall.cu',
   'sos/edges.cu',
-  'sos/stage.cu',
+  'sos/trip.cu',
   'stft/fused.cu',
   'stft/pass_kernels.cu',
 ]

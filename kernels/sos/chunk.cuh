@@ -13,11 +13,12 @@ class Chunk {
   using Exact = State<double, 2 * Sections>;
 
   // The `index`-th chunk of the tile's lane `column`. It may lie partly or wholly outside `area`.
-  CUDADSP_DEVICE Chunk(const TileArea& area, const StageShape& shape, int index, int column)
-      : samples_(dynamicShared<Number>() + index * shape.chunkFrames() * shape.width + column),
+  CUDADSP_DEVICE Chunk(const TileArea& area, const TripShape& shape, int index, int column)
+      : samples_(dynamicShared<Number>() + area.skew + index * shape.chunkFrames() * shape.pitch +
+                 column),
         firstFrame_(area.firstFrame + index * shape.chunkFrames()),
         lane_(area.firstLane + column),
-        stride_(shape.width),
+        stride_(shape.pitch),
         parts_(shape.parts),
         frames_(column < area.lanes
                     ? min(area.frames - index * shape.chunkFrames(), shape.chunkFrames())
@@ -35,19 +36,15 @@ class Chunk {
 
   // The state after the chunk if it began at rest. Any non-finite sample makes it non-finite.
   [[nodiscard]] CUDADSP_DEVICE Rounded contribution(const StageTables<Real>& tables) const {
-    Rounded sum;
-    // Parts side by side fetch each weight only once, but in float64 they lack the registers.
-    if (std::is_same_v<Real, float> && parts_ == kFloatParts) {
-      addParts<kFloatParts>(sum, tables, 0);
-    } else {
-#pragma unroll 1
-      for (int part = 0; part < parts_; ++part) addParts<1>(sum, tables, part);
-    }
-    return sum;
+    constexpr int kParts = std::is_same_v<Number, float> ? kFloatParts : kDoubleParts;
+    return parts_ == 1 ? sumOfParts<1>(tables) : sumOfParts<kParts>(tables);
   }
 
   // Replaces the samples by the filter's output.
   CUDADSP_DEVICE void filter(const StageTables<Real>& tables, Rounded state) const {
+    LatticeSection<Real> sections[Sections];
+#pragma unroll
+    for (int i = 0; i < Sections; ++i) sections[i] = tables.sections[i];
 #pragma unroll 1
     for (int part = 0; part < parts_; ++part) {
       Number* samples = samples_ + part * kPartFrames * stride_;
@@ -58,7 +55,7 @@ class Chunk {
 #pragma unroll
       for (int t = 0; t < kPartFrames; ++t) {
         samples[t * stride_] =
-            static_cast<Number>(stepSections(tables.sections, Sections, state.values, x[t]));
+            static_cast<Number>(stepSections(sections, Sections, state.values, x[t]));
       }
     }
   }
@@ -85,22 +82,23 @@ class Chunk {
   }
 
  private:
+  // Side by side, so that each weight is fetched only once.
   template <int Count>
-  CUDADSP_DEVICE void addParts(Rounded& sum, const StageTables<Real>& tables, int first) const {
+  [[nodiscard]] CUDADSP_DEVICE Rounded sumOfParts(const StageTables<Real>& tables) const {
+    [[maybe_unused]] constexpr int kUnrolled = sizeof(Rounded) * Count > 256 ? 1 : kPartFrames;
     Rounded sums[Count];
-    if (first > 0) sums[0].addProduct(tables.overPart, sum);
-#pragma unroll
+#pragma unroll kUnrolled
     for (int t = 0; t < kPartFrames; ++t) {
 #pragma unroll
       for (int part = 0; part < Count; ++part) {
-        const Real x = samples_[((first + part) * kPartFrames + t) * stride_];
+        const Real x = samples_[(part * kPartFrames + t) * stride_];
 #pragma unroll
         for (int i = 0; i < 2 * Sections; ++i) sums[part].values[i] += tables.weights[t][i] * x;
       }
     }
 #pragma unroll
     for (int part = 1; part < Count; ++part) sums[part].addProduct(tables.overPart, sums[part - 1]);
-    sum = sums[Count - 1];
+    return sums[Count - 1];
   }
 
   static __device__ __noinline__ int replaceNonFinite(Chunk chunk, SampleView view, bool restore) {

@@ -7,7 +7,7 @@
 
 namespace cudadsp {
 
-// A kernel runs this many sections in one trip through memory: a stage.
+// A kernel runs this many sections at once: a stage.
 inline constexpr int kStageSections = 4;
 // The most frames for which a kernel runs the recursion in float32 before it restarts from a
 // float64 state.

@@ -1,8 +1,9 @@
-// Up to four sections in one trip through memory, in parallel over time and lanes.
+// Some stages of a cascade in one trip through memory, in parallel over time and lanes.
 //
 // A thread takes a chunk: consecutive frames of one lane. A block takes a tile of chunks, and walks
-// tile by tile through a segment of the input. No block waits for another: where there are several
-// segments, an earlier launch finds the state at the start of each.
+// tile by tile through a segment of the input; the stages take turns on each tile. No block waits
+// for another: where there are several segments, an earlier launch finds the state at the start of
+// each.
 #pragma once
 
 #include <cstddef>
@@ -17,12 +18,14 @@
 namespace cudadsp::kernels {
 
 inline constexpr int kStageStates = 2 * kStageSections;
+inline constexpr int kTripStages = 4;
 inline constexpr int kSosThreads = 128;
+inline constexpr int kVectorBytes = 16;
 inline constexpr int kScanLevels = 7;
 static_assert(1 << kScanLevels == kSosThreads);
 inline constexpr std::size_t kScanBytes = sizeof(double) * kStageStates * kSosThreads;
-// As many as Hopper's shared memory has room for.
-inline constexpr int kBlocksPerMultiprocessor = 5;
+// More would leave too few registers for five parts side by side.
+inline constexpr int kBlocksPerMultiprocessor = 4;
 
 CUDADSP_HOST_DEVICE std::int64_t divideUp(std::int64_t count, std::int64_t divisor) {
   return (count + divisor - 1) / divisor;
@@ -34,11 +37,13 @@ inline constexpr int kFloatParts = 5;
 inline constexpr int kDoubleParts = 3;
 static_assert(kFloatParts * kPartFrames <= kLongestChunk);
 
-// A Transition, without the zeros at the ends of its rows.
+// A Transition by columns, without the zeros at their tops.
 template <class Real>
-struct PackedTransition {
+struct alignas(16) PackedTransition {
   static constexpr int indexOf(int row, int column) {
-    return 2 * (row / 2 + 1) * (row / 2 + row % 2) + column;
+    const int section = column / 2;
+    const int height = kStageStates - 2 * section;
+    return section * (kStageStates + height + 2) + column % 2 * height + row - 2 * section;
   }
 
   Real entries[2 * kStageSections * (kStageSections + 1)];
@@ -49,18 +54,20 @@ struct ScanPowers {
   PackedTransition<double> over[kScanLevels];
 };
 
-// Passed by value, so that the kernel's arithmetic reads it straight from constant memory.
+// Each block copies these to shared memory, where one load fetches 16 bytes for a whole warp.
 template <class Real>
-struct StageTables {
+struct alignas(16) StageTables {
   LatticeSection<Real> sections[kStageSections];
   LatticeSection<double> exactSections[kStageSections];
   Real weights[kPartFrames][kStageStates];  // what each frame of a part adds to the state after it
   PackedTransition<Real> overPart;
   ScanPowers chunkPowers;
+  std::int64_t memoryChunks;  // after which a state no longer matters
 };
 
-struct StageShape {
+struct TripShape {
   int width = 1;            // lanes in a tile
+  int pitch = 1;            // numbers from frame to frame in a tile
   int chunks = 1;           // of each lane in a tile
   int parts = 1;            // in a chunk
   bool doubleTile = false;  // for samples that a float cannot hold; it needs StageTables<double>
@@ -69,18 +76,20 @@ struct StageShape {
 
   [[nodiscard]] CUDADSP_HOST_DEVICE int chunkFrames() const { return parts * kPartFrames; }
   [[nodiscard]] CUDADSP_HOST_DEVICE int tileFrames() const { return chunks * chunkFrames(); }
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::size_t tileBytes() const {
-    return (doubleTile ? sizeof(double) : sizeof(float)) * kSosThreads * chunkFrames();
+  // With room to start anywhere within a vector.
+  [[nodiscard]] CUDADSP_HOST_DEVICE int tileBytes() const {
+    const int bytes = (doubleTile ? 8 : 4) * pitch * tileFrames();
+    return (bytes + 2 * kVectorBytes - 1) / kVectorBytes * kVectorBytes;
   }
-  // The tile, then the scan's exchange, then the barrier for bulk loads.
-  [[nodiscard]] std::size_t sharedBytes() const {
-    return tileBytes() + kScanBytes + sizeof(std::uint64_t);
+  // The tile, the scan's exchange, the tables, and the barrier for bulk loads.
+  [[nodiscard]] std::size_t sharedBytes(std::size_t tableBytes) const {
+    return tileBytes() + kScanBytes + tableBytes + sizeof(std::uint64_t);
   }
   // The fewest frames of a tile that are a multiple of 16 bytes.
   [[nodiscard]] int alignedFrames() const { return 4 / std::gcd(width, 4); }
 };
 
-struct StagePass {
+struct Trip {
   // Equal or apart, and either both time-major or neither.
   SampleView input;
   SampleView output;
@@ -89,27 +98,29 @@ struct StagePass {
   std::int64_t frames = 0;
   int lanes = 0;
   int sections = 0;
-  std::int64_t memoryFrames = 0;  // after which a state no longer matters
-  StageShape shape;
+  std::int64_t memoryFrames = 0;  // of all its stages together
+  const void* tables = nullptr;   // StageTables for each stage
+  std::size_t tableBytes = 0;
+  TripShape shape;
 
   double* state = nullptr;                 // [state][lane]
   double* segmentStates = nullptr;         // scratch, [segment][state][lane]
   const std::uint8_t* bypassed = nullptr;  // for each channel, if any is
   Tally* tally = nullptr;
   bool countsNonFinite = false;
-  // A stage that meets a non-finite sample writes `mark` here. Until then, none reads `original`.
+  // A trip that meets a non-finite sample writes `mark` here. Until then, none reads `original`.
   std::uint64_t* nonFiniteMark = nullptr;
   std::uint64_t mark = 0;
 };
 
-// Whether a state outlives a segment, so that launchStage needs the powers of that length.
-inline bool joinsSegments(const StagePass& pass) {
-  return pass.shape.segments > 2 && pass.memoryFrames > pass.shape.segmentFrames;
+// Whether a state outlives a segment, so that launchTrip needs the powers of that length. Only a
+// trip of one stage may have such a state.
+inline bool joinsSegments(const Trip& trip) {
+  return trip.shape.segments > 2 && trip.memoryFrames > trip.shape.segmentFrames;
 }
 
 template <class Real>
-cudaError_t launchStage(const Stream& stream, const StagePass& pass,
-                        const StageTables<Real>& tables, const ScanPowers& segmentPowers);
+cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers& segmentPowers);
 
 cudaError_t launchEdgeJob(const Stream& stream, const EdgeJob& job);
 

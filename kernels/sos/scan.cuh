@@ -19,14 +19,16 @@ struct State {
     return other;
   }
 
-  CUDADSP_DEVICE void load(const Real* first, std::int64_t stride) {
+  CUDADSP_DEVICE void load(const Real* first, std::int64_t stride, int count = Size) {
 #pragma unroll
-    for (int i = 0; i < Size; ++i) values[i] = first[i * stride];
+    for (int i = 0; i < Size; ++i) values[i] = i < count ? first[i * stride] : 0;
   }
 
-  CUDADSP_DEVICE void store(Real* first, std::int64_t stride) const {
+  CUDADSP_DEVICE void store(Real* first, std::int64_t stride, int count = Size) const {
 #pragma unroll
-    for (int i = 0; i < Size; ++i) first[i * stride] = values[i];
+    for (int i = 0; i < Size; ++i) {
+      if (i < count) first[i * stride] = values[i];
+    }
   }
 
   CUDADSP_DEVICE void addProduct(const PackedTransition<Real>& transition, const State& earlier) {
@@ -43,44 +45,65 @@ struct State {
 // The same lane of the next chunk is `width` threads on. All threads of the block call `startOf`
 // together, with a barrier of their own between calls.
 template <int Size>
-struct ChunkScan {
+class ChunkScan {
+ public:
   using Exact = State<double, Size>;
 
-  double* exchange;  // kScanBytes of shared memory
-  int width;
-  int chunks;
-  int reach;    // in chunks; what lies further back is forgotten
-  Exact carry;  // in the threads of the first chunk: the state at the start of the tile
+  // `exchange` is kScanBytes of shared memory. What lies over `reach` chunks back is forgotten.
+  CUDADSP_DEVICE ChunkScan(std::byte* exchange, int width, int chunks, int reach)
+      : own_(reinterpret_cast<double2*>(exchange) + threadIdx.x),
+        width_(width),
+        chunks_(chunks),
+        reach_(reach) {}
 
-  CUDADSP_DEVICE Exact startOf(Exact sum, const ScanPowers& powers) {
+  // In the threads of the first chunk, `carry` is the state at the start of the tile, and becomes
+  // that at its end.
+  CUDADSP_DEVICE Exact startOf(Exact sum, const ScanPowers& powers, double* carry) const {
     const int thread = static_cast<int>(threadIdx.x);
-    const bool first = thread < width;
-    if (first) sum.addProduct(powers.over[0], carry);
-#pragma unroll
-    for (int level = 0; level < kScanLevels; ++level) {
-      if (1 << level >= reach) break;
-      const int source = thread - (width << level);
-      Exact earlier;
-      sum.store(exchange + thread, kSosThreads);
-      __syncthreads();
-      if (source >= 0) earlier.load(exchange + source, kSosThreads);
-      __syncthreads();
-      sum.addProduct(powers.over[level], earlier);
+    const bool first = thread < width_;
+    Exact start;
+    if (first) {
+      start.load(carry, 1);
+      sum.addProduct(powers.over[0], start);
     }
-    sum.store(exchange + thread, kSosThreads);
-    __syncthreads();
-    sum.load(exchange + thread - width + (first ? chunks * width : 0), kSosThreads);
-    const Exact start = first ? carry : sum;
-    carry = sum;
+    publish(sum);
+#pragma unroll 1
+    for (int level = 0; 1 << level < reach_; ++level) {
+      const int distance = width_ << level;
+      if (thread >= distance) sum.addProduct(powers.over[level], endOf(-distance));
+      __syncthreads();
+      publish(sum);
+    }
+    if (!first) return endOf(-width_);
+    start.load(carry, 1);
+    endOf((chunks_ - 1) * width_).store(carry, 1);
     return start;
   }
 
-  // After `startOf`: the state at the end of this thread's chunk.
-  [[nodiscard]] CUDADSP_DEVICE Exact end() const {
+  // After `startOf`: the state at the end of the chunk of the thread that is `offset` further on.
+  [[nodiscard]] CUDADSP_DEVICE Exact endOf(int offset) const {
     Exact state;
-    state.load(exchange + threadIdx.x, kSosThreads);
+#pragma unroll
+    for (int i = 0; i < Size; i += 2) {
+      const double2 pair = own_[i / 2 * kSosThreads + offset];
+      state.values[i] = pair.x;
+      state.values[i + 1] = pair.y;
+    }
     return state;
   }
+
+ private:
+  CUDADSP_DEVICE void publish(const Exact& sum) const {
+#pragma unroll
+    for (int i = 0; i < Size; i += 2)
+      own_[i / 2 * kSosThreads] = {sum.values[i], sum.values[i + 1]};
+    __syncthreads();
+  }
+
+  double2* own_;
+  int width_;
+  int chunks_;
+  int reach_;
 };
 
 }  // namespace cudadsp::kernels

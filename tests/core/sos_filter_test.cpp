@@ -86,7 +86,8 @@ TEST_P(SosFilterTest, LongCascadesWorkOnLargeBuffers) {
   slowInTheMiddle.push_back(butterworth(Lowpass, 2, 30).front());
   std::ranges::copy(butterworth(Lowpass, 22, 9000), std::back_inserter(slowInTheMiddle));
   expectRight(slowInTheMiddle, audioFormat(2), 60000, {50001});
-  for (const int channels : {1, 3, 64}) {
+  expectRight(butterworth(Lowpass, 20, 9000), audioFormat(130, F64), 4500);
+  for (const int channels : {1, 3, 64, 131}) {
     expectRight(butterworth(Lowpass, 14, 9000), audioFormat(channels), 560000 / channels,
                 {550000 / channels});
   }

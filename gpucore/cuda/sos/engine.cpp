@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -34,35 +34,37 @@ kernels::ScanPowers scanPowersOf(Transition transition) {
   return powers;
 }
 
-// Up to four sections, with the tables that their kernel needs.
+// Up to four sections, and the tables that the kernel needs for them.
 template <class Real>
 class Stage {
  public:
   Stage(std::span<const Section> sections, double negligible)
       : sections_(static_cast<int>(sections.size())),
         powers_(sections),
-        memoryFrames_(powers_.framesToForget(negligible)) {
-    kernels::StageTables<Real> tables = tablesFor(sections);
-    for (const int parts : {1, kernels::kDoubleParts, kernels::kFloatParts}) {
-      tables.chunkPowers = scanPowersOf(powers_.over(std::int64_t{parts} * kPartFrames));
-      tablesByParts_[parts] = tables;
-    }
-  }
+        memoryFrames_(std::min(powers_.framesToForget(negligible), kEndlessFrames)),
+        tables_(tablesFor(sections)) {}
 
+  [[nodiscard]] int sections() const { return sections_; }
   [[nodiscard]] std::int64_t memoryFrames() const { return memoryFrames_; }
 
-  void launch(Queue& queue, kernels::StagePass pass) {
-    pass.sections = sections_;
-    pass.memoryFrames = memoryFrames_;
-    if (joinsSegments(pass) && segmentFrames_ != pass.shape.segmentFrames) {
-      segmentFrames_ = pass.shape.segmentFrames;
+  [[nodiscard]] kernels::StageTables<Real> tables(int chunkFrames) const {
+    kernels::StageTables<Real> tables = tables_;
+    tables.chunkPowers = scanPowersOf(powers_.over(chunkFrames));
+    tables.memoryChunks = kernels::divideUp(memoryFrames_, chunkFrames);
+    return tables;
+  }
+
+  const kernels::ScanPowers& segmentPowers(const kernels::Trip& trip) {
+    if (joinsSegments(trip) && segmentFrames_ != trip.shape.segmentFrames) {
+      segmentFrames_ = trip.shape.segmentFrames;
       segmentPowers_ = scanPowersOf(powers_.over(segmentFrames_));
     }
-    cuda::launch(queue, "filter", kernels::launchStage<Real>, pass,
-                 tablesByParts_.at(pass.shape.parts), segmentPowers_);
+    return segmentPowers_;
   }
 
  private:
+  static constexpr std::int64_t kEndlessFrames = std::int64_t{1} << 50;  // yet safe to add up
+
   [[nodiscard]] kernels::StageTables<Real> tablesFor(std::span<const Section> sections) const {
     const auto round = [](double value) { return static_cast<Real>(value); };
     kernels::StageTables<Real> tables{.overPart = packed<Real>(powers_.over(kPartFrames))};
@@ -82,7 +84,7 @@ class Stage {
   int sections_;
   TransitionPowers powers_;
   std::int64_t memoryFrames_;
-  std::map<int, kernels::StageTables<Real>> tablesByParts_;
+  kernels::StageTables<Real> tables_;
   std::int64_t segmentFrames_ = 0;
   kernels::ScanPowers segmentPowers_{};
 };
@@ -99,7 +101,8 @@ class Engine final : public SosEngine {
         innerType_(innerTypeOf(spec.cascade)),
         tunes_(spec.tune),
         choice_(spec.shape),
-        betweenStages_(queue),
+        tables_(queue),
+        betweenTrips_(queue),
         segmentStates_(queue),
         nonFiniteMark_(queue, sizeof mark_) {
     queue.clear(nonFiniteMark_.data(), sizeof mark_);
@@ -109,6 +112,7 @@ class Engine final : public SosEngine {
       memoryFrames_ = std::max(memoryFrames_, stages_.back().memoryFrames());
       rest = rest.subspan(count);
     }
+    uploadTables();
   }
 
   void run(const SosPass& whole) override {
@@ -117,36 +121,77 @@ class Engine final : public SosEngine {
   }
 
  private:
+  using Stages = std::span<Stage<Real>>;
+  using Tables = kernels::StageTables<Real>;
+  static constexpr std::array kPartCounts{1, kernels::kDoubleParts, kernels::kFloatParts};
+
   void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
-    const SampleView between = stages_.size() > 1 ? scratchView(betweenStages_, whole.input, lanes_,
-                                                                whole.frames, innerType_)
-                                                  : SampleView{};
-    kernels::StagePass pass{.input = whole.input,
-                            .frames = whole.frames,
-                            .lanes = lanes_,
-                            .state = whole.state,
-                            .bypassed = bypassed_,
-                            .tally = tally,
-                            .countsNonFinite = whole.countsNonFinite,
-                            .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
-                            .mark = mark_};
-    for (Stage<Real>& stage : stages_) {
-      const bool last = &stage == &stages_.back();
-      pass.output = last ? whole.output : between;
-      if (last) pass.original = whole.original;
-      chooseShape(pass, choice);
-      stage.launch(queue_, pass);
-      pass.input = between;
-      pass.state += std::int64_t{kernels::kStageStates} * (last ? 0 : lanes_);
-      pass.countsNonFinite = false;
+    kernels::Trip trip{.input = whole.input,
+                       .frames = whole.frames,
+                       .lanes = lanes_,
+                       .state = whole.state,
+                       .bypassed = bypassed_,
+                       .tally = tally,
+                       .countsNonFinite = whole.countsNonFinite,
+                       .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
+                       .mark = mark_};
+    for (Stages rest = stages_; !rest.empty();) {
+      const std::size_t count = planLongestTrip(trip, rest, whole, choice);
+      trip.tables = tablesOf(rest.front(), trip.shape.parts);
+      if (count < rest.size()) {
+        trip.output = scratchView(betweenTrips_, whole.input, lanes_, whole.frames, innerType_);
+      } else {
+        trip.original = whole.original;
+      }
+      if (trip.shape.segments > 1) {
+        segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * trip.shape.segments);
+        trip.segmentStates = segmentStates_.as<double>();
+      }
+      launch(queue_, "filter", kernels::launchTrip<Real>, trip, rest.front().segmentPowers(trip));
+      rest = rest.subspan(count);
+      trip.input = trip.output;
+      trip.state += std::int64_t{2} * trip.sections * lanes_;
+      trip.countsNonFinite = false;
     }
   }
 
-  void chooseShape(kernels::StagePass& pass, const SosShapeChoice& choice) {
-    pass.shape = shapeFor(streamOf(queue_), pass, precision_, choice);
-    if (pass.shape.segments == 1) return;
-    segmentStates_.reserve(sizeof(double) * kernels::kStageStates * lanes_ * pass.shape.segments);
-    pass.segmentStates = segmentStates_.as<double>();
+  // Fills in what depends on how many of the stages the trip takes, and returns that count.
+  std::size_t planLongestTrip(kernels::Trip& trip, Stages stages, const SosPass& whole,
+                              const SosShapeChoice& choice) const {
+    for (std::size_t count = std::min<std::size_t>(stages.size(), kernels::kTripStages);; --count) {
+      trip.output = whole.output;
+      if (count < stages.size()) trip.output.type = innerType_;
+      trip.sections = 0;
+      trip.memoryFrames = 0;
+      for (const Stage<Real>& stage : stages.first(count)) {
+        trip.sections += stage.sections();
+        trip.memoryFrames += stage.memoryFrames();
+      }
+      trip.tableBytes = count * sizeof(Tables);
+      trip.shape = shapeFor(streamOf(queue_), trip, precision_, choice);
+      if (count == 1 || suitsSeveralStages(trip)) return count;
+    }
+  }
+
+  // The survey of several stages does nearly all the work of a walk, so it must be much the
+  // shorter.
+  [[nodiscard]] bool suitsSeveralStages(const kernels::Trip& trip) const {
+    const kernels::TripShape& shape = trip.shape;
+    if (shape.parts == 1 && trip.frames > shape.tileFrames()) return false;
+    return shape.segments == 1 || 3 * trip.memoryFrames <= shape.segmentFrames;
+  }
+
+  void uploadTables() {
+    std::vector<Tables> tables;
+    for (const int parts : kPartCounts) {
+      for (const Stage<Real>& stage : stages_) tables.push_back(stage.tables(parts * kPartFrames));
+    }
+    tables_.assign(tables);
+  }
+
+  [[nodiscard]] const Tables* tablesOf(const Stage<Real>& stage, int parts) const {
+    const auto set = std::ranges::find(kPartCounts, parts) - kPartCounts.begin();
+    return tables_.as<Tables>() + set * std::ssize(stages_) + (&stage - stages_.data());
   }
 
   SosShapeChoice tunedChoice(const SosPass& whole) {
@@ -190,7 +235,8 @@ class Engine final : public SosEngine {
   std::optional<SizeClass> tunedClass_;
   std::vector<Stage<Real>> stages_;
   std::int64_t memoryFrames_ = 0;  // the longest of any stage
-  DeviceMemory betweenStages_;
+  DeviceMemory tables_;
+  DeviceMemory betweenTrips_;
   DeviceMemory segmentStates_;
   DeviceMemory nonFiniteMark_;
   std::uint64_t mark_ = 1;  // a new one for each piece of the stream, so that none needs clearing

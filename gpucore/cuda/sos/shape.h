@@ -6,7 +6,7 @@
 
 namespace cudadsp::cuda {
 
-kernels::StageShape shapeFor(const kernels::Stream& stream, const kernels::StagePass& pass,
-                             Precision precision, const SosShapeChoice& choice);
+kernels::TripShape shapeFor(const kernels::Stream& stream, const kernels::Trip& trip,
+                            Precision precision, const SosShapeChoice& choice);
 
 }  // namespace cudadsp::cuda
