@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "gpucore/cuda/launch.h"
+#include "gpucore/operators/samples.h"
 #include "gpucore/operators/stft/frame_transform.h"
 #include "kernels/stft/fused.h"
 #include "kernels/stft/pass_kernels.h"
@@ -9,6 +10,10 @@ namespace cudadsp::cuda {
 namespace {
 
 using kernels::kMelStepBins;
+
+// Planes are made for this many numbers at a time.
+constexpr std::int64_t kFewestPlaneNumbers = 1 << 18;
+constexpr std::int64_t kMostPlaneNumbers = 1 << 24;
 
 std::vector<float> fusedWindow(const FrameTransformSpec& spec) {
   std::vector<float> window;
@@ -58,10 +63,12 @@ class FusedTransform final : public FrameTransform {
   FusedTransform(Queue& queue, const FrameTransformSpec& spec, const kernels::FusedStftShape& shape)
       : queue_(queue),
         rowNumbers_(spec.rowBytes() / sampleBytes(spec.type)),
+        tileRows_(shape.tileRows),
         window_(queue, fusedWindow(spec)),
         twiddles_(queue, kernels::stockhamTwiddles(shape.radices)),
         melSteps_(queue),
         melWeights_(queue),
+        planes_(queue),
         stft_{.window = window_.as<float>(),
               .twiddles = twiddles_.as<float>(),
               .edgeGain = static_cast<float>(spec.edgeGain),
@@ -76,13 +83,53 @@ class FusedTransform final : public FrameTransform {
 
   void run(const FramerStep& step, void* output) override {
     const std::int64_t channels = step.frames.signal.channels;
-    forEachPart(step, kernels::kMostFusedRows / channels,
+    const bool planar = gainsByPlanes(step.frames);
+    const std::int64_t rows =
+        planar ? kMostPlaneNumbers / step.frames.hop : kernels::kMostFusedRows;
+    forEachPart(step, std::max<std::int64_t>(rows / channels, 1),
                 [&](const FramerStep& part, std::int64_t first) {
+                  stft_.source = planar ? planesOf(part.frames) : inPlace(part.frames);
                   runPart(part, static_cast<float*>(output) + first * channels * rowNumbers_);
                 });
   }
 
  private:
+  // A tile of few rows takes only a part of each sector from many interleaved channels, and takes
+  // it again for every frame that overlaps.
+  [[nodiscard]] bool gainsByPlanes(const Frames& frames) const {
+    constexpr int kSectorFloats = 8;
+    const SignalView& signal = frames.signal;
+    const bool real16 = signal.type == SampleType::S16 && signal.parts == 1;
+    return (signal.type == SampleType::F32 || real16) && frames.hop <= frames.size &&
+           tileRows_ * signal.parts < kSectorFloats && signal.numbersPerSample() >= kSectorFloats &&
+           frames.rows() * frames.hop >= kFewestPlaneNumbers;
+  }
+
+  static kernels::FreshRows inPlace(const Frames& frames) {
+    const SignalView& signal = frames.signal;
+    return {signal.fresh, (frames.start - signal.freshStart) * signal.numbersPerSample(),
+            signal.parts, signal.numbersPerSample()};
+  }
+
+  // Sorts the fresh samples of `frames` by channel.
+  kernels::FreshRows planesOf(const Frames& frames) {
+    constexpr int kAlignment = 64;
+    const SignalView& signal = frames.signal;
+    const std::int64_t first = std::max(frames.start, signal.freshStart);
+    const std::int64_t samples =
+        std::min(frames.startOf(frames.count - 1) + frames.size, signal.end) - first;
+    if (samples < frames.size) return inPlace(frames);
+    const std::int64_t pitch = (samples + kAlignment - 1) / kAlignment * kAlignment;
+    const std::int64_t bytes = std::int64_t{signal.numbersPerSample()} * sampleBytes(signal.type);
+    planes_.reserve(pitch * bytes);
+    cudadsp::transposeSamples(
+        queue_, {static_cast<const std::byte*>(signal.fresh) + (first - signal.freshStart) * bytes,
+                 signal.channels, planes_.data(), pitch, samples, signal.channels, signal.type,
+                 signal.parts == 2});
+    return {planes_.data(), (frames.start - first) * signal.parts, pitch * signal.parts,
+            signal.parts};
+  }
+
   void runPart(const FramerStep& part, float* output) {
     stft_.frames = part.frames;
     stft_.carry = part.carry;
@@ -96,10 +143,12 @@ class FusedTransform final : public FrameTransform {
 
   Queue& queue_;
   std::int64_t rowNumbers_;
+  int tileRows_;
   DeviceMemory window_;
   DeviceMemory twiddles_;
   DeviceMemory melSteps_;
   DeviceMemory melWeights_;
+  DeviceMemory planes_;
   kernels::FusedStft stft_;
 };
 

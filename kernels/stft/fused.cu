@@ -16,7 +16,7 @@ CUDADSP_DEVICE void beginRows(const FusedStft& stft, const TileLayout& layout, u
   const int t = layout.acrossChannels ? threadIdx.x / T::kRows : threadIdx.x % Fft::kTeam;
   float2* row = dynamicShared<float2>() + slot * pitch;
   if (firstRow >= layout.firstFreshRow && firstRow + rows <= layout.endFreshRow) {
-    readFresh<Fft>(stft.frames, layout.reader, firstRow + min(slot, rows - 1), t, v);
+    readFresh<Fft>(stft, layout.reader, firstRow + min(slot, rows - 1), t, v);
   } else {
     stageRows<T>(stft.frames, firstRow, rows, pitch);
     unroll<Fft::kLoaded>([&]<int R> { v[R] = row[Fft::homeOf(t) + R]; });
@@ -32,10 +32,9 @@ template <class T>
 CUDADSP_DEVICE void finishRows(const FusedStft& stft, const TileLayout& layout, unsigned firstRow,
                                int rows, const float2* v) {
   using Fft = typename T::Fft;
-  const int slot = threadIdx.x / Fft::kTeam;
+  const int slot = T::laterSlot();
   const auto forEachBin = [&](auto emit) {
-    Fft::forEachBin(v, threadIdx.x % Fft::kTeam, reinterpret_cast<const float2*>(stft.twiddles),
-                    emit);
+    Fft::forEachBin(v, T::laterMember(), reinterpret_cast<const float2*>(stft.twiddles), emit);
   };
   const bool mel = Fft::kReal && stft.mel.bands > 0;
   const BinForm form = mel ? BinForm::Power : stft.readout.form;
@@ -81,8 +80,8 @@ __global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fuse
   beginRows<T>(stft, layout, firstRow, rows, pitch, v);
   layout.acrossChannels ? __syncthreads() : syncTeam();
 
-  const int t = threadIdx.x % Fft::kTeam;
-  Fft::laterPasses(v, dynamicShared<float2>() + threadIdx.x / Fft::kTeam * pitch, t,
+  const int t = T::laterMember();
+  Fft::laterPasses(v, dynamicShared<float2>() + T::laterSlot() * pitch, t,
                    reinterpret_cast<const float2*>(stft.twiddles), syncTeam);
   Fft::scaleEdgeBins(v, t, stft.edgeGain);
   __syncthreads();
@@ -124,12 +123,13 @@ std::size_t sharedBytesFor(int bands) {
   return sizeof(float) * T::kRows * floats;
 }
 
-Reader readerFor(const Frames& frames) {
+Reader readerFor(const Frames& frames, const FreshRows& source) {
   const SignalView& signal = frames.signal;
   const bool iq = signal.parts == 2;
-  const auto numbers = reinterpret_cast<std::uintptr_t>(signal.fresh) / sampleBytes(signal.type) +
-                       (frames.start - signal.freshStart) * signal.parts;
-  const bool dense = signal.channels == 1 && numbers % 2 == 0 && (iq || frames.hop % 2 == 0);
+  const auto numbers =
+      reinterpret_cast<std::uintptr_t>(source.data) / sampleBytes(signal.type) + source.firstFrame;
+  const bool dense =
+      source.sampleStep == signal.parts && numbers % 2 == 0 && (iq || frames.hop % 2 == 0);
   switch (signal.type) {
     case SampleType::F32:
       return dense ? Reader::DenseF32 : Reader::StridedF32;
@@ -144,7 +144,8 @@ Reader readerFor(const Frames& frames) {
   }
 }
 
-TileLayout layoutFor(const Stream& stream, const FusedStft& stft, int tileRows) {
+template <class T>
+TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
   const Frames& frames = stft.frames;
   const SignalView& signal = frames.signal;
   const auto rowsStartingBefore = [&](std::int64_t position) {
@@ -152,18 +153,23 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft, int tileRows) 
     return static_cast<unsigned>(std::clamp<std::int64_t>(count, 0, frames.count) *
                                  signal.channels);
   };
-  const Reader reader = readerFor(frames);
+  const Reader reader = readerFor(frames, stft.source);
+  const bool readsInOrder = frames.hop <= frames.size && stft.source.data == signal.fresh;
   const int bytes = signal.parts * sampleBytes(signal.type);
   return {
       .rows = static_cast<unsigned>(frames.rows()),
-      .tiles = static_cast<unsigned>((frames.rows() + tileRows - 1) / tileRows),
+      .tiles = static_cast<unsigned>((frames.rows() + T::kRows - 1) / T::kRows),
       .firstFreshRow = rowsStartingBefore(signal.freshStart),
       .endFreshRow =
           reader == Reader::General ? 0 : rowsStartingBefore(signal.end - frames.size + 1),
       .reader = reader,
-      .acrossChannels = signal.channels > 2,
+      .acrossChannels = stft.source.sampleStep > 2 * signal.parts,
       .bulkStores = stream.bulkCopies,
-      .bytesPerRow = frames.hop <= frames.size ? static_cast<unsigned>(frames.hop * bytes) : 0,
+      .bytesPerRow = readsInOrder ? static_cast<unsigned>(frames.hop * bytes) : 0,
+      // Half a wave of blocks. From much further ahead, their output would push it out of the
+      // cache.
+      .prefetchRows = static_cast<unsigned>(stream.multiprocessors * T::kBlocksPerMultiprocessor /
+                                            2 * T::kRows),
       .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes,
       .quadsReciprocal = INT32_MAX / std::max((stft.mel.bands + 3) / 4, 1) + 1U,
   };
@@ -175,7 +181,7 @@ std::optional<FusedStftShape> fusedStftShape(const Stream& stream, int size, boo
   std::optional<FusedStftShape> shape;
   AllTiles::find(size, iq, [&]<class T>(T) {
     if (sharedBytesFor<T>(bands) > static_cast<std::size_t>(stream.sharedBytesPerBlock)) return;
-    shape = {T::Fft::kRadices, T::kMelLists};
+    shape = {T::Fft::kRadices, T::kMelLists, T::kRows};
   });
   return shape;
 }
@@ -183,7 +189,7 @@ std::optional<FusedStftShape> fusedStftShape(const Stream& stream, int size, boo
 cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft) {
   cudaError_t result = cudaErrorInvalidValue;
   AllTiles::find(stft.frames.size, stft.frames.signal.parts == 2, [&]<class T>(T) {
-    const TileLayout layout = layoutFor(stream, stft, T::kRows);
+    const TileLayout layout = layoutFor<T>(stream, stft);
     const auto carryBlocks =
         static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
     const Grid grid{layout.tiles + carryBlocks, T::kThreads, sharedBytesFor<T>(stft.mel.bands)};

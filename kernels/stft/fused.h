@@ -33,13 +33,23 @@ struct MelSchedule {
 struct FusedStftShape {
   Radices radices;
   int melLists;
+  int tileRows;
 };
 
 // None if there is no kernel for that size, or if the card's shared memory is too small for it.
 std::optional<FusedStftShape> fusedStftShape(const Stream& stream, int size, bool iq, int bands);
 
+// Where the frames that lie wholly in the fresh input are read. All are counts of stored numbers.
+struct FreshRows {
+  const void* data;
+  std::int64_t firstFrame;  // from `data` to the start of frame 0, which may lie before it
+  std::int64_t channelStep;
+  int sampleStep;
+};
+
 struct FusedStft {
-  Frames frames;        // from 1 to kMostFusedRows rows
+  Frames frames;  // from 1 to kMostFusedRows rows
+  FreshRows source;
   Carry carry;          // up to kMostFusedCarry items
   const float* window;  // halved for real input
   const float* twiddles;

@@ -1,6 +1,8 @@
 // A block of the fused kernel computes a tile of successive rows, with a team of threads for each.
 #pragma once
 
+#include <numeric>
+
 #include "kernels/fft/stockham.cuh"
 #include "kernels/stft/fused.h"
 
@@ -15,6 +17,18 @@ struct Tile {
   static constexpr int kRows = Rows;
   static constexpr int kThreads = Rows * Fft::kTeam;
   static constexpr int kBlocksPerMultiprocessor = BlocksPerMultiprocessor;
+
+  // After the first pass, 16 neighbouring threads are groups from successive rows. At that pass's
+  // pitch they then meet 16 different pairs of banks, whatever the size of a team.
+  static constexpr int kGroup = std::gcd(Fft::kTeam, 16);
+  static constexpr int kGroupRows = 16 / kGroup;
+  static_assert(Rows % kGroupRows == 0);
+  static CUDADSP_DEVICE int laterSlot() {
+    return threadIdx.x / (kGroupRows * Fft::kTeam) * kGroupRows + threadIdx.x % 16 / kGroup;
+  }
+  static CUDADSP_DEVICE int laterMember() {
+    return threadIdx.x / 16 % (Fft::kTeam / kGroup) * kGroup + threadIdx.x % kGroup;
+  }
 
   // For rows that neighbouring threads write: 16 threads then meet 16 different pairs of banks.
   static constexpr int kSpreadPitch =
@@ -47,6 +61,7 @@ struct TileLayout {
   bool acrossChannels;  // neighbouring threads read neighbouring rows, not neighbouring points
   bool bulkStores;
   unsigned bytesPerRow;      // the input's advance, on average
+  unsigned prefetchRows;     // how far ahead
   std::int64_t prefetchEnd;  // in bytes of the fresh input
   unsigned quadsReciprocal;  // 2^31 over the count of float4 in a row of bands, rounded up
 };

@@ -1,37 +1,30 @@
 // Gets a tile's samples into registers. Two real samples, or one complex one, make a point.
 #pragma once
 
+#include "kernels/common/prefetch.cuh"
 #include "kernels/framing/batch.cuh"
 #include "kernels/stft/tile.cuh"
 
 namespace cudadsp::kernels {
 
 struct RowOrigin {
-  std::int64_t start;  // the position of the frame
-  int number;          // the channel's first number within a sample
+  std::int64_t offset;  // of its frame, in samples from frame 0
+  int channel;
 };
 
-template <class Fft>
 CUDADSP_DEVICE RowOrigin originOf(const Frames& frames, unsigned row) {
   const auto channels = static_cast<unsigned>(frames.signal.channels);
   const unsigned frame = channels == 1 ? row : row / channels;
-  return {frames.start + static_cast<std::int64_t>(std::uint64_t{frame} * unsigned(frames.hop)),
-          static_cast<int>(row - frame * channels) * (Fft::kReal ? 1 : 2)};
-}
-
-// The index in the fresh input of the row's first number.
-template <class Fft>
-CUDADSP_DEVICE std::int64_t freshIndexOf(const SignalView& signal, const RowOrigin& origin) {
-  return (origin.start - signal.freshStart) * (signal.channels * (Fft::kReal ? 1 : 2)) +
-         origin.number;
+  return {static_cast<std::int64_t>(std::uint64_t{frame} * unsigned(frames.hop)),
+          static_cast<int>(row - frame * channels)};
 }
 
 template <class Fft, class Stored>
-CUDADSP_DEVICE void readDense(const SignalView& signal, std::int64_t first, int t, float2* v) {
+CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t, float2* v) {
   using Word = std::conditional_t<sizeof(Stored) == 1, std::uint16_t, std::uint32_t>;
   using Point = std::conditional_t<std::is_same_v<Stored, float>, float2, Word>;
   const Point* own =
-      reinterpret_cast<const Point*>(static_cast<const Stored*>(signal.fresh) + first) + t;
+      reinterpret_cast<const Point*>(static_cast<const Stored*>(source.data) + first) + t;
   unroll<Fft::kLoaded>([&]<int R> {
     const Point point = __ldg(own + R * Fft::kTeam);
     Stored pair[2];
@@ -41,10 +34,10 @@ CUDADSP_DEVICE void readDense(const SignalView& signal, std::int64_t first, int 
 }
 
 template <class Fft, class Stored>
-CUDADSP_DEVICE void readStrided(const SignalView& signal, std::int64_t first, int t, float2* v) {
-  const int step = 2 * signal.channels;
-  const Stored* x = static_cast<const Stored*>(signal.fresh) + first + t * step;
-  const Stored* y = x + (Fft::kReal ? signal.channels : 1);
+CUDADSP_DEVICE void readStrided(const FreshRows& source, std::int64_t first, int t, float2* v) {
+  const int step = (Fft::kReal ? 2 : 1) * source.sampleStep;
+  const Stored* x = static_cast<const Stored*>(source.data) + first + t * step;
+  const Stored* y = x + (Fft::kReal ? source.sampleStep : 1);
   unroll<Fft::kLoaded>([&]<int R> {
     const std::int64_t offset = std::int64_t{R * Fft::kTeam} * step;
     v[R] = {toReal<float>(__ldg(x + offset)), toReal<float>(__ldg(y + offset))};
@@ -52,21 +45,24 @@ CUDADSP_DEVICE void readStrided(const SignalView& signal, std::int64_t first, in
 }
 
 template <class Fft>
-CUDADSP_DEVICE void readFresh(const Frames& frames, Reader reader, unsigned row, int t, float2* v) {
-  const SignalView& signal = frames.signal;
-  const std::int64_t first = freshIndexOf<Fft>(signal, originOf<Fft>(frames, row));
+CUDADSP_DEVICE void readFresh(const FusedStft& stft, Reader reader, unsigned row, int t,
+                              float2* v) {
+  const FreshRows& source = stft.source;
+  const RowOrigin origin = originOf(stft.frames, row);
+  const std::int64_t first =
+      source.firstFrame + origin.offset * source.sampleStep + origin.channel * source.channelStep;
   if (reader == Reader::DenseF32) {
-    readDense<Fft, float>(signal, first, t, v);
+    readDense<Fft, float>(source, first, t, v);
   } else if (reader == Reader::DenseS16) {
-    readDense<Fft, std::int16_t>(signal, first, t, v);
+    readDense<Fft, std::int16_t>(source, first, t, v);
   } else if (reader == Reader::StridedF32) {
-    readStrided<Fft, float>(signal, first, t, v);
+    readStrided<Fft, float>(source, first, t, v);
   } else if constexpr (Fft::kReal) {
-    readStrided<Fft, std::int16_t>(signal, first, t, v);
+    readStrided<Fft, std::int16_t>(source, first, t, v);
   } else if (reader == Reader::DenseS8) {
-    readDense<Fft, std::int8_t>(signal, first, t, v);
+    readDense<Fft, std::int8_t>(source, first, t, v);
   } else {
-    readDense<Fft, RtlByte>(signal, first, t, v);
+    readDense<Fft, RtlByte>(source, first, t, v);
   }
 }
 
@@ -81,14 +77,14 @@ CUDADSP_DEVICE void stageRows(const Frames& frames, unsigned firstRow, int rows,
 #pragma unroll 1
   for (int job = threadIdx.x; job < rows * kJobsPerRow; job += T::kThreads) {
     const int slot = job / kJobsPerRow;
-    const RowOrigin origin = originOf<Fft>(frames, firstRow + slot);
+    const RowOrigin origin = originOf(frames, firstRow + slot);
+    const std::int64_t start = frames.start + origin.offset;
     const auto pointOf = [&](int i) { return job % kJobsPerRow + i * kJobsPerRow; };
     std::int64_t indexes[2 * kPointsAtOnce];
     unroll<2 * kPointsAtOnce>([&]<int I> {
-      indexes[I] =
-          Fft::kReal
-              ? frames.signal.locate(origin.start + 2 * pointOf(I / 2) + I % 2, origin.number)
-              : frames.signal.locate(origin.start + pointOf(I / 2), origin.number + I % 2);
+      indexes[I] = Fft::kReal
+                       ? frames.signal.locate(start + 2 * pointOf(I / 2) + I % 2, origin.channel)
+                       : frames.signal.locate(start + pointOf(I / 2), 2 * origin.channel + I % 2);
     });
     float values[2 * kPointsAtOnce];
     loadBatch(frames.signal, indexes, values);
@@ -119,14 +115,16 @@ template <class Fft>
 CUDADSP_DEVICE void tallyNonFinite(const Frames& frames, unsigned row, int t) {
   constexpr int kSamplesPerPoint = Fft::kReal ? 2 : 1;
   const SignalView& signal = frames.signal;
-  const RowOrigin origin = originOf<Fft>(frames, row);
-  const std::int64_t first = freshIndexOf<Fft>(signal, origin);
+  const RowOrigin origin = originOf(frames, row);
+  const std::int64_t start = frames.start + origin.offset;
+  const std::int64_t first = (start - signal.freshStart) * signal.numbersPerSample() +
+                             std::int64_t{origin.channel} * signal.parts;
   unsigned count = 0;
 #pragma unroll 1
   for (int i = 0; i < Fft::kLoaded * kSamplesPerPoint; ++i) {
     const int offset =
         (t + i / kSamplesPerPoint * Fft::kTeam) * kSamplesPerPoint + i % kSamplesPerPoint;
-    if (!frames.counts(origin.start, offset)) continue;
+    if (!frames.counts(start, offset)) continue;
     const float* sample = static_cast<const float*>(signal.fresh) +
                           (first + std::int64_t{offset} * signal.numbersPerSample());
     count += !std::isfinite(sample[0]) || !std::isfinite(sample[Fft::kReal ? 0 : 1]);
@@ -136,19 +134,14 @@ CUDADSP_DEVICE void tallyNonFinite(const Frames& frames, unsigned row, int t) {
 
 // Asks for the input of a tile some way ahead, so that its block will not wait for the memory.
 template <class T>
-CUDADSP_DEVICE void prefetchAhead([[maybe_unused]] const void* fresh,
-                                  [[maybe_unused]] const TileLayout& layout,
-                                  [[maybe_unused]] unsigned firstRow) {
-#ifdef __CUDA_ARCH__
-  constexpr unsigned kDistance = 4 << 20;
+CUDADSP_DEVICE void prefetchAhead(const void* fresh, const TileLayout& layout, unsigned firstRow) {
   constexpr unsigned kLineBytes = 128;
   const unsigned line = threadIdx.x * kLineBytes;
-  const auto offset =
-      static_cast<std::int64_t>(std::uint64_t{firstRow} * layout.bytesPerRow + (kDistance + line));
+  const auto offset = static_cast<std::int64_t>(
+      std::uint64_t{firstRow + layout.prefetchRows} * layout.bytesPerRow + line);
   if (line < T::kRows * layout.bytesPerRow && offset < layout.prefetchEnd) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(fresh) + offset));
+    prefetchToL2(static_cast<const char*>(fresh) + offset);
   }
-#endif
 }
 
 }  // namespace cudadsp::kernels

@@ -97,6 +97,14 @@ TEST_P(StftTest, ChannelsNeedNotFillATile) {
   expectReference(audio(385, SampleType::S16), {.fftSize = 256, .hop = 200}, 700, {500});
 }
 
+// Such buffers are first sorted by channel.
+TEST_P(StftTest, LongFramesOfManyChannelsWorkOnLargeBuffers) {
+  expectReference(audio(9), {.fftSize = 2048, .hop = 1500}, 75000, {35001});
+  expectReference(audio(33, SampleType::S16), {.fftSize = 4096, .hop = 3001}, 31000, {15003});
+  expectReference(iq(4), {.fftSize = 2048, .hop = 2048, .output = Power}, 80000, {70001});
+  if (!simulated()) expectReference(audio(64), {.fftSize = 2048, .hop = 2000}, 280000);
+}
+
 TEST_P(StftTest, ASignalShorterThanItsPaddingIsMirroredAgainAndAgain) {
   for (const int size : {256, 9}) {
     for (const int samples : {1, 2, 3, 5, size / 2, size / 2 + 1, size - 1, size, size + 1}) {
