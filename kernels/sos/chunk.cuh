@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/sos/scan.cuh"
-#include "kernels/sos/tile_copy.cuh"
+#include "kernels/sos/tile_pieces.cuh"
 
 namespace cudadsp::kernels {
 

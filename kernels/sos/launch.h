@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 
 #include "kernels/common/stream.h"
 #include "kernels/sos/edges.h"
@@ -85,8 +84,6 @@ struct TripShape {
   [[nodiscard]] std::size_t sharedBytes(std::size_t tableBytes) const {
     return tileBytes() + kScanBytes + tableBytes + sizeof(std::uint64_t);
   }
-  // The fewest frames of a tile that are a multiple of 16 bytes.
-  [[nodiscard]] int alignedFrames() const { return 4 / std::gcd(width, 4); }
 };
 
 struct Trip {

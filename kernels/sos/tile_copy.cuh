@@ -3,66 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/common/async_copy.cuh"
 #include "kernels/common/bulk_copy.cuh"
-#include "kernels/sos/launch.h"
+#include "kernels/sos/tile_pieces.cuh"
 
 namespace cudadsp::kernels {
-
-struct TileArea {
-  std::int64_t firstFrame;
-  int firstLane;
-  // Those that the view has: fewer than the tile's at the end of a segment or of a frame.
-  int frames;
-  int lanes;
-  int skew;  // numbers before the tile in shared memory
-};
-
-// The ways to copy, fastest first.
-enum class Route : std::uint8_t { Bulk, Vectors, Numbers, Conversion };
-
-template <class Number>
-inline constexpr SampleType kTypeOf =
-    std::is_same_v<Number, float> ? SampleType::F32 : SampleType::F64;
-
-// How many numbers an address lies past the start of a vector.
-template <class Number>
-CUDADSP_DEVICE int skewOf(const Number* address) {
-  return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % kVectorBytes /
-                          sizeof(Number));
-}
-
-// Where a thread's first piece lies in a tile, and how many rows the block covers at a time.
-// Neighbouring threads get neighbouring pieces, and each keeps to its lanes.
-struct PiecePlace {
-  int row, lane, rows;
-};
-
-CUDADSP_DEVICE PiecePlace placeAmong(int rowPieces, int pieceNumbers) {
-  const int thread = static_cast<int>(threadIdx.x);
-  // A thread's rows are then all aligned alike.
-  const int rows = kSosThreads / rowPieces / pieceNumbers * pieceNumbers;
-  return {thread / rowPieces, thread % rowPieces * pieceNumbers, rows};
-}
-
-// Made once, because the divisions would show in the time for each tile.
-template <class Number>
-struct TileLayout {
-  static constexpr int kVector = kVectorBytes / sizeof(Number);
-
-  CUDADSP_DEVICE explicit TileLayout(const TripShape& shape)
-      : width(shape.width),
-        pitch(shape.pitch),
-        ofNumber(placeAmong(width, 1)),
-        ofVector(placeAmong(max(width / kVector, 1), kVector)) {}
-
-  int width;
-  int pitch;
-  PiecePlace ofNumber;
-  PiecePlace ofVector;
-};
 
 template <class Number>
 class TileCopy {
@@ -71,48 +17,53 @@ class TileCopy {
                           const TileLayout<Number>& layout, bool bulkCopies)
       : data_(view.data),
         first_(view.indexOf(area.firstFrame, area.firstLane)),
-        frameStride_(view.frameStride),
         type_(view.type),
-        layout_(layout),
-        numbers_(area.frames * layout.pitch),
-        lanes_(area.lanes),
-        skew_(area.skew),
-        route_(chooseRoute(bulkCopies)) {}
+        pieces_(area, layout, view.frameStride),
+        route_(chooseRoute(area.skew, bulkCopies)) {}
 
   CUDADSP_DEVICE void load(BulkLoader& loader) const {
-    Number* tile = dynamicShared<Number>();
-    if (route_ == Route::Bulk) {
-      if (threadIdx.x == 0) loader.load(tile, start<Number>(), numbers_ * sizeof(Number));
-    } else if (route_ == Route::Vectors) {
-      startCopies<kVector, kVectorBatch>(vectorPlace());
-      if (hasEnds()) startCopies<1, 1>(endPlace());
-    } else if (route_ == Route::Numbers) {
-      startCopies<1, kPartFrames>(numberPlace());
-    } else {
+    if (route_ == Route::Conversion) {
       loadConverted(*this);
+    } else if (route_ == Route::Numbers) {
+      startCopies<1, kPartFrames>(pieces_.numbers());
+    } else {
+      if (pieces_.hasEnds()) startCopies<1, 1>(pieces_.ends());
+      if (route_ == Route::Vectors) {
+        startCopies<kVector, kVectorBatch>(pieces_.vectors());
+      } else if (threadIdx.x == 0) {
+        const Pieces all = pieces_.vectors();
+        loader.load(dynamicShared<Number>() + all.index, start<Number>() + all.offset,
+                    pieces_.denseVectorBytes());
+      }
     }
     finishCopies();
     __syncthreads();
   }
 
   CUDADSP_DEVICE void store(Tally* tally) const {
-    const Number* tile = dynamicShared<Number>();
     if (route_ == Route::Bulk) fenceForBulkCopy();
     __syncthreads();
-    if (route_ == Route::Bulk) {
-      if (threadIdx.x == 0) bulkStore(start<Number>(), tile, numbers_ * sizeof(Number));
-    } else if (route_ == Route::Vectors) {
-      storePieces<Vector, kVector, kVectorBatch>(vectorPlace());
-      if (hasEnds()) storePieces<Number, 1, 1>(endPlace());
-    } else if (route_ == Route::Numbers) {
-      storePieces<Number, 1, kPartFrames>(numberPlace());
-    } else {
+    if (route_ == Route::Conversion) {
       storeConverted(*this, tally);
+    } else if (route_ == Route::Numbers) {
+      storePieces<Number, kPartFrames>(pieces_.numbers());
+    } else {
+      if (pieces_.hasEnds()) storePieces<Number, 1>(pieces_.ends());
+      if (route_ == Route::Vectors) {
+        storePieces<Vector, kVectorBatch>(pieces_.vectors());
+      } else if (threadIdx.x == 0) {
+        const Pieces all = pieces_.vectors();
+        bulkStore(start<Number>() + all.offset, dynamicShared<Number>() + all.index,
+                  pieces_.denseVectorBytes());
+      }
     }
   }
 
  private:
-  static constexpr int kVector = TileLayout<Number>::kVector;
+  // The ways to copy, fastest first.
+  enum class Route : std::uint8_t { Bulk, Vectors, Numbers, Conversion };
+
+  static constexpr int kVector = kVectorOf<Number>;
   static constexpr int kVectorBatch = 8;
   struct alignas(kVectorBytes) Vector {
     Number numbers[kVector];
@@ -122,64 +73,20 @@ class TileCopy {
   [[nodiscard]] CUDADSP_DEVICE Stored* start() const {
     return reinterpret_cast<Stored*>(data_) + first_;
   }
-  [[nodiscard]] CUDADSP_DEVICE bool isDense() const {
-    return frameStride_ == layout_.pitch && lanes_ == layout_.pitch;
-  }
 
-  [[nodiscard]] CUDADSP_DEVICE Route chooseRoute(bool bulkCopies) const {
+  [[nodiscard]] CUDADSP_DEVICE Route chooseRoute(int skew, bool bulkCopies) const {
     if (type_ != kTypeOf<Number>) return Route::Conversion;
-    if (skewOf(start<Number>()) != skew_) return Route::Numbers;
-    if (isDense()) {
-      if (skew_ != 0 || numbers_ % kVector != 0) return Route::Numbers;
-      return bulkCopies ? Route::Bulk : Route::Vectors;
-    }
-    const bool alignedAlike = (frameStride_ - layout_.pitch) % kVector == 0;
-    return alignedAlike && layout_.width >= kVector ? Route::Vectors : Route::Numbers;
+    if (skewOf(start<Number>()) != skew || !pieces_.hasVectors()) return Route::Numbers;
+    return bulkCopies && pieces_.isDense() ? Route::Bulk : Route::Vectors;
   }
 
-  // A dense tile is as one with a piece in each row.
-  static CUDADSP_DEVICE PiecePlace densePlace() {
-    return {static_cast<int>(threadIdx.x), 0, kSosThreads};
-  }
-  [[nodiscard]] CUDADSP_DEVICE PiecePlace numberPlace() const {
-    return isDense() ? densePlace() : layout_.ofNumber;
-  }
-
-  // The lanes of a row that lie before its first whole vector.
-  [[nodiscard]] CUDADSP_DEVICE int headOf(int row) const {
-    return -(skew_ + row * layout_.pitch) & (kVector - 1);
-  }
-  [[nodiscard]] CUDADSP_DEVICE PiecePlace vectorPlace() const {
-    if (isDense()) return densePlace();
-    PiecePlace place = layout_.ofVector;
-    place.lane += headOf(place.row);
-    if (place.lane + kVector > lanes_) place.lane = lanes_;
-    return place;
-  }
-
-  // Whether the vectors leave numbers over at the ends of rows.
-  [[nodiscard]] CUDADSP_DEVICE bool hasEnds() const {
-    return !isDense() && (skew_ | layout_.pitch | lanes_) % kVector != 0;
-  }
-  [[nodiscard]] CUDADSP_DEVICE PiecePlace endPlace() const {
-    PiecePlace place = placeAmong(2 * kVector, 1);
-    const int head = headOf(place.row);
-    if (place.lane >= head) place.lane += max(lanes_ - head, 0) / kVector * kVector;
-    return place;
-  }
-
-  // Calls write(read(index in shared memory, address in the view), index, address) for this
-  // thread's pieces of `Size` numbers, with `Batch` reads under way at a time.
-  template <class Stored, int Size, int Batch, class Read, class Write>
-  CUDADSP_DEVICE void forEachPiece(const PiecePlace& place, Read read, Write write) const {
-    if (place.row >= place.rows || place.lane >= lanes_) return;
-    const std::int64_t rowStride = isDense() ? Size : frameStride_;
-    const int pitch = isDense() ? Size : layout_.pitch;
-    const int end = skew_ + numbers_;
-    int i = skew_ + place.row * pitch + place.lane;
-    Stored* address = start<Stored>() + place.row * rowStride + place.lane;
-    const int step = place.rows * pitch;
-    const std::int64_t jump = place.rows * rowStride;
+  // Calls write(read(index in shared memory, address in the view), index, address) for each piece,
+  // with `Batch` reads under way at a time.
+  template <class Stored, int Batch, class Read, class Write>
+  CUDADSP_DEVICE void forEach(const Pieces& pieces, Read read, Write write) const {
+    const auto [first, end, step, offset, jump] = pieces;
+    int i = first;
+    Stored* address = start<Stored>() + offset;
 #pragma unroll 1
     for (; i + (Batch - 1) * step < end; i += Batch * step, address += Batch * jump) {
       decltype(read(i, address)) values[Batch];
@@ -193,18 +100,18 @@ class TileCopy {
   }
 
   template <int Size, int Batch>
-  CUDADSP_DEVICE void startCopies(const PiecePlace& place) const {
-    forEachPiece<const Number, Size, Batch>(
-        place, [](int i, const Number*) { return dynamicShared<Number>() + i; },
+  CUDADSP_DEVICE void startCopies(const Pieces& pieces) const {
+    forEach<const Number, Batch>(
+        pieces, [](int i, const Number*) { return dynamicShared<Number>() + i; },
         [](Number* target, int, const Number* source) {
           startCopy<Size * sizeof(Number)>(target, source);
         });
   }
 
-  template <class Piece, int Size, int Batch>
-  CUDADSP_DEVICE void storePieces(const PiecePlace& place) const {
-    forEachPiece<Number, Size, Batch>(
-        place,
+  template <class Piece, int Batch>
+  CUDADSP_DEVICE void storePieces(const Pieces& pieces) const {
+    forEach<Number, Batch>(
+        pieces,
         [](int i, Number*) { return *reinterpret_cast<const Piece*>(dynamicShared<Number>() + i); },
         [](const Piece& piece, int, Number* target) { *reinterpret_cast<Piece*>(target) = piece; });
   }
@@ -212,8 +119,8 @@ class TileCopy {
   // Out of line, so that all kernels share one copy of the loops for every type.
   static __device__ __noinline__ void loadConverted(TileCopy copy) {
     visitStored(copy.type_, [&]<class Stored>(Stored) {
-      copy.template forEachPiece<const Stored, 1, kPartFrames>(
-          copy.numberPlace(), [](int, const Stored* source) { return *source; },
+      copy.template forEach<const Stored, kPartFrames>(
+          copy.pieces_.numbers(), [](int, const Stored* source) { return *source; },
           [](Stored stored, int i, const Stored*) {
             dynamicShared<Number>()[i] = toReal<Number>(stored);
           });
@@ -223,8 +130,8 @@ class TileCopy {
   static __device__ __noinline__ void storeConverted(TileCopy copy, Tally* tally) {
     unsigned clippedNumbers = 0;
     visitStored(copy.type_, [&]<class Stored>(Stored) {
-      copy.template forEachPiece<Stored, 1, 1>(
-          copy.numberPlace(), [](int i, Stored*) { return dynamicShared<Number>()[i]; },
+      copy.template forEach<Stored, 1>(
+          copy.pieces_.numbers(), [](int i, Stored*) { return dynamicShared<Number>()[i]; },
           [&](Number number, int, Stored* target) {
             bool clipped = false;
             *target = fromReal<Stored>(number, clipped);
@@ -236,12 +143,8 @@ class TileCopy {
 
   std::byte* data_;
   std::int64_t first_;
-  std::int64_t frameStride_;
   SampleType type_;
-  TileLayout<Number> layout_;
-  int numbers_;
-  int lanes_;
-  int skew_;
+  TilePieces<Number> pieces_;
   Route route_;
 };
 

@@ -58,7 +58,6 @@ kernels::TripShape shapeFor(const kernels::Stream& stream, const kernels::Trip& 
   kernels::TripShape shape{.width = widthFor(trip, choice), .doubleTile = doubleTile};
   shape.pitch = pitchFor(shape.width, trip.input);
   shape.chunks = kSosThreads / shape.width;
-  if (shape.chunks > shape.alignedFrames()) shape.chunks -= shape.chunks % shape.alignedFrames();
   // Short chunks are less work for each thread, and long ones less work in all.
   if (trip.frames > shape.tileFrames() && !choice.shortChunks) {
     shape.parts = doubleTile ? kernels::kDoubleParts : kernels::kFloatParts;

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/sos/chunk.cuh"
+#include "kernels/sos/tile_copy.cuh"
+
+namespace cudadsp::kernels {
+
+struct Walk {
+  // A survey writes no output. It finds the state after each segment but the last, as if it began
+  // at rest, and reads only the `surveyFrames`, in whole chunks, that still matter by then.
+  bool survey;
+  std::int64_t surveyFrames;
+  bool bulkCopies;
+};
+
+CUDADSP_DEVICE double* segmentState(const Trip& trip, std::int64_t segment, int lane) {
+  return trip.segmentStates + segment * 2 * trip.sections * trip.lanes + lane;
+}
+
+// One thread's part in a block's walk through its segment. A `Width` other than 0 is for tiles of
+// that width and of long chunks only.
+template <class Real, class Number, int Width>
+class Walker {
+ public:
+  CUDADSP_DEVICE Walker(const Trip& trip, const Walk& walk, double* carries)
+      : trip_(trip),
+        walk_(walk),
+        shape_(withWidth(trip.shape)),
+        index_(static_cast<int>(threadIdx.x) / shape_.width),
+        column_(static_cast<int>(threadIdx.x) % shape_.width),
+        firstLane_(static_cast<int>(blockIdx.x) * shape_.width),
+        end_(std::min((segment() + 1) * shape_.segmentFrames, trip.frames)),
+        bypassed_(lane() < trip.lanes && trip.bypassed &&
+                  trip.bypassed[trip.input.channelOf(lane())] != 0),
+        carries_(carries) {}
+
+  CUDADSP_DEVICE void run() const {
+    const std::int64_t begin =
+        walk_.survey ? end_ - walk_.surveyFrames : segment() * shape_.segmentFrames;
+    const TileLayout<Number> layout(shape_);
+    BulkLoader loader(reinterpret_cast<std::uint64_t*>(tables() + trip_.tableBytes));
+    const bool marked = *trip_.nonFiniteMark == trip_.mark;
+    startLoadingTables();
+    if (index_ == 0) loadCarries(begin);
+
+    for (std::int64_t frame = begin; frame < end_; frame += shape_.tileFrames()) {
+      const TileArea area = tileAt(frame);
+      TileCopy<Number>(trip_.input, area, layout, walk_.bulkCopies).load(loader);
+      bool restores = marked;
+#pragma unroll 1
+      for (int stage = 0; stage * kStageSections < trip_.sections; ++stage) {
+        const int sections = min(trip_.sections - stage * kStageSections, kStageSections);
+        unroll<kStageSections>([&]<int I> {
+          if (sections == I + 1) runStage<I + 1>(area, stage, restores);
+        });
+      }
+      if (!walk_.survey) {
+        if (restores && trip_.original.data)
+          chunkOf<1>(area).replaceNonFinite(trip_.original, true);
+        TileCopy<Number>(trip_.output, area, layout, walk_.bulkCopies).store(trip_.tally);
+      }
+      __syncthreads();
+    }
+  }
+
+ private:
+  static CUDADSP_DEVICE TripShape withWidth(TripShape shape) {
+    if constexpr (Width != 0) {
+      shape.width = shape.pitch = Width;
+      shape.chunks = kSosThreads / Width;
+      shape.parts = kFloatParts;
+    }
+    shape.doubleTile = std::is_same_v<Number, double>;
+    return shape;
+  }
+
+  static CUDADSP_DEVICE std::int64_t segment() { return blockIdx.y; }
+  CUDADSP_DEVICE int lane() const { return firstLane_ + column_; }
+  CUDADSP_DEVICE std::byte* exchange() const {
+    return dynamicShared<std::byte>() + shape_.tileBytes();
+  }
+  CUDADSP_DEVICE std::byte* tables() const { return exchange() + kScanBytes; }
+
+  CUDADSP_DEVICE TileArea tileAt(std::int64_t frame) const {
+    const SampleView& view = trip_.input.type == kTypeOf<Number> ? trip_.input : trip_.output;
+    const Number* start =
+        reinterpret_cast<const Number*>(view.data) + view.indexOf(frame, firstLane_);
+    return {frame, firstLane_,
+            static_cast<int>(std::min<std::int64_t>(end_ - frame, shape_.tileFrames())),
+            min(trip_.lanes - firstLane_, shape_.width), skewOf(start)};
+  }
+
+  template <int Sections>
+  CUDADSP_DEVICE Chunk<Real, Number, Sections> chunkOf(const TileArea& area) const {
+    TripShape shape = shape_;
+    // Or the compiler keeps the address of every sample from stage to stage, and spills them.
+    if constexpr (Width == 0) asm volatile("" : "+r"(shape.pitch));
+    return {area, shape, index_, column_};
+  }
+
+  // The first tile's load waits for these too.
+  CUDADSP_DEVICE void startLoadingTables() const {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x * kVectorBytes; i < trip_.tableBytes;
+         i += kSosThreads * kVectorBytes) {
+      startCopy<kVectorBytes>(tables() + i, static_cast<const std::byte*>(trip_.tables) + i);
+    }
+  }
+
+  CUDADSP_DEVICE void loadCarries(std::int64_t begin) const {
+    const bool surveyed = !walk_.survey && shape_.segments > 1;
+    const bool known = lane() < trip_.lanes && (!walk_.survey || segment() == 0);
+    const double* source = surveyed ? segmentState(trip_, segment(), lane()) : trip_.state + lane();
+#pragma unroll 1
+    for (int first = 0; first < 2 * trip_.sections; first += kStageStates) {
+      const std::int64_t offset = std::int64_t{first} * trip_.lanes;
+      const int count = known ? 2 * trip_.sections - first : 0;
+      State<double, kStageStates> state;
+      state.load(source + offset, trip_.lanes, count);
+      if (walk_.survey) {
+        // The last segment may overwrite the state before the first has read it.
+        state.store(segmentState(trip_, 0, lane()) + offset, trip_.lanes, count);
+        if (begin > 0) state = {};
+      }
+      state.store(carries_ + first, 1);
+    }
+  }
+
+  template <int Sections>
+  CUDADSP_DEVICE void runStage(const TileArea& area, int stage, bool& hadNonFinite) const {
+    const auto& own = reinterpret_cast<const StageTables<Real>*>(tables())[stage];
+    const auto chunk = chunkOf<Sections>(area);
+    typename decltype(chunk)::Rounded sum;
+#pragma unroll 1
+    for (bool checks = stage == 0;; checks = false) {
+      if (!chunk.isEmpty()) {
+        chunk.padWithZeros();
+        sum = chunkOf<Sections>(area).contribution(own);
+      }
+      // By the warp, because the other part of a complex sample is in the next thread.
+      if (!checks || !__any_sync(~0U, !std::isfinite(sum.values[0]))) break;
+      hadNonFinite |= noteNonFinite(chunk.replaceNonFinite(trip_.input, false));
+    }
+
+    if (stage > 0) __syncthreads();
+    const auto reach = static_cast<int>(std::min<std::int64_t>(own.memoryChunks, shape_.chunks));
+    const ChunkScan<2 * Sections> scan(exchange(), shape_.width, shape_.chunks, reach);
+    const auto start =
+        scan.startOf(sum.template as<double>(), own.chunkPowers, carries_ + stage * kStageStates);
+    if (chunk.endsAt(walk_.survey ? end_ : trip_.frames)) {
+      const std::int64_t offset = std::int64_t{stage} * kStageStates * trip_.lanes;
+      if (walk_.survey) {
+        scan.endOf(0).store(segmentState(trip_, segment() + 1, lane()) + offset, trip_.lanes);
+      } else {
+        chunk.stateAfter(own, start).store(trip_.state + lane() + offset, trip_.lanes);
+      }
+    }
+    const bool needed = !walk_.survey || (stage + 1) * kStageSections < trip_.sections;
+    if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(own, start.template as<Real>());
+  }
+
+  // Returns whether there were any.
+  CUDADSP_DEVICE bool noteNonFinite(int samples) const {
+    if (samples == 0) return false;
+    *trip_.nonFiniteMark = trip_.mark;
+    if (trip_.countsNonFinite && !walk_.survey && !(trip_.input.complex && lane() % 2 != 0)) {
+      addToTally(trip_.tally->nonFinite, samples);
+    }
+    return true;
+  }
+
+  const Trip& trip_;
+  const Walk& walk_;
+  TripShape shape_;
+  int index_;  // of its chunk in the tile
+  int column_;
+  int firstLane_;
+  std::int64_t end_;
+  bool bypassed_;
+  double* carries_;  // in the threads of the first chunk: the states at the start of the tile
+};
+
+}  // namespace cudadsp::kernels
