@@ -1,14 +1,10 @@
 #include "tests/simulator/block.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <boost/context/fiber.hpp>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <map>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -43,58 +39,44 @@ struct ThreadStack {
   static void deallocate(boost::context::stack_context& /*stack*/) {}
 };
 
+// Of a block or a warp.
 struct Barrier {
+  int alive = 0;
   int arrived = 0;
-  unsigned votes = 0;
-  unsigned result = 0;
+  bool voted = false;
+  bool result = false;
   unsigned generation = 0;
-};
-
-struct Warp {
-  unsigned alive = 0;
-  std::map<unsigned, Barrier> barriers;  // by the lanes that take part
-  std::array<std::uint64_t, kWarpLanes> values{};
 };
 
 class Block {
  public:
   explicit Block(int threads)
-      : alive_(threads), threads_(threads), warps_((threads + kWarpLanes - 1) / kWarpLanes) {
-    for (int i = 0; i < threads; ++i) warps_[i / kWarpLanes].alive |= 1U << i % kWarpLanes;
+      : all_{threads}, threads_(threads), warps_((threads + kWarpLanes - 1) / kWarpLanes) {
+    for (int i = 0; i < threads; ++i) ++warps_[i / kWarpLanes].alive;
   }
 
   void run(const std::function<void()>& body, bool backwards) {
-    const int count = alive_;
+    const int count = all_.alive;
     for (int i = 0; i < count; ++i) threads_[i] = start(i, body);
-    while (alive_ > 0) {
+    while (all_.alive > 0) {
       moved_ = false;
       for (int turn = 0; turn < count; ++turn) resume(backwards ? count - 1 - turn : turn);
       if (!moved_) fail("its threads wait at different barriers");
     }
   }
 
-  [[nodiscard]] int lane() const { return current_ % kWarpLanes; }
-  Warp& warp() { return warps_[current_ / kWarpLanes]; }
-
-  int syncBlock(int barrier, int threads, bool vote) {
-    return static_cast<int>(
-        meet(barriers_.at(barrier), vote ? 1 : 0, [&] { return threads > 0 ? threads : alive_; }));
-  }
-
-  unsigned syncWarp(unsigned lanes, bool vote) {
-    if ((lanes >> lane() & 1) == 0) fail("a lane is not in its own mask");
-    Warp& own = warp();
-    return meet(own.barriers[lanes], vote ? 1U << lane() : 0,
-                [&] { return std::popcount(lanes & own.alive); });
-  }
+  bool syncBlock(bool vote) { return meet(all_, vote); }
+  bool syncWarp(bool vote) { return meet(warp(), vote); }
 
  private:
+  Barrier& warp() { return warps_[current_ / kWarpLanes]; }
+
   fiber start(int thread, const std::function<void()>& body) {
     return {std::allocator_arg, ThreadStack{thread}, [this, &body](fiber&& scheduler) {
               scheduler_ = std::move(scheduler);
               body();
-              --alive_;
-              warp().alive &= ~(1U << lane());
+              --all_.alive;
+              --warp().alive;
               moved_ = true;
               return std::move(scheduler_);
             }};
@@ -109,15 +91,14 @@ class Block {
     threads_[thread] = std::move(threads_[thread]).resume();
   }
 
-  template <class Expected>
-  unsigned meet(Barrier& barrier, unsigned vote, Expected expected) {
+  bool meet(Barrier& barrier, bool vote) {
     const unsigned generation = barrier.generation;
     ++barrier.arrived;
-    barrier.votes += vote;
+    barrier.voted |= vote;
     moved_ = true;
     while (barrier.generation == generation) {
-      if (barrier.arrived >= expected()) {
-        barrier = {.result = barrier.votes, .generation = generation + 1};
+      if (barrier.arrived >= barrier.alive) {
+        barrier = {.alive = barrier.alive, .result = barrier.voted, .generation = generation + 1};
         moved_ = true;
       } else {
         fiber scheduler = std::move(scheduler_).resume();
@@ -127,10 +108,9 @@ class Block {
     return barrier.result;
   }
 
-  int alive_;
+  Barrier all_;
   std::vector<fiber> threads_;
-  std::vector<Warp> warps_;
-  std::array<Barrier, 16> barriers_{};
+  std::vector<Barrier> warps_;
   fiber scheduler_;
   int current_ = 0;
   bool moved_ = false;
@@ -161,22 +141,8 @@ void runGrid(dim3 blocks, dim3 threads, std::size_t sharedBytes,
   }
 }
 
-int lane() { return running->lane(); }
+bool syncBlock(bool vote) { return running->syncBlock(vote); }
 
-int syncBlock(int barrier, int threads, bool vote) {
-  return running->syncBlock(barrier, threads, vote);
-}
-
-unsigned syncWarp(unsigned lanes, bool vote) { return running->syncWarp(lanes, vote); }
-
-std::uint64_t exchange(unsigned lanes, std::uint64_t value, int sourceLane) {
-  Warp& warp = running->warp();
-  warp.values.at(lane()) = value;
-  syncWarp(lanes, false);
-  const bool present = ((lanes & warp.alive) >> sourceLane & 1) != 0;
-  const std::uint64_t result = present ? warp.values.at(sourceLane) : ~std::uint64_t{0};
-  syncWarp(lanes, false);
-  return result;
-}
+bool syncWarp(bool vote) { return running->syncWarp(vote); }
 
 }  // namespace cudadsp::simulator

@@ -4,7 +4,6 @@
 #include <vector_types.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names
@@ -23,13 +22,8 @@ inline constexpr std::size_t kSharedBytes = std::size_t{227} << 10;
 void runGrid(dim3 blocks, dim3 threads, std::size_t sharedBytes,
              const std::function<void()>& thread);
 
-// The rest is for the running thread.
-int lane();
-// Waits for `threads` threads, or with 0 for all that have not returned. Returns how many voted.
-int syncBlock(int barrier, int threads, bool vote);
-// Returns the lanes that voted.
-unsigned syncWarp(unsigned lanes, bool vote);
-// Returns the value that `sourceLane` gave.
-std::uint64_t exchange(unsigned lanes, std::uint64_t value, int sourceLane);
+// For the running thread: these wait for all that have not returned, and tell whether any voted.
+bool syncBlock(bool vote);
+bool syncWarp(bool vote);
 
 }  // namespace cudadsp::simulator
