@@ -100,7 +100,10 @@ ROWS = [
     ),
     Row("FFT 1024, real, an odd count", functools.partial(forward, 1024, False, fraction=2 / 3)),
     Row("FFT 128x1024, IQ", functools.partial(two_axes, 128, 1024)),
-    Row("Inverse FFT 1024, real", functools.partial(inverse, 1024)),
+    *(
+        Row(f"Inverse FFT {size}, real", functools.partial(inverse, size))
+        for size in (256, 400, 512, 1024, 2048, 4096)
+    ),
     *(
         Row(f"ISTFT {size}/{hop}, {channels} ch", functools.partial(istft, size, hop, channels))
         for size, hop, channels in (

@@ -115,7 +115,8 @@ COMPLEX_JOBS = [
     *(Job(400, 160, channels) for channels in (1, 2)),
     *(Job(1024, 256, channels) for channels in (1, 2, 6, 64)),
     *(Job(1024, 256, channels, "S16LE") for channels in (1, 2, 64)),
-    *(Job(size, size // 4) for size in (256, 512, 2048, 4096)),
+    *(Job(size, size // 4, channels) for size in (256, 512, 2048, 4096) for channels in (1, 64)),
+    *(Job(size, size // 4, 1, "S16LE") for size in (256, 4096)),
     *(Job(size, size // 4) for size in (320, 480, 800, 960, 1000, 8192, 16384)),
 ]
 DB_JOBS = [
