@@ -38,6 +38,7 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
   abilities_ = {.multiprocessors = properties.multiProcessorCount,
                 .sharedBytesPerBlock = static_cast<int>(properties.sharedMemPerBlockOptin),
                 .bulkCopies = compiledFor >= kFirstWithBulkCopies};
+  closeGateFirstAtExit();
 }
 
 std::unique_ptr<Queue> CudaDevice::makeQueue(const QueueOptions& options) {
@@ -78,8 +79,8 @@ void* CudaDevice::allocate(Place place, std::size_t bytes) {
 
 void CudaDevice::free(Place place, void* memory) noexcept {
   // A failure here means that the context is gone, and its memory with it.
-  const DeviceScope scope(*this);
-  static_cast<void>(place == Place::Device ? cudaFree(memory) : cudaFreeHost(memory));
+  releaseOn(*this,
+            [&] { return place == Place::Device ? cudaFree(memory) : cudaFreeHost(memory); });
 }
 
 }  // namespace cuda

@@ -11,7 +11,7 @@ void check(cudaError_t result, std::string_view action) {
   throw DeviceError("CUDA failed to ", action, ": ", cudaGetErrorString(result));
 }
 
-// A failure to enter shows in the call that follows, so a scope can serve in destructors.
+// A failure to enter shows in the call that follows.
 DeviceScope::DeviceScope(const Device& device)
     : entered_(driver().pushContext(static_cast<const CudaDevice&>(device).context()) ==
                CUDA_SUCCESS) {

@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include "gpucore/cuda/exit_gate.h"
+#include "gpucore/error.h"
 #include "gpucore/runtime/queue.h"
 #include "kernels/common/stream.h"
 
@@ -20,11 +22,23 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
+  ExitGatePass pass_;
   bool entered_;
   // In any other mode, our allocations and waits would spoil a graph that the application captures
   // meanwhile, on whichever thread.
   cudaStreamCaptureMode captureMode_ = cudaStreamCaptureModeRelaxed;
 };
+
+// For destructors. What cannot be released because the process is exiting goes with the process.
+template <class Release>
+void releaseOn(const Device& device, Release release) noexcept {
+  try {
+    const DeviceScope scope(device);
+    release();
+  } catch (const DeviceError&) {
+    return;
+  }
+}
 
 int indexOf(const Device& device);
 const kernels::Stream& streamOf(const Queue& queue);

@@ -3,6 +3,7 @@ core_cuda_sources += files(
   'demodulator.cpp',
   'device.cpp',
   'driver.cpp',
+  'exit_gate.cpp',
   'fft/array_passes.cpp',
   'fft/cufft_plan.cpp',
   'fft/row_fft.cpp',

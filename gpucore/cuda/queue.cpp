@@ -60,7 +60,11 @@ class CudaEvent final : public Event {
 }  // namespace
 
 CudaQueue::CudaQueue(CudaDevice& device, const kernels::Stream& stream)
-    : Queue(device), card_(device), stream_(stream), progress_(std::make_shared<Progress>()) {
+    : Queue(device),
+      card_(device),
+      stream_(stream),
+      ownStream_(nullptr, {&device}),
+      progress_(std::make_shared<Progress>()) {
   if (stream_.handle != nullptr) return;
   const DeviceScope scope(card_);
   check(cudaStreamCreateWithFlags(&stream_.handle, cudaStreamNonBlocking), "create a stream");
@@ -68,10 +72,12 @@ CudaQueue::CudaQueue(CudaDevice& device, const kernels::Stream& stream)
 }
 
 CudaQueue::~CudaQueue() {
-  const DeviceScope scope(card_);
   close();
   if (ownStream_) finishQuietly();
-  ownStream_.reset();
+}
+
+void CudaQueue::DestroyStream::operator()(cudaStream_t stream) const {
+  releaseOn(*card, [&] { cudaStreamDestroy(stream); });
 }
 
 void CudaQueue::copy(void* target, const void* source, std::size_t bytes) {

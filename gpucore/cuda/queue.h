@@ -26,7 +26,8 @@ class CudaQueue final : public Queue {
 
  private:
   struct DestroyStream {
-    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+    const Device* card;
+    void operator()(cudaStream_t stream) const;
   };
 
   CudaDevice& card_;

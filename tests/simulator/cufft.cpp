@@ -112,6 +112,7 @@ using namespace cudadsp::simulator;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 
 cufftResult cufftCreate(cufftHandle* handle) {
+  [[maybe_unused]] static const int added = std::atexit(cudadsp::simulator::unload);
   const std::scoped_lock lock(plans().mutex);
   *handle = ++plans().last;
   plans().byHandle[*handle];

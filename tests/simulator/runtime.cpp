@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -11,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <string_view>
+#include <thread>
 
 #include "tests/simulator/block.h"
 #include "tests/simulator/simulator.h"
@@ -79,6 +81,9 @@ constexpr int kMostContexts = 8;
 thread_local std::array<int, kMostContexts> contextStack{-1};
 thread_local int contextDepth = 0;
 
+std::atomic<bool> unloaded = false;
+thread_local bool unloading = false;
+
 // -1 outside a context, where a card would fall back on device 0.
 int currentDevice() { return contextStack.at(contextDepth); }
 
@@ -98,6 +103,7 @@ cudaError_t waitFallibly(const Position& position) {
 }
 
 CUresult getDevice(CUdevice* device, int index) {
+  [[maybe_unused]] static const int added = std::atexit(unload);
   *device = index;
   return CUDA_SUCCESS;
 }
@@ -108,6 +114,7 @@ CUresult retainContext(CUcontext* context, CUdevice device) {
 }
 
 CUresult pushContext(CUcontext context) {
+  if (unloaded && !unloading) std::abort();
   contextStack.at(++contextDepth) = *reinterpret_cast<int*>(context);
   return CUDA_SUCCESS;
 }
@@ -127,6 +134,15 @@ cudaError_t findDriverFunction(std::string_view name, void** function) {
 }
 
 }  // namespace
+
+void unload() {
+  unloading = true;
+  unloaded = true;
+  auto lock = lockMachine();
+  const bool inUse = machine().streams.size() > 1;
+  lock.unlock();
+  if (inUse) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+}
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   const auto lock = lockMachine();

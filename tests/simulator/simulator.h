@@ -22,6 +22,9 @@ bool failsNow();
 cudaError_t launchGrid(const cudaLaunchConfig_t& config, const void* kernel,
                        std::function<void()> thread);
 
+// The exit handler of each library. After it, a call from another thread crashes the process.
+void unload();
+
 }  // namespace cudadsp::simulator
 
 // Makes the `count`th fallible call from now fail, or none for 0. Returns what was left of the last

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "gpucore/cuda/cufft_library.h"
@@ -46,8 +47,7 @@ CufftPlan::Handle::Handle(const Device& device) : device_(device) {
 }
 
 CufftPlan::Handle::~Handle() {
-  const DeviceScope scope(device_);
-  CUDADSP_CUFFT(cufftDestroy)(handle_);
+  releaseOn(device_, [&] { CUDADSP_CUFFT(cufftDestroy)(handle_); });
 }
 
 CufftPlan::CufftPlan(const Device& device, const RowFftSpec& spec) : device_(device) {
@@ -56,6 +56,7 @@ CufftPlan::CufftPlan(const Device& device, const RowFftSpec& spec) : device_(dev
   while (addBatch(spec, rows) < kEnoughWorkBytes && rows * spec.points() < kEnoughPoints) {
     rows = nextRung(rows, spec.points());
   }
+  closeGateFirstAtExit();
 }
 
 CufftPlan::~CufftPlan() { users_.waitQuietly(); }
@@ -103,6 +104,7 @@ void CufftPlan::run(Queue& queue, const Piece& piece, DeviceMemory& work) {
   checkCufft(CUDADSP_CUFFT(cufftXtExec)(handle, const_cast<void*>(piece.input), piece.output,
                                         piece.backward ? CUFFT_INVERSE : CUFFT_FORWARD),
              "run a transform");
+  if (!std::exchange(hasRun_, true)) closeGateFirstAtExit();
 }
 
 }  // namespace cudadsp::cuda

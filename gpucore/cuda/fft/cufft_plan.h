@@ -61,6 +61,7 @@ class CufftPlan final : public FftPlan {
   std::size_t addBatch(const RowFftSpec& spec, std::int64_t rows);
 
   const Device& device_;
+  bool hasRun_ = false;
   std::mutex mutex_;  // a handle holds one stream and work area, until it has launched
   std::map<std::int64_t, Batch> batches_;  // by their rows
   PendingWork users_;
