@@ -13,7 +13,7 @@ using kernels::kMelStepBins;
 
 // Planes are made for this many numbers at a time.
 constexpr std::int64_t kFewestPlaneNumbers = 1 << 18;
-constexpr std::int64_t kMostPlaneNumbers = 1 << 24;
+constexpr std::int64_t kMostPlaneNumbers = 1 << 26;
 
 std::vector<float> fusedWindow(const FrameTransformSpec& spec) {
   std::vector<float> window;
@@ -156,8 +156,8 @@ class FusedTransform final : public FrameTransform {
 
 std::unique_ptr<FrameTransform> makeFusedTransform(Queue& queue, const FrameTransformSpec& spec) {
   if (spec.type != SampleType::F32) return nullptr;
-  const auto shape = kernels::fusedStftShape(streamOf(queue), spec.size(), spec.iq,
-                                             static_cast<int>(spec.bands.size()));
+  const auto shape = kernels::fusedStftShape(
+      streamOf(queue), {spec.size(), spec.iq, spec.channels, static_cast<int>(spec.bands.size())});
   if (!shape) return nullptr;
   return std::make_unique<FusedTransform>(queue, spec, *shape);
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "kernels/stft/fused.h"
 #include "kernels/stft/tile_input.cuh"
@@ -117,10 +118,30 @@ using AllTiles = TileList<Tile<Stockham<true, 16, 8>, 16, 8>,        // 256
                           Tile<Stockham<false, 16, 16, 8>, 2, 4>,    // 2048
                           Tile<Stockham<false, 16, 16, 16>, 1, 4>>;  // 4096
 
+// For many interleaved channels, so that each load takes more of a line of memory.
+using WideTiles = TileList<Tile<Stockham<true, 32, 8>, 16, 4>,     // 512
+                           Tile<Stockham<true, 32, 16>, 16, 2>,    // 1024
+                           Tile<Stockham<true, 32, 8, 4>, 8, 2>>;  // 2048
+
 template <class T>
 std::size_t sharedBytesFor(int bands) {
   const int floats = std::max(2 * T::kSpreadPitch, T::kPowerPitch + quadPitch(bands));
   return sizeof(float) * T::kRows * floats;
+}
+
+// Calls `visit` with the best tile that the card has the shared memory for, if there is one.
+template <class Visit>
+void chooseTile(const Stream& stream, const FusedStftJob& job, Visit visit) {
+  bool found = false;
+  const auto consider = [&]<class T>(T tile) {
+    if (found || std::cmp_greater(sharedBytesFor<T>(job.bands), stream.sharedBytesPerBlock)) return;
+    found = true;
+    visit(tile);
+  };
+  WideTiles::find(job.size, job.iq, [&]<class T>(T tile) {
+    if (job.channels >= T::kRows) consider(tile);
+  });
+  AllTiles::find(job.size, job.iq, consider);
 }
 
 Reader readerFor(const Frames& frames, const FreshRows& source) {
@@ -142,6 +163,14 @@ Reader readerFor(const Frames& frames, const FreshRows& source) {
     default:
       return Reader::General;
   }
+}
+
+// Half a wave of blocks. From much further ahead, their traffic would push it out of the cache.
+template <class T>
+unsigned prefetchRowsFor(const Stream& stream, std::int64_t rowBytes) {
+  constexpr std::int64_t kMostBytes = 4 << 20;
+  const std::int64_t tiles = stream.multiprocessors * T::kBlocksPerMultiprocessor / 2;
+  return static_cast<unsigned>(std::min(tiles, kMostBytes / (rowBytes * T::kRows)) * T::kRows);
 }
 
 template <class T>
@@ -166,10 +195,7 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
       .acrossChannels = stft.source.sampleStep > 2 * signal.parts,
       .bulkStores = stream.bulkCopies,
       .bytesPerRow = readsInOrder ? static_cast<unsigned>(frames.hop * bytes) : 0,
-      // Half a wave of blocks. From much further ahead, their output would push it out of the
-      // cache.
-      .prefetchRows = static_cast<unsigned>(stream.multiprocessors * T::kBlocksPerMultiprocessor /
-                                            2 * T::kRows),
+      .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{frames.hop} * bytes),
       .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes,
       .quadsReciprocal = INT32_MAX / std::max((stft.mel.bands + 3) / 4, 1) + 1U,
   };
@@ -177,24 +203,24 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
 
 }  // namespace
 
-std::optional<FusedStftShape> fusedStftShape(const Stream& stream, int size, bool iq, int bands) {
+std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedStftJob& job) {
   std::optional<FusedStftShape> shape;
-  AllTiles::find(size, iq, [&]<class T>(T) {
-    if (sharedBytesFor<T>(bands) > static_cast<std::size_t>(stream.sharedBytesPerBlock)) return;
-    shape = {T::Fft::kRadices, T::kMelLists, T::kRows};
-  });
+  chooseTile(stream, job, [&]<class T>(T) { shape = {T::Fft::kRadices, T::kMelLists, T::kRows}; });
   return shape;
 }
 
 cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft) {
   cudaError_t result = cudaErrorInvalidValue;
-  AllTiles::find(stft.frames.size, stft.frames.signal.parts == 2, [&]<class T>(T) {
-    const TileLayout layout = layoutFor<T>(stream, stft);
-    const auto carryBlocks =
-        static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
-    const Grid grid{layout.tiles + carryBlocks, T::kThreads, sharedBytesFor<T>(stft.mel.bands)};
-    result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
-  });
+  const SignalView& signal = stft.frames.signal;
+  chooseTile(stream, {stft.frames.size, signal.parts == 2, signal.channels, stft.mel.bands},
+             [&]<class T>(T) {
+               const TileLayout layout = layoutFor<T>(stream, stft);
+               const auto carryBlocks =
+                   static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
+               const Grid grid{layout.tiles + carryBlocks, T::kThreads,
+                               sharedBytesFor<T>(stft.mel.bands)};
+               result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
+             });
   return result;
 }
 

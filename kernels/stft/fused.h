@@ -29,6 +29,14 @@ struct MelSchedule {
   const float* weights = nullptr;  // [step][list][kMelStepBins]
 };
 
+// What the choice of a kernel depends on.
+struct FusedStftJob {
+  int size;
+  bool iq;
+  int channels;
+  int bands;
+};
+
 // What a kernel's tables depend on.
 struct FusedStftShape {
   Radices radices;
@@ -37,7 +45,7 @@ struct FusedStftShape {
 };
 
 // None if there is no kernel for that size, or if the card's shared memory is too small for it.
-std::optional<FusedStftShape> fusedStftShape(const Stream& stream, int size, bool iq, int bands);
+std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedStftJob& job);
 
 // Where the frames that lie wholly in the fresh input are read. All are counts of stored numbers.
 struct FreshRows {

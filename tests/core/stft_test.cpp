@@ -97,12 +97,21 @@ TEST_P(StftTest, ChannelsNeedNotFillATile) {
   expectReference(audio(385, SampleType::S16), {.fftSize = 256, .hop = 200}, 700, {500});
 }
 
+TEST_P(StftTest, ManyChannelsGiveEveryKindOfOutput) {
+  for (const int size : {512, 1024, 2048}) {
+    expectReference(audio(17), {.fftSize = size}, 3LL * size, {2 * size + 1});
+    expectReference(audio(16, SampleType::S16), {.fftSize = size, .output = Dbfs}, 2LL * size);
+    expectReference(audio(19), {.fftSize = size, .output = Power, .mel = MelAxis{}},
+                    2LL * size);
+  }
+}
+
 // Such buffers are first sorted by channel.
 TEST_P(StftTest, LongFramesOfManyChannelsWorkOnLargeBuffers) {
   expectReference(audio(9), {.fftSize = 2048, .hop = 1500}, 75000, {35001});
   expectReference(audio(33, SampleType::S16), {.fftSize = 4096, .hop = 3001}, 31000, {15003});
   expectReference(iq(4), {.fftSize = 2048, .hop = 2048, .output = Power}, 80000, {70001});
-  if (!simulated()) expectReference(audio(64), {.fftSize = 2048, .hop = 2000}, 280000);
+  if (!simulated()) expectReference(audio(64), {.fftSize = 4096, .hop = 4000}, 1060000);
 }
 
 TEST_P(StftTest, ASignalShorterThanItsPaddingIsMirroredAgainAndAgain) {

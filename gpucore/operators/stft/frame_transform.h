@@ -13,6 +13,7 @@ namespace cudadsp {
 struct FrameTransformSpec {
   SampleType type = SampleType::F32;  // or F64
   bool iq = false;
+  int channels = 1;
   std::vector<double> window;  // as long as the transform, with any scaling in it
   bool shift = false;          // IQ only
   double edgeGain = 1;         // on the amplitude at 0 Hz and Nyquist; real only

@@ -110,6 +110,7 @@ FrameTransformSpec StftSettings::transformFor(const StreamFormat& input) const {
   auto bank = mel ? makeMelBank(*mel, bands, fftSize, input.rate) : std::vector<MelBand>();
   FrameTransformSpec spec{.type = floatTypeFor(input.type),
                           .iq = iq,
+                          .channels = input.channels,
                           .window = makeWindow(window, fftSize),
                           .shift = shift && iq,
                           .readout = average > 1 ? Readout<double>{BinForm::Power} : readout()};
