@@ -14,11 +14,11 @@ class Chunk {
 
   // The `index`-th chunk of the tile's lane `column`. It may lie partly or wholly outside `area`.
   CUDADSP_DEVICE Chunk(const TileArea& area, const TripShape& shape, int index, int column)
-      : samples_(dynamicShared<Number>() + area.skew + index * shape.chunkFrames() * shape.pitch +
+      : samples_(dynamicShared<Number>() + area.skew + index * shape.chunkFrames() * shape.width +
                  column),
         firstFrame_(area.firstFrame + index * shape.chunkFrames()),
         lane_(area.firstLane + column),
-        stride_(shape.pitch),
+        stride_(shape.width),
         parts_(shape.parts),
         frames_(column < area.lanes
                     ? min(area.frames - index * shape.chunkFrames(), shape.chunkFrames())

@@ -6,6 +6,7 @@
 // each.
 #pragma once
 
+#define DTHREADS 384
 #include <cstddef>
 #include <cstdint>
 
@@ -18,13 +19,14 @@ namespace cudadsp::kernels {
 
 inline constexpr int kStageStates = 2 * kStageSections;
 inline constexpr int kTripStages = 4;
-inline constexpr int kSosThreads = 128;
 inline constexpr int kVectorBytes = 16;
+inline constexpr int kStateBytes = sizeof(double) * kStageStates;
 inline constexpr int kScanLevels = 7;
-static_assert(1 << kScanLevels == kSosThreads);
-inline constexpr std::size_t kScanBytes = sizeof(double) * kStageStates * kSosThreads;
-// More would leave too few registers for five parts side by side.
-inline constexpr int kBlocksPerMultiprocessor = 4;
+// In a block, unless its tile is wider than that.
+inline constexpr int kSosThreads = 1 << kScanLevels;
+// On a multiprocessor. More would leave too few registers for a chunk's parts side by side.
+template <class Real>
+inline constexpr int kMostSosThreads = sizeof(Real) == sizeof(float) ? 512 : DTHREADS;
 
 CUDADSP_HOST_DEVICE std::int64_t divideUp(std::int64_t count, std::int64_t divisor) {
   return (count + divisor - 1) / divisor;
@@ -65,10 +67,10 @@ struct alignas(16) StageTables {
 };
 
 struct TripShape {
-  int width = 1;            // lanes in a tile
-  int pitch = 1;            // numbers from frame to frame in a tile
-  int chunks = 1;           // of each lane in a tile
-  int parts = 1;            // in a chunk
+  int width = 1;   // lanes in a tile
+  int chunks = 1;  // of each lane in a tile
+  int parts = 1;   // in a chunk
+  int threads = kSosThreads;
   bool doubleTile = false;  // for samples that a float cannot hold; it needs StageTables<double>
   int segments = 1;
   std::int64_t segmentFrames = 0;
@@ -77,12 +79,8 @@ struct TripShape {
   [[nodiscard]] CUDADSP_HOST_DEVICE int tileFrames() const { return chunks * chunkFrames(); }
   // With room to start anywhere within a vector.
   [[nodiscard]] CUDADSP_HOST_DEVICE int tileBytes() const {
-    const int bytes = (doubleTile ? 8 : 4) * pitch * tileFrames();
+    const int bytes = (doubleTile ? 8 : 4) * width * tileFrames();
     return (bytes + 2 * kVectorBytes - 1) / kVectorBytes * kVectorBytes;
-  }
-  // The tile, the scan's exchange, the tables, and the barrier for bulk loads.
-  [[nodiscard]] std::size_t sharedBytes(std::size_t tableBytes) const {
-    return tileBytes() + kScanBytes + tableBytes + sizeof(std::uint64_t);
   }
 };
 
@@ -97,7 +95,7 @@ struct Trip {
   int sections = 0;
   std::int64_t memoryFrames = 0;  // of all its stages together
   const void* tables = nullptr;   // StageTables for each stage
-  std::size_t tableBytes = 0;
+  int tableBytes = 0;
   TripShape shape;
 
   double* state = nullptr;                 // [state][lane]
@@ -108,6 +106,16 @@ struct Trip {
   // A trip that meets a non-finite sample writes `mark` here. Until then, none reads `original`.
   std::uint64_t* nonFiniteMark = nullptr;
   std::uint64_t mark = 0;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE int stages() const {
+    return (sections + kStageSections - 1) / kStageSections;
+  }
+  // For the tile, the scan's exchange, the tables, the carried states and the barrier of bulk
+  // loads.
+  [[nodiscard]] int sharedBytes() const {
+    return shape.tileBytes() + kStateBytes * (shape.threads + stages() * shape.width) + tableBytes +
+           kVectorBytes;
+  }
 };
 
 // Whether a state outlives a segment, so that launchTrip needs the powers of that length. Only a

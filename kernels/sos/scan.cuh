@@ -31,6 +31,20 @@ struct State {
     }
   }
 
+  CUDADSP_DEVICE void load(const double2* first, int stride) {
+#pragma unroll
+    for (int i = 0; i < Size; i += 2) {
+      const double2 pair = first[i / 2 * stride];
+      values[i] = pair.x;
+      values[i + 1] = pair.y;
+    }
+  }
+
+  CUDADSP_DEVICE void store(double2* first, int stride) const {
+#pragma unroll
+    for (int i = 0; i < Size; i += 2) first[i / 2 * stride] = {values[i], values[i + 1]};
+  }
+
   CUDADSP_DEVICE void addProduct(const PackedTransition<Real>& transition, const State& earlier) {
 #pragma unroll
     for (int column = 0; column < Size; ++column) {
@@ -49,21 +63,22 @@ class ChunkScan {
  public:
   using Exact = State<double, Size>;
 
-  // `exchange` is kScanBytes of shared memory. What lies over `reach` chunks back is forgotten.
-  CUDADSP_DEVICE ChunkScan(std::byte* exchange, int width, int chunks, int reach)
-      : own_(reinterpret_cast<double2*>(exchange) + threadIdx.x),
-        width_(width),
-        chunks_(chunks),
+  // `exchange` is shared memory with a state for each thread. What lies over `reach` chunks back is
+  // forgotten.
+  CUDADSP_DEVICE ChunkScan(double2* exchange, const TripShape& shape, int reach)
+      : own_(exchange + threadIdx.x),
+        threads_(shape.threads),
+        width_(shape.width),
+        chunks_(shape.chunks),
         reach_(reach) {}
 
-  // In the threads of the first chunk, `carry` is the state at the start of the tile, and becomes
-  // that at its end.
-  CUDADSP_DEVICE Exact startOf(Exact sum, const ScanPowers& powers, double* carry) const {
+  // `carries` holds each lane's state at the start of the tile, and gets that at its end.
+  CUDADSP_DEVICE Exact startOf(Exact sum, const ScanPowers& powers, double2* carries) const {
     const int thread = static_cast<int>(threadIdx.x);
     const bool first = thread < width_;
     Exact start;
     if (first) {
-      start.load(carry, 1);
+      start.load(carries + thread, width_);
       sum.addProduct(powers.over[0], start);
     }
     publish(sum);
@@ -75,32 +90,25 @@ class ChunkScan {
       publish(sum);
     }
     if (!first) return endOf(-width_);
-    start.load(carry, 1);
-    endOf((chunks_ - 1) * width_).store(carry, 1);
+    endOf((chunks_ - 1) * width_).store(carries + thread, width_);
     return start;
   }
 
   // After `startOf`: the state at the end of the chunk of the thread that is `offset` further on.
   [[nodiscard]] CUDADSP_DEVICE Exact endOf(int offset) const {
     Exact state;
-#pragma unroll
-    for (int i = 0; i < Size; i += 2) {
-      const double2 pair = own_[i / 2 * kSosThreads + offset];
-      state.values[i] = pair.x;
-      state.values[i + 1] = pair.y;
-    }
+    state.load(own_ + offset, threads_);
     return state;
   }
 
  private:
   CUDADSP_DEVICE void publish(const Exact& sum) const {
-#pragma unroll
-    for (int i = 0; i < Size; i += 2)
-      own_[i / 2 * kSosThreads] = {sum.values[i], sum.values[i + 1]};
+    sum.store(own_, threads_);
     __syncthreads();
   }
 
   double2* own_;
+  int threads_;
   int width_;
   int chunks_;
   int reach_;

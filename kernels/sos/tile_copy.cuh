@@ -17,6 +17,7 @@ class TileCopy {
                           const TileLayout<Number>& layout, bool bulkCopies)
       : data_(view.data),
         first_(view.indexOf(area.firstFrame, area.firstLane)),
+        tile_(dynamicShared<Number>() + area.skew),
         type_(view.type),
         pieces_(area, layout, view.frameStride),
         route_(chooseRoute(area.skew, bulkCopies)) {}
@@ -27,13 +28,14 @@ class TileCopy {
     } else if (route_ == Route::Numbers) {
       startCopies<1, kPartFrames>(pieces_.numbers());
     } else {
-      if (pieces_.hasEnds()) startCopies<1, 1>(pieces_.ends());
+      if (const int i = pieces_.leftOver(); i >= 0)
+        startCopy<sizeof(Number)>(tile_ + i, start<Number>() + i);
       if (route_ == Route::Vectors) {
         startCopies<kVector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
         const Pieces all = pieces_.vectors();
         loader.load(dynamicShared<Number>() + all.index, start<Number>() + all.offset,
-                    pieces_.denseVectorBytes());
+                    pieces_.numbersInVectors() * sizeof(Number));
       }
     }
     finishCopies();
@@ -48,13 +50,13 @@ class TileCopy {
     } else if (route_ == Route::Numbers) {
       storePieces<Number, kPartFrames>(pieces_.numbers());
     } else {
-      if (pieces_.hasEnds()) storePieces<Number, 1>(pieces_.ends());
+      if (const int i = pieces_.leftOver(); i >= 0) start<Number>()[i] = tile_[i];
       if (route_ == Route::Vectors) {
         storePieces<Vector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
         const Pieces all = pieces_.vectors();
         bulkStore(start<Number>() + all.offset, dynamicShared<Number>() + all.index,
-                  pieces_.denseVectorBytes());
+                  pieces_.numbersInVectors() * sizeof(Number));
       }
     }
   }
@@ -143,6 +145,7 @@ class TileCopy {
 
   std::byte* data_;
   std::int64_t first_;
+  Number* tile_;
   SampleType type_;
   TilePieces<Number> pieces_;
   Route route_;

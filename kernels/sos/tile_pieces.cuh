@@ -1,5 +1,5 @@
 // Deals a tile out to the threads that copy it: number by number, or as aligned vectors and the
-// numbers that those leave at the ends of rows. Neighbouring threads get neighbouring pieces.
+// numbers that those leave at its ends. Neighbouring threads get neighbouring pieces.
 #pragma once
 
 #include <cstdint>
@@ -34,11 +34,10 @@ struct TileArea {
 
 // Where a thread's first piece lies in a tile, and how many rows the block covers at a time.
 struct PiecePlace {
-  CUDADSP_DEVICE PiecePlace(int rowPieces, int pieceNumbers)
-      : row(static_cast<int>(threadIdx.x) / rowPieces),
-        lane(static_cast<int>(threadIdx.x) % rowPieces * pieceNumbers),
-        // All rows of one thread are then aligned alike.
-        rows(kSosThreads / rowPieces / pieceNumbers * pieceNumbers) {}
+  CUDADSP_DEVICE PiecePlace(const TripShape& shape, int pieceNumbers)
+      : row(static_cast<int>(threadIdx.x) * pieceNumbers / shape.width),
+        lane(static_cast<int>(threadIdx.x) * pieceNumbers % shape.width),
+        rows(shape.threads * pieceNumbers / shape.width) {}
 
   int row, lane, rows;
 };
@@ -47,11 +46,13 @@ struct PiecePlace {
 template <class Number>
 struct TileLayout {
   CUDADSP_DEVICE explicit TileLayout(const TripShape& shape)
-      : pitch(shape.pitch),
-        ofNumber(shape.width, 1),
-        ofVector(max(shape.width / kVectorOf<Number>, 1), kVectorOf<Number>) {}
+      : threads(shape.threads),
+        width(shape.width),
+        ofNumber(shape, 1),
+        ofVector(shape, kVectorOf<Number>) {}
 
-  int pitch;
+  int threads;
+  int width;
   PiecePlace ofNumber;
   PiecePlace ofVector;
 };
@@ -69,62 +70,53 @@ class TilePieces {
                             std::int64_t frameStride)
       : frameStride_(frameStride),
         layout_(layout),
-        numbers_(area.frames * layout.pitch),
+        numbers_(area.frames * layout.width),
         lanes_(area.lanes),
         skew_(area.skew) {}
 
   // Whether the tile is one long row.
   [[nodiscard]] CUDADSP_DEVICE bool isDense() const {
-    return frameStride_ == layout_.pitch && lanes_ == layout_.pitch;
+    return frameStride_ == layout_.width && lanes_ == layout_.width;
   }
-  // These two hold if the tile's start is as far off a vector in the view as in shared memory.
+  // Given that the tile's start is as far off a vector in the view as in shared memory.
   [[nodiscard]] CUDADSP_DEVICE bool hasVectors() const {
     if (isDense()) return numbers_ >= 2 * kVector;
-    return layout_.pitch >= kVector && (frameStride_ - layout_.pitch) % kVector == 0;
-  }
-  [[nodiscard]] CUDADSP_DEVICE bool hasEnds() const {
-    return (skew_ | (isDense() ? numbers_ : layout_.pitch | lanes_)) % kVector != 0;
+    return (skew_ | frameStride_ | layout_.width | lanes_) % kVector == 0;
   }
 
   [[nodiscard]] CUDADSP_DEVICE Pieces numbers() const {
-    return isDense() ? inOneRow(static_cast<int>(threadIdx.x), 1) : inRows(layout_.ofNumber, 1);
+    return isDense() ? inOneRow(0, 1) : inRows(layout_.ofNumber);
   }
-
   [[nodiscard]] CUDADSP_DEVICE Pieces vectors() const {
-    if (isDense()) return inOneRow(headOf(0) + static_cast<int>(threadIdx.x) * kVector, kVector);
-    PiecePlace place = layout_.ofVector;
-    place.lane += headOf(place.row);
-    return inRows(place, kVector);
+    return isDense() ? inOneRow(head(), kVector) : inRows(layout_.ofVector);
   }
-  [[nodiscard]] CUDADSP_DEVICE int denseVectorBytes() const {
-    return (numbers_ - headOf(0)) / kVector * kVectorBytes;
+  [[nodiscard]] CUDADSP_DEVICE int numbersInVectors() const {
+    return (numbers_ - head()) & -kVector;
   }
 
-  [[nodiscard]] CUDADSP_DEVICE Pieces ends() const {
-    PiecePlace place(isDense() ? kSosThreads : 2 * kVector, 1);
-    const int head = headOf(place.row);
-    const int length = isDense() ? numbers_ : lanes_;
-    if (place.lane >= head) place.lane += max(length - head, 0) / kVector * kVector;
-    return isDense() ? inOneRow(place.lane, 1) : inRows(place, 1);
+  // The number that this thread takes of those that the vectors leave, or -1.
+  [[nodiscard]] CUDADSP_DEVICE int leftOver() const {
+    const int thread = static_cast<int>(threadIdx.x);
+    const int number = thread < head() ? thread : thread + numbersInVectors();
+    return number < numbers_ ? number : -1;
   }
 
  private:
   static constexpr int kVector = kVectorOf<Number>;
 
-  // The numbers of a row that lie before its first whole vector.
-  [[nodiscard]] CUDADSP_DEVICE int headOf(int row) const {
-    return -(skew_ + row * layout_.pitch) & (kVector - 1);
-  }
+  // The numbers before the first whole vector.
+  [[nodiscard]] CUDADSP_DEVICE int head() const { return -skew_ & (kVector - 1); }
 
-  [[nodiscard]] CUDADSP_DEVICE Pieces inOneRow(int first, int size) const {
-    const int step = kSosThreads * size;
+  [[nodiscard]] CUDADSP_DEVICE Pieces inOneRow(int start, int size) const {
+    const int first = start + static_cast<int>(threadIdx.x) * size;
+    const int step = layout_.threads * size;
     return {skew_ + first, skew_ + numbers_ - size + 1, step, first, step};
   }
 
-  [[nodiscard]] CUDADSP_DEVICE Pieces inRows(const PiecePlace& place, int size) const {
-    const bool idle = place.row >= place.rows || place.lane + size > lanes_;
-    return {skew_ + place.row * layout_.pitch + place.lane, idle ? 0 : skew_ + numbers_,
-            place.rows * layout_.pitch, place.row * frameStride_ + place.lane,
+  [[nodiscard]] CUDADSP_DEVICE Pieces inRows(const PiecePlace& place) const {
+    const bool idle = place.row >= place.rows || place.lane >= lanes_;
+    return {skew_ + place.row * layout_.width + place.lane, idle ? 0 : skew_ + numbers_,
+            place.rows * layout_.width, place.row * frameStride_ + place.lane,
             place.rows * frameStride_};
   }
 

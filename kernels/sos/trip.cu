@@ -7,10 +7,9 @@ namespace cudadsp::kernels {
 namespace {
 
 template <class Real, class Number, int Width = 0>
-__global__ void __launch_bounds__(kSosThreads, kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(kMostSosThreads<Real>, 1)
     walkSegment(const Trip trip, const Walk walk) {
-  alignas(kVectorBytes) double carries[kTripStages * kStageStates];
-  Walker<Real, Number, Width>(trip, walk, carries).run();
+  Walker<Real, Number, Width>(trip, walk).run();
 }
 
 // Adds to each surveyed state what is left of those before it. A thread takes one of them.
@@ -19,15 +18,17 @@ __global__ void __launch_bounds__(kSosThreads)
   const int chunks = kSosThreads / width;
   const int index = static_cast<int>(threadIdx.x) / width;
   const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
-  const ChunkScan<kStageStates> scan(dynamicShared<std::byte>(), width, chunks, chunks);
-  double carry[kStageStates] = {};
+  double2* carries = dynamicShared<double2>();
+  if (index == 0) State<double, kStageStates>().store(carries + threadIdx.x, width);
+  const ChunkScan<kStageStates> scan(carries + kStageSections * width,
+                                     {.width = width, .chunks = chunks}, chunks);
   for (int first = 1; first < trip.shape.segments; first += chunks) {
     const bool inRange = first + index < trip.shape.segments && lane < trip.lanes;
     const int states = inRange ? 2 * trip.sections : 0;
     double* mine = segmentState(trip, first + index, lane);
     State<double, kStageStates> sum;
     sum.load(mine, trip.lanes, states);
-    scan.startOf(sum, powers, carry);
+    scan.startOf(sum, powers, carries);
     scan.endOf(0).store(mine, trip.lanes, states);
     __syncthreads();
   }
@@ -37,7 +38,7 @@ template <class Real>
 auto kernelFor(const TripShape& shape) {
   // Instructions bind, and a fixed width saves those for addresses.
   if constexpr (std::is_same_v<Real, float>) {
-    if (shape.parts == kFloatParts && shape.pitch == shape.width) {
+    if (shape.parts == kFloatParts) {
       if (shape.width == 1) return walkSegment<float, float, 1>;
       if (shape.width == 2) return walkSegment<float, float, 2>;
       if (shape.width == 32) return walkSegment<float, float, 32>;
@@ -57,7 +58,9 @@ cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers&
       std::min(memoryChunks * shape.chunkFrames(), shape.segmentFrames);
   const auto walk = [&](bool survey, int segments) {
     const dim3 blocks(divideUp(trip.lanes, shape.width), segments);
-    return launch(kernelFor<Real>(shape), {blocks, kSosThreads, shape.sharedBytes(trip.tableBytes)},
+    return launch(kernelFor<Real>(shape),
+                  {blocks, static_cast<unsigned>(shape.threads),
+                   static_cast<std::size_t>(trip.sharedBytes())},
                   stream, trip, Walk{survey, surveyFrames, stream.bulkCopies && shape.parts > 1});
   };
 
@@ -66,8 +69,9 @@ cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers&
     int width = 1;
     while (2 * width * shape.segments <= kSosThreads) width *= 2;
     const dim3 blocks(divideUp(trip.lanes, width));
-    error =
-        launch(joinSegments, {blocks, kSosThreads, kScanBytes}, stream, trip, segmentPowers, width);
+    error = launch(joinSegments,
+                   {blocks, kSosThreads, std::size_t{kStateBytes} * (width + kSosThreads)}, stream,
+                   trip, segmentPowers, width);
   }
   return error == cudaSuccess ? walk(false, shape.segments) : error;
 }

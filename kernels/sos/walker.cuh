@@ -25,7 +25,7 @@ CUDADSP_DEVICE double* segmentState(const Trip& trip, std::int64_t segment, int 
 template <class Real, class Number, int Width>
 class Walker {
  public:
-  CUDADSP_DEVICE Walker(const Trip& trip, const Walk& walk, double* carries)
+  CUDADSP_DEVICE Walker(const Trip& trip, const Walk& walk)
       : trip_(trip),
         walk_(walk),
         shape_(withWidth(trip.shape)),
@@ -34,14 +34,13 @@ class Walker {
         firstLane_(static_cast<int>(blockIdx.x) * shape_.width),
         end_(std::min((segment() + 1) * shape_.segmentFrames, trip.frames)),
         bypassed_(lane() < trip.lanes && trip.bypassed &&
-                  trip.bypassed[trip.input.channelOf(lane())] != 0),
-        carries_(carries) {}
+                  trip.bypassed[trip.input.channelOf(lane())] != 0) {}
 
   CUDADSP_DEVICE void run() const {
     const std::int64_t begin =
         walk_.survey ? end_ - walk_.surveyFrames : segment() * shape_.segmentFrames;
     const TileLayout<Number> layout(shape_);
-    BulkLoader loader(reinterpret_cast<std::uint64_t*>(tables() + trip_.tableBytes));
+    BulkLoader loader(loadBarrier());
     const bool marked = *trip_.nonFiniteMark == trip_.mark;
     startLoadingTables();
     if (index_ == 0) loadCarries(begin);
@@ -51,7 +50,7 @@ class Walker {
       TileCopy<Number>(trip_.input, area, layout, walk_.bulkCopies).load(loader);
       bool restores = marked;
 #pragma unroll 1
-      for (int stage = 0; stage * kStageSections < trip_.sections; ++stage) {
+      for (int stage = 0; stage < trip_.stages(); ++stage) {
         const int sections = min(trip_.sections - stage * kStageSections, kStageSections);
         unroll<kStageSections>([&]<int I> {
           if (sections == I + 1) runStage<I + 1>(area, stage, restores);
@@ -69,7 +68,8 @@ class Walker {
  private:
   static CUDADSP_DEVICE TripShape withWidth(TripShape shape) {
     if constexpr (Width != 0) {
-      shape.width = shape.pitch = Width;
+      shape.width = Width;
+      shape.threads = kSosThreads;
       shape.chunks = kSosThreads / Width;
       shape.parts = kFloatParts;
     }
@@ -79,10 +79,18 @@ class Walker {
 
   static CUDADSP_DEVICE std::int64_t segment() { return blockIdx.y; }
   CUDADSP_DEVICE int lane() const { return firstLane_ + column_; }
-  CUDADSP_DEVICE std::byte* exchange() const {
-    return dynamicShared<std::byte>() + shape_.tileBytes();
+
+  // What follows the tile in shared memory, in order.
+  CUDADSP_DEVICE double2* exchange() const {
+    return dynamicShared<double2>() + shape_.tileBytes() / kVectorBytes;
   }
-  CUDADSP_DEVICE std::byte* tables() const { return exchange() + kScanBytes; }
+  CUDADSP_DEVICE double2* tables() const { return exchange() + kStageSections * shape_.threads; }
+  CUDADSP_DEVICE double2* carries(int stage) const {
+    return tables() + trip_.tableBytes / kVectorBytes + stage * kStageSections * shape_.width;
+  }
+  CUDADSP_DEVICE std::uint64_t* loadBarrier() const {
+    return reinterpret_cast<std::uint64_t*>(carries(trip_.stages()));
+  }
 
   CUDADSP_DEVICE TileArea tileAt(std::int64_t frame) const {
     const SampleView& view = trip_.input.type == kTypeOf<Number> ? trip_.input : trip_.output;
@@ -97,16 +105,16 @@ class Walker {
   CUDADSP_DEVICE Chunk<Real, Number, Sections> chunkOf(const TileArea& area) const {
     TripShape shape = shape_;
     // Or the compiler keeps the address of every sample from stage to stage, and spills them.
-    if constexpr (Width == 0) asm volatile("" : "+r"(shape.pitch));
+    if constexpr (Width == 0) asm volatile("" : "+r"(shape.width));
     return {area, shape, index_, column_};
   }
 
   // The first tile's load waits for these too.
   CUDADSP_DEVICE void startLoadingTables() const {
 #pragma unroll 1
-    for (unsigned i = threadIdx.x * kVectorBytes; i < trip_.tableBytes;
-         i += kSosThreads * kVectorBytes) {
-      startCopy<kVectorBytes>(tables() + i, static_cast<const std::byte*>(trip_.tables) + i);
+    for (int i = static_cast<int>(threadIdx.x); i < trip_.tableBytes / kVectorBytes;
+         i += shape_.threads) {
+      startCopy<kVectorBytes>(tables() + i, static_cast<const double2*>(trip_.tables) + i);
     }
   }
 
@@ -115,7 +123,8 @@ class Walker {
     const bool known = lane() < trip_.lanes && (!walk_.survey || segment() == 0);
     const double* source = surveyed ? segmentState(trip_, segment(), lane()) : trip_.state + lane();
 #pragma unroll 1
-    for (int first = 0; first < 2 * trip_.sections; first += kStageStates) {
+    for (int stage = 0; stage < trip_.stages(); ++stage) {
+      const int first = stage * kStageStates;
       const std::int64_t offset = std::int64_t{first} * trip_.lanes;
       const int count = known ? 2 * trip_.sections - first : 0;
       State<double, kStageStates> state;
@@ -125,7 +134,7 @@ class Walker {
         state.store(segmentState(trip_, 0, lane()) + offset, trip_.lanes, count);
         if (begin > 0) state = {};
       }
-      state.store(carries_ + first, 1);
+      state.store(carries(stage) + column_, shape_.width);
     }
   }
 
@@ -147,9 +156,8 @@ class Walker {
 
     if (stage > 0) __syncthreads();
     const auto reach = static_cast<int>(std::min<std::int64_t>(own.memoryChunks, shape_.chunks));
-    const ChunkScan<2 * Sections> scan(exchange(), shape_.width, shape_.chunks, reach);
-    const auto start =
-        scan.startOf(sum.template as<double>(), own.chunkPowers, carries_ + stage * kStageStates);
+    const ChunkScan<2 * Sections> scan(exchange(), shape_, reach);
+    const auto start = scan.startOf(sum.template as<double>(), own.chunkPowers, carries(stage));
     if (chunk.endsAt(walk_.survey ? end_ : trip_.frames)) {
       const std::int64_t offset = std::int64_t{stage} * kStageStates * trip_.lanes;
       if (walk_.survey) {
@@ -158,7 +166,7 @@ class Walker {
         chunk.stateAfter(own, start).store(trip_.state + lane() + offset, trip_.lanes);
       }
     }
-    const bool needed = !walk_.survey || (stage + 1) * kStageSections < trip_.sections;
+    const bool needed = !walk_.survey || stage + 1 < trip_.stages();
     if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(own, start.template as<Real>());
   }
 
@@ -180,7 +188,6 @@ class Walker {
   int firstLane_;
   std::int64_t end_;
   bool bypassed_;
-  double* carries_;  // in the threads of the first chunk: the states at the start of the tile
 };
 
 }  // namespace cudadsp::kernels

@@ -93,8 +93,8 @@ class Engine final : public SosEngine {
         trip.sections += stage.sections();
         trip.memoryFrames += stage.memoryFrames();
       }
-      trip.tableBytes = count * sizeof(Tables);
-      trip.shape = shapeFor(streamOf(queue_), trip, precision_, choice);
+      trip.tableBytes = static_cast<int>(count * sizeof(Tables));
+      chooseShape(streamOf(queue_), trip, precision_, choice);
       if (count == 1 || suitsSeveralStages(trip)) return count;
     }
   }
@@ -103,7 +103,8 @@ class Engine final : public SosEngine {
   // shorter.
   [[nodiscard]] bool suitsSeveralStages(const kernels::Trip& trip) const {
     const kernels::TripShape& shape = trip.shape;
-    if (shape.parts == 1 && trip.frames > shape.tileFrames()) return false;
+    const bool fits = trip.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
+    if (!fits || (shape.parts == 1 && trip.frames > shape.tileFrames())) return false;
     return shape.segments == 1 || 3 * trip.memoryFrames <= shape.segmentFrames;
   }
 

@@ -6,7 +6,8 @@
 
 namespace cudadsp::cuda {
 
-kernels::TripShape shapeFor(const kernels::Stream& stream, const kernels::Trip& trip,
-                            Precision precision, const SosShapeChoice& choice);
+// Sets the shape of a trip whose views, sections and tables are known.
+void chooseShape(const kernels::Stream& stream, kernels::Trip& trip, Precision precision,
+                 const SosShapeChoice& choice);
 
 }  // namespace cudadsp::cuda
