@@ -33,12 +33,13 @@ struct PlanList {
 // of half its size.
 using Plans =
     PlanList<Plan<8, 12, 16, 8>, Plan<16, 6, 20, 8>, Plan<16, 4, 20, 10>, Plan<8, 8, 20, 12>,
-             Plan<8, 8, 16, 16>, Plan<8, 4, 20, 20>, Plan<4, 6, 20, 24>, Plan<4, 6, 32, 16>,
+             Plan<8, 6, 16, 16>, Plan<8, 4, 20, 20>, Plan<4, 6, 20, 24>, Plan<4, 6, 32, 16>,
              Plan<2, 6, 16, 8, 8>, Plan<1, 4, 16, 16, 8>, Plan<1, 2, 16, 16, 16>>;
 
 struct Stretches {
   int frames;    // that each finishes
   int repeated;  // before those
+  int ahead;     // from a frame to the one that is prefetched
 };
 
 template <class P>
@@ -50,6 +51,7 @@ __global__ __launch_bounds__(P::kThreads, P::kMinBlocks) void istft(const FusedI
   const int first = static_cast<int>(blockIdx.x / overlap.channels) * stretches.frames;
   const int begin = std::max(first - stretches.repeated, 0);
   const int end = std::min(first + stretches.frames, static_cast<int>(overlap.frames));
+  const int prefetchEnd = stretches.repeated > 0 ? end : static_cast<int>(overlap.frames);
   const auto team = static_cast<int>(threadIdx.x / Fft::kTeam);
   auto* tile = dynamicShared<float2>();
 
@@ -59,7 +61,7 @@ __global__ __launch_bounds__(P::kThreads, P::kMinBlocks) void istft(const FusedI
     const int frame = start + team;
     float2 points[Fft::kHeld];
     float witness = transform.load(std::min(frame, end - 1), points);
-    if (frame + P::kFrames < end) transform.prefetch(frame + P::kFrames);
+    if (stretches.ahead < prefetchEnd - frame) transform.prefetch(frame + stretches.ahead);
     __syncthreads();
     witness += transform.run(points, tile + team * Fft::kPitch);
     if (frame >= first && frame < end) transform.countNonFinite(frame, witness);
@@ -77,10 +79,13 @@ Stretches stretchesFor(const Overlap& overlap, const Stream& stream) {
   const int repeated = (overlap.size - 1) / overlap.hop;
   const std::int64_t rows = overlap.frames * overlap.channels;
   const std::int64_t wave = std::int64_t{stream.multiprocessors} * P::kMinBlocks;
+  // Without overlap, blocks of one tile balance the card best. Each prefetches for a later one.
+  if (repeated == 0)
+    return {P::kFrames, 0, static_cast<int>(wave / 2 * P::kFrames / overlap.channels)};
   const std::int64_t waves = rows / (wave * kFramesPerRepeat * (repeated + 1)) + 1;
   const auto wanted = static_cast<int>((rows - 1) / (wave * waves) + 1);
   const int tiles = (wanted + repeated - 1) / P::kFrames + 1;
-  return {tiles * P::kFrames - repeated, repeated};
+  return {tiles * P::kFrames - repeated, repeated, P::kFrames};
 }
 
 }  // namespace
