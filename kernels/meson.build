@@ -1,6 +1,7 @@
 subdir('toolkit')
 
 kernel_paths = [
+  'sos/trip.cu', # first, because it takes the longest
   'common/probe.cu',
   'common/sample_passes.cu',
   'demod/demodulate.cu',
@@ -14,7 +15,6 @@ kernel_paths = [
   'mask/mask.cu',
   'waterfall/waterfall.cu',
   'sos/edges.cu',
-  'sos/trip.cu',
   'stft/fused.cu',
   'stft/pass_kernels.cu',
 ]

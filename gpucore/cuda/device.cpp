@@ -26,6 +26,16 @@ int countDevices() {
   return count;
 }
 
+// Zero where the card does not tell its clocks.
+double bytesPerCycleOf(int index, const cudaDeviceProp& properties) {
+  int memoryClock = 0;
+  int clock = 0;
+  cudaDeviceGetAttribute(&memoryClock, cudaDevAttrMemoryClockRate, index);
+  cudaDeviceGetAttribute(&clock, cudaDevAttrClockRate, index);
+  const double bytesPerMemoryCycle = 2 * properties.memoryBusWidth / 8.0;
+  return clock > 0 ? bytesPerMemoryCycle * memoryClock / clock / properties.multiProcessorCount : 0;
+}
+
 }  // namespace
 
 CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(index)) {
@@ -37,6 +47,7 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
   check(kernels::probeKernels(compiledFor), concat("load kernels for the ", name_));
   abilities_ = {.multiprocessors = properties.multiProcessorCount,
                 .sharedBytesPerBlock = static_cast<int>(properties.sharedMemPerBlockOptin),
+                .bytesPerCycle = bytesPerCycleOf(index, properties),
                 .bulkCopies = compiledFor >= kFirstWithBulkCopies};
   closeGateFirstAtExit();
 }

@@ -12,7 +12,8 @@ struct Stream {
   cudaStream_t handle = nullptr;
   int multiprocessors = 1;
   int sharedBytesPerBlock = kPortableSharedBytes;
-  bool bulkCopies = false;  // Hopper's copy engine; without it a kernel takes its portable path
+  double bytesPerCycle = 0;  // that memory can give each multiprocessor
+  bool bulkCopies = false;   // Hopper's copy engine; without it a kernel takes its portable path
 };
 
 }  // namespace cudadsp::kernels

@@ -35,16 +35,20 @@ class Chunk {
   }
 
   // The state after the chunk if it began at rest. Any non-finite sample makes it non-finite.
-  [[nodiscard]] CUDADSP_DEVICE Rounded contribution(const StageTables<Real>& tables) const {
-    constexpr int kParts = std::is_same_v<Number, float> ? kFloatParts : kDoubleParts;
-    return parts_ == 1 ? sumOfParts<1>(tables) : sumOfParts<kParts>(tables);
+  [[nodiscard]] CUDADSP_DEVICE Rounded contribution(const RoundedTables<Real>& tables) const {
+    Rounded sum;
+    // Parts side by side fetch each weight only once, but in float64 they lack the registers.
+    if (std::is_same_v<Real, float> && parts_ == kFloatParts) {
+      addParts<kFloatParts>(sum, tables, 0);
+    } else {
+#pragma unroll 1
+      for (int part = 0; part < parts_; ++part) addParts<1>(sum, tables, part);
+    }
+    return sum;
   }
 
   // Replaces the samples by the filter's output.
-  CUDADSP_DEVICE void filter(const StageTables<Real>& tables, Rounded state) const {
-    LatticeSection<Real> sections[Sections];
-#pragma unroll
-    for (int i = 0; i < Sections; ++i) sections[i] = tables.sections[i];
+  CUDADSP_DEVICE void filter(const RoundedTables<Real>& tables, Rounded state) const {
 #pragma unroll 1
     for (int part = 0; part < parts_; ++part) {
       Number* samples = samples_ + part * kPartFrames * stride_;
@@ -55,17 +59,16 @@ class Chunk {
 #pragma unroll
       for (int t = 0; t < kPartFrames; ++t) {
         samples[t * stride_] =
-            static_cast<Number>(stepSections(sections, Sections, state.values, x[t]));
+            static_cast<Number>(stepSections(tables.sections, Sections, state.values, x[t]));
       }
     }
   }
 
   // In float64, so that a stream in tiny buffers gathers no more error than one in large ones.
-  [[nodiscard]] CUDADSP_DEVICE Exact stateAfter(const StageTables<Real>& tables,
-                                                Exact state) const {
+  [[nodiscard]] CUDADSP_DEVICE Exact stateAfter(const ExactTables& tables, Exact state) const {
 #pragma unroll 2
     for (int t = 0; t < frames_; ++t) {
-      stepSections<double>(tables.exactSections, Sections, state.values, samples_[t * stride_]);
+      stepSections<double>(tables.sections, Sections, state.values, samples_[t * stride_]);
     }
 #pragma unroll
     for (int i = 0; i < 2 * Sections; i += 2) {
@@ -82,23 +85,22 @@ class Chunk {
   }
 
  private:
-  // Side by side, so that each weight is fetched only once.
   template <int Count>
-  [[nodiscard]] CUDADSP_DEVICE Rounded sumOfParts(const StageTables<Real>& tables) const {
-    [[maybe_unused]] constexpr int kUnrolled = sizeof(Rounded) * Count > 256 ? 1 : kPartFrames;
+  CUDADSP_DEVICE void addParts(Rounded& sum, const RoundedTables<Real>& tables, int first) const {
     Rounded sums[Count];
-#pragma unroll kUnrolled
+    if (first > 0) sums[0].addProduct(tables.overPart, sum);
+#pragma unroll
     for (int t = 0; t < kPartFrames; ++t) {
 #pragma unroll
       for (int part = 0; part < Count; ++part) {
-        const Real x = samples_[(part * kPartFrames + t) * stride_];
+        const Real x = samples_[((first + part) * kPartFrames + t) * stride_];
 #pragma unroll
         for (int i = 0; i < 2 * Sections; ++i) sums[part].values[i] += tables.weights[t][i] * x;
       }
     }
 #pragma unroll
     for (int part = 1; part < Count; ++part) sums[part].addProduct(tables.overPart, sums[part - 1]);
-    return sums[Count - 1];
+    sum = sums[Count - 1];
   }
 
   static __device__ __noinline__ int replaceNonFinite(Chunk chunk, SampleView view, bool restore) {

@@ -6,7 +6,6 @@
 // each.
 #pragma once
 
-#define DTHREADS 384
 #include <cstddef>
 #include <cstdint>
 
@@ -18,15 +17,18 @@
 namespace cudadsp::kernels {
 
 inline constexpr int kStageStates = 2 * kStageSections;
-inline constexpr int kTripStages = 4;
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kStateBytes = sizeof(double) * kStageStates;
 inline constexpr int kScanLevels = 7;
 // In a block, unless its tile is wider than that.
 inline constexpr int kSosThreads = 1 << kScanLevels;
-// On a multiprocessor. More would leave too few registers for a chunk's parts side by side.
-template <class Real>
-inline constexpr int kMostSosThreads = sizeof(Real) == sizeof(float) ? 512 : DTHREADS;
+
+CUDADSP_HOST_DEVICE constexpr int stagesOf(int sections) {
+  return (sections + kStageSections - 1) / kStageSections;
+}
+
+// On a multiprocessor. More would leave each too few registers.
+CUDADSP_HOST_DEVICE constexpr int mostSosThreads(int stages) { return stages > 1 ? 512 : 640; }
 
 CUDADSP_HOST_DEVICE std::int64_t divideUp(std::int64_t count, std::int64_t divisor) {
   return (count + divisor - 1) / divisor;
@@ -55,13 +57,24 @@ struct ScanPowers {
   PackedTransition<double> over[kScanLevels];
 };
 
-// Each block copies these to shared memory, where one load fetches 16 bytes for a whole warp.
+// Passed by value, since arithmetic on constant memory reads a register less.
 template <class Real>
-struct alignas(16) StageTables {
+struct alignas(16) RoundedTables {
   LatticeSection<Real> sections[kStageSections];
-  LatticeSection<double> exactSections[kStageSections];
   Real weights[kPartFrames][kStageStates];  // what each frame of a part adds to the state after it
   PackedTransition<Real> overPart;
+};
+
+template <class Real>
+struct TripTables {
+  // In float64 the arithmetic binds, and saving a trip gains nothing.
+  static constexpr int kMostStages = sizeof(Real) == sizeof(float) ? 3 : 1;
+  RoundedTables<Real> stages[kMostStages];
+};
+
+// Each block copies these to shared memory: they would crowd the others out of the constant cache.
+struct alignas(16) ExactTables {
+  LatticeSection<double> sections[kStageSections];
   ScanPowers chunkPowers;
   std::int64_t memoryChunks;  // after which a state no longer matters
 };
@@ -71,7 +84,7 @@ struct TripShape {
   int chunks = 1;  // of each lane in a tile
   int parts = 1;   // in a chunk
   int threads = kSosThreads;
-  bool doubleTile = false;  // for samples that a float cannot hold; it needs StageTables<double>
+  bool doubleTile = false;  // for samples that a float cannot hold; it needs float64 arithmetic
   int segments = 1;
   std::int64_t segmentFrames = 0;
 
@@ -93,9 +106,8 @@ struct Trip {
   std::int64_t frames = 0;
   int lanes = 0;
   int sections = 0;
-  std::int64_t memoryFrames = 0;  // of all its stages together
-  const void* tables = nullptr;   // StageTables for each stage
-  int tableBytes = 0;
+  std::int64_t memoryFrames = 0;        // of all its stages together
+  const ExactTables* tables = nullptr;  // for each stage
   TripShape shape;
 
   double* state = nullptr;                 // [state][lane]
@@ -107,14 +119,12 @@ struct Trip {
   std::uint64_t* nonFiniteMark = nullptr;
   std::uint64_t mark = 0;
 
-  [[nodiscard]] CUDADSP_HOST_DEVICE int stages() const {
-    return (sections + kStageSections - 1) / kStageSections;
-  }
+  [[nodiscard]] int stages() const { return stagesOf(sections); }
   // For the tile, the scan's exchange, the tables, the carried states and the barrier of bulk
   // loads.
   [[nodiscard]] int sharedBytes() const {
-    return shape.tileBytes() + kStateBytes * (shape.threads + stages() * shape.width) + tableBytes +
-           kVectorBytes;
+    return shape.tileBytes() + kStateBytes * (shape.threads + stages() * shape.width) +
+           stages() * static_cast<int>(sizeof(ExactTables)) + kVectorBytes;
   }
 };
 
@@ -125,7 +135,8 @@ inline bool joinsSegments(const Trip& trip) {
 }
 
 template <class Real>
-cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers& segmentPowers);
+cudaError_t launchTrip(const Stream& stream, const Trip& trip, const TripTables<Real>& rounded,
+                       const ScanPowers& segmentPowers);
 
 cudaError_t launchEdgeJob(const Stream& stream, const EdgeJob& job);
 

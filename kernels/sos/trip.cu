@@ -1,20 +1,23 @@
 #include <algorithm>
+#include <array>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/sos/walker.cuh"
 
 namespace cudadsp::kernels {
 namespace {
 
-template <class Real, class Number, int Width = 0>
-__global__ void __launch_bounds__(kMostSosThreads<Real>, 1)
-    walkSegment(const Trip trip, const Walk walk) {
-  Walker<Real, Number, Width>(trip, walk).run();
+template <class Real, class Number, int Sections, int Width = 0>
+__global__ void __launch_bounds__(mostSosThreads(stagesOf(Sections)), 1)
+    walkSegment(const Trip trip, const __grid_constant__ TripTables<Real> rounded,
+                const Walk walk) {
+  Walker<Real, Number, Sections, Width>(trip, rounded, walk).run();
 }
 
 // Adds to each surveyed state what is left of those before it. A thread takes one of them.
 __global__ void __launch_bounds__(kSosThreads)
-    joinSegments(const Trip trip, const ScanPowers powers, int width) {
+    joinSegments(const Trip trip, const __grid_constant__ ScanPowers powers, int width) {
   const int chunks = kSosThreads / width;
   const int index = static_cast<int>(threadIdx.x) / width;
   const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
@@ -34,34 +37,45 @@ __global__ void __launch_bounds__(kSosThreads)
   }
 }
 
-template <class Real>
+template <class Real, int Sections>
 auto kernelFor(const TripShape& shape) {
-  // Instructions bind, and a fixed width saves those for addresses.
-  if constexpr (std::is_same_v<Real, float>) {
+  // Instructions bind, and a fixed width saves those for addresses. It is worth its code for whole
+  // stages and for ten-band equalizers.
+  if constexpr (std::is_same_v<Real, float> && (Sections == 4 || Sections == 8 || Sections == 10)) {
     if (shape.parts == kFloatParts) {
-      if (shape.width == 1) return walkSegment<float, float, 1>;
-      if (shape.width == 2) return walkSegment<float, float, 2>;
-      if (shape.width == 32) return walkSegment<float, float, 32>;
-      if (shape.width == 64) return walkSegment<float, float, 64>;
+      if (shape.width == 1) return walkSegment<float, float, Sections, 1>;
+      if (shape.width == 2) return walkSegment<float, float, Sections, 2>;
+      if (shape.width == 32) return walkSegment<float, float, Sections, 32>;
+      if (shape.width == 64) return walkSegment<float, float, Sections, 64>;
     }
   }
-  return shape.doubleTile ? walkSegment<Real, Real> : walkSegment<Real, float>;
+  return shape.doubleTile ? walkSegment<Real, Real, Sections> : walkSegment<Real, float, Sections>;
+}
+
+template <class Real>
+auto kernelFor(const Trip& trip) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return std::array{kernelFor<Real, I + 1>(trip.shape)...}.at(trip.sections - 1);
+  }(std::make_integer_sequence<int, TripTables<Real>::kMostStages * kStageSections>{});
 }
 
 }  // namespace
 
 template <class Real>
-cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers& segmentPowers) {
+cudaError_t launchTrip(const Stream& stream, const Trip& trip, const TripTables<Real>& rounded,
+                       const ScanPowers& segmentPowers) {
   const TripShape& shape = trip.shape;
+  const auto kernel = kernelFor<Real>(trip);
   const std::int64_t memoryChunks = divideUp(trip.memoryFrames, shape.chunkFrames());
   const std::int64_t surveyFrames =
       std::min(memoryChunks * shape.chunkFrames(), shape.segmentFrames);
   const auto walk = [&](bool survey, int segments) {
     const dim3 blocks(divideUp(trip.lanes, shape.width), segments);
-    return launch(kernelFor<Real>(shape),
+    return launch(kernel,
                   {blocks, static_cast<unsigned>(shape.threads),
                    static_cast<std::size_t>(trip.sharedBytes())},
-                  stream, trip, Walk{survey, surveyFrames, stream.bulkCopies && shape.parts > 1});
+                  stream, trip, rounded,
+                  Walk{survey, surveyFrames, stream.bulkCopies && shape.parts > 1});
   };
 
   cudaError_t error = shape.segments > 1 ? walk(true, shape.segments - 1) : cudaSuccess;
@@ -76,7 +90,9 @@ cudaError_t launchTrip(const Stream& stream, const Trip& trip, const ScanPowers&
   return error == cudaSuccess ? walk(false, shape.segments) : error;
 }
 
-template cudaError_t launchTrip<float>(const Stream&, const Trip&, const ScanPowers&);
-template cudaError_t launchTrip<double>(const Stream&, const Trip&, const ScanPowers&);
+template cudaError_t launchTrip(const Stream&, const Trip&, const TripTables<float>&,
+                                const ScanPowers&);
+template cudaError_t launchTrip(const Stream&, const Trip&, const TripTables<double>&,
+                                const ScanPowers&);
 
 }  // namespace cudadsp::kernels

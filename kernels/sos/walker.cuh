@@ -22,11 +22,12 @@ CUDADSP_DEVICE double* segmentState(const Trip& trip, std::int64_t segment, int 
 
 // One thread's part in a block's walk through its segment. A `Width` other than 0 is for tiles of
 // that width and of long chunks only.
-template <class Real, class Number, int Width>
+template <class Real, class Number, int Sections, int Width>
 class Walker {
  public:
-  CUDADSP_DEVICE Walker(const Trip& trip, const Walk& walk)
+  CUDADSP_DEVICE Walker(const Trip& trip, const TripTables<Real>& rounded, const Walk& walk)
       : trip_(trip),
+        rounded_(rounded),
         walk_(walk),
         shape_(withWidth(trip.shape)),
         index_(static_cast<int>(threadIdx.x) / shape_.width),
@@ -49,13 +50,7 @@ class Walker {
       const TileArea area = tileAt(frame);
       TileCopy<Number>(trip_.input, area, layout, walk_.bulkCopies).load(loader);
       bool restores = marked;
-#pragma unroll 1
-      for (int stage = 0; stage < trip_.stages(); ++stage) {
-        const int sections = min(trip_.sections - stage * kStageSections, kStageSections);
-        unroll<kStageSections>([&]<int I> {
-          if (sections == I + 1) runStage<I + 1>(area, stage, restores);
-        });
-      }
+      unroll<kStages>([&]<int Stage> { runStage<Stage>(area, restores); });
       if (!walk_.survey) {
         if (restores && trip_.original.data)
           chunkOf<1>(area).replaceNonFinite(trip_.original, true);
@@ -66,6 +61,9 @@ class Walker {
   }
 
  private:
+  static constexpr int kStages = stagesOf(Sections);
+  static constexpr int kTableVectors = sizeof(ExactTables) / kVectorBytes;
+
   static CUDADSP_DEVICE TripShape withWidth(TripShape shape) {
     if constexpr (Width != 0) {
       shape.width = Width;
@@ -86,10 +84,10 @@ class Walker {
   }
   CUDADSP_DEVICE double2* tables() const { return exchange() + kStageSections * shape_.threads; }
   CUDADSP_DEVICE double2* carries(int stage) const {
-    return tables() + trip_.tableBytes / kVectorBytes + stage * kStageSections * shape_.width;
+    return tables() + kStages * kTableVectors + stage * kStageSections * shape_.width;
   }
   CUDADSP_DEVICE std::uint64_t* loadBarrier() const {
-    return reinterpret_cast<std::uint64_t*>(carries(trip_.stages()));
+    return reinterpret_cast<std::uint64_t*>(carries(kStages));
   }
 
   CUDADSP_DEVICE TileArea tileAt(std::int64_t frame) const {
@@ -101,8 +99,8 @@ class Walker {
             min(trip_.lanes - firstLane_, shape_.width), skewOf(start)};
   }
 
-  template <int Sections>
-  CUDADSP_DEVICE Chunk<Real, Number, Sections> chunkOf(const TileArea& area) const {
+  template <int Count>
+  CUDADSP_DEVICE Chunk<Real, Number, Count> chunkOf(const TileArea& area) const {
     TripShape shape = shape_;
     // Or the compiler keeps the address of every sample from stage to stage, and spills them.
     if constexpr (Width == 0) asm volatile("" : "+r"(shape.width));
@@ -112,9 +110,8 @@ class Walker {
   // The first tile's load waits for these too.
   CUDADSP_DEVICE void startLoadingTables() const {
 #pragma unroll 1
-    for (int i = static_cast<int>(threadIdx.x); i < trip_.tableBytes / kVectorBytes;
-         i += shape_.threads) {
-      startCopy<kVectorBytes>(tables() + i, static_cast<const double2*>(trip_.tables) + i);
+    for (int i = static_cast<int>(threadIdx.x); i < kStages * kTableVectors; i += shape_.threads) {
+      startCopy<kVectorBytes>(tables() + i, reinterpret_cast<const double2*>(trip_.tables) + i);
     }
   }
 
@@ -123,10 +120,10 @@ class Walker {
     const bool known = lane() < trip_.lanes && (!walk_.survey || segment() == 0);
     const double* source = surveyed ? segmentState(trip_, segment(), lane()) : trip_.state + lane();
 #pragma unroll 1
-    for (int stage = 0; stage < trip_.stages(); ++stage) {
+    for (int stage = 0; stage < kStages; ++stage) {
       const int first = stage * kStageStates;
       const std::int64_t offset = std::int64_t{first} * trip_.lanes;
-      const int count = known ? 2 * trip_.sections - first : 0;
+      const int count = known ? 2 * Sections - first : 0;
       State<double, kStageStates> state;
       state.load(source + offset, trip_.lanes, count);
       if (walk_.survey) {
@@ -138,40 +135,45 @@ class Walker {
     }
   }
 
-  template <int Sections>
-  CUDADSP_DEVICE void runStage(const TileArea& area, int stage, bool& hadNonFinite) const {
-    const auto& own = reinterpret_cast<const StageTables<Real>*>(tables())[stage];
-    const auto chunk = chunkOf<Sections>(area);
-    typename decltype(chunk)::Rounded sum;
-#pragma unroll 1
-    for (bool checks = stage == 0;; checks = false) {
-      if (!chunk.isEmpty()) {
-        chunk.padWithZeros();
-        sum = chunkOf<Sections>(area).contribution(own);
-      }
+  // Only a table at a fixed place is read without a load for each thread.
+  template <int Stage>
+  CUDADSP_DEVICE void runStage(const TileArea& area, bool& hadNonFinite) const {
+    constexpr int kCount = std::min(Sections - Stage * kStageSections, int{kStageSections});
+    const RoundedTables<Real>& rounded = rounded_.stages[Stage];
+    const ExactTables& exact = reinterpret_cast<const ExactTables*>(tables())[Stage];
+    const auto chunk = chunkOf<kCount>(area);
+    State<Real, 2 * kCount> sum;
+    if (!chunk.isEmpty()) {
+      chunk.padWithZeros();
+      sum = chunk.contribution(rounded);
+    }
+    if constexpr (Stage > 0) {
+      __syncthreads();
+    } else if (__any_sync(~0U, !std::isfinite(sum.values[0])) && zeroNonFinite(chunk)) {
       // By the warp, because the other part of a complex sample is in the next thread.
-      if (!checks || !__any_sync(~0U, !std::isfinite(sum.values[0]))) break;
-      hadNonFinite |= noteNonFinite(chunk.replaceNonFinite(trip_.input, false));
+      hadNonFinite = true;
+      sum = chunkOf<kCount>(area).contribution(rounded);
     }
 
-    if (stage > 0) __syncthreads();
-    const auto reach = static_cast<int>(std::min<std::int64_t>(own.memoryChunks, shape_.chunks));
-    const ChunkScan<2 * Sections> scan(exchange(), shape_, reach);
-    const auto start = scan.startOf(sum.template as<double>(), own.chunkPowers, carries(stage));
+    const auto reach = static_cast<int>(std::min<std::int64_t>(exact.memoryChunks, shape_.chunks));
+    const ChunkScan<2 * kCount> scan(exchange(), shape_, reach);
+    const auto start = scan.startOf(sum.template as<double>(), exact.chunkPowers, carries(Stage));
     if (chunk.endsAt(walk_.survey ? end_ : trip_.frames)) {
-      const std::int64_t offset = std::int64_t{stage} * kStageStates * trip_.lanes;
+      const std::int64_t offset = std::int64_t{Stage} * kStageStates * trip_.lanes;
       if (walk_.survey) {
         scan.endOf(0).store(segmentState(trip_, segment() + 1, lane()) + offset, trip_.lanes);
       } else {
-        chunk.stateAfter(own, start).store(trip_.state + lane() + offset, trip_.lanes);
+        chunk.stateAfter(exact, start).store(trip_.state + lane() + offset, trip_.lanes);
       }
     }
-    const bool needed = !walk_.survey || stage + 1 < trip_.stages();
-    if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(own, start.template as<Real>());
+    const bool needed = !walk_.survey || Stage + 1 < kStages;
+    if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(rounded, start.template as<Real>());
   }
 
   // Returns whether there were any.
-  CUDADSP_DEVICE bool noteNonFinite(int samples) const {
+  template <class Chunk>
+  CUDADSP_DEVICE bool zeroNonFinite(const Chunk& chunk) const {
+    const int samples = chunk.replaceNonFinite(trip_.input, false);
     if (samples == 0) return false;
     *trip_.nonFiniteMark = trip_.mark;
     if (trip_.countsNonFinite && !walk_.survey && !(trip_.input.complex && lane() % 2 != 0)) {
@@ -181,6 +183,7 @@ class Walker {
   }
 
   const Trip& trip_;
+  const TripTables<Real>& rounded_;
   const Walk& walk_;
   TripShape shape_;
   int index_;  // of its chunk in the tile

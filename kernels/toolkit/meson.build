@@ -59,6 +59,7 @@ endif
 nvcc_args += [
   '-std=c++20',
   '-O3',
+  '--threads=0',
   '--expt-relaxed-constexpr',
   '-Wno-deprecated-gpu-targets',
   '-Xcompiler=-fPIC',

@@ -65,7 +65,7 @@ TEST_P(SosFilterTest, AnyChannelCountWorks) {
 // Large enough for wide tiles and many segments, with a memory shorter and longer than those.
 TEST_P(SosFilterTest, LargeBuffersWork) {
   for (const Sos& sos : {butterworth(Lowpass, 4, 2400), butterworth(Highpass, 2, 1)}) {
-    for (const int channels : {1, 7, 63, 100, 385}) {
+    for (const int channels : {1, 7, 63, 100, 385, 515}) {
       expectRight(sos, audioFormat(channels), 540000 / channels, {535000 / channels});
     }
   }
@@ -75,7 +75,7 @@ TEST_P(SosFilterTest, LargeBuffersWork) {
 }
 
 TEST_P(SosFilterTest, AnySectionCountWorks) {
-  for (const int order : {1, 2, 4, 5, 8, 10, 19, 32}) {
+  for (const int order : {1, 2, 4, 5, 8, 10, 12, 13, 16, 18, 19, 22, 24, 32}) {
     expectRight(butterworth(Lowpass, order, 5000), audioFormat(2), 15000, {14001});
   }
   expectRight(Sos(kMaxSections, {0.5, 0.1, 1, 0.1, 0.5}), audioFormat(), 3000);
@@ -87,9 +87,9 @@ TEST_P(SosFilterTest, LongCascadesWorkOnLargeBuffers) {
   std::ranges::copy(butterworth(Lowpass, 22, 9000), std::back_inserter(slowInTheMiddle));
   expectRight(slowInTheMiddle, audioFormat(2), 60000, {50001});
   expectRight(butterworth(Lowpass, 20, 9000), audioFormat(130, F64), 4500);
-  for (const int channels : {1, 3, 64, 131}) {
-    expectRight(butterworth(Lowpass, 14, 9000), audioFormat(channels), 560000 / channels,
-                {550000 / channels});
+  for (const int channels : {1, 3, 64, 96, 131}) {
+    expectRight(butterworth(Lowpass, channels % 2 == 0 ? 16 : 19, 9000), audioFormat(channels),
+                560000 / channels, {550000 / channels});
   }
 }
 

@@ -48,7 +48,6 @@ class Engine final : public SosEngine {
 
  private:
   using Stages = std::span<Stage<Real>>;
-  using Tables = kernels::StageTables<Real>;
   static constexpr std::array kPartCounts{1, kernels::kDoubleParts, kernels::kFloatParts};
 
   void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
@@ -73,7 +72,10 @@ class Engine final : public SosEngine {
         segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * trip.shape.segments);
         trip.segmentStates = segmentStates_.as<double>();
       }
-      launch(queue_, "filter", kernels::launchTrip<Real>, trip, rest.front().segmentPowers(trip));
+      kernels::TripTables<Real> rounded{};
+      std::ranges::transform(rest.first(count), rounded.stages, &Stage<Real>::rounded);
+      launch(queue_, "filter", kernels::launchTrip<Real>, trip, rounded,
+             rest.front().segmentPowers(trip));
       rest = rest.subspan(count);
       trip.input = trip.output;
       trip.state += std::int64_t{2} * trip.sections * lanes_;
@@ -84,7 +86,9 @@ class Engine final : public SosEngine {
   // Fills in what depends on how many of the stages the trip takes, and returns that count.
   std::size_t planLongestTrip(kernels::Trip& trip, Stages stages, const SosPass& whole,
                               const SosShapeChoice& choice) const {
-    for (std::size_t count = std::min<std::size_t>(stages.size(), kernels::kTripStages);; --count) {
+    for (std::size_t count =
+             std::min<std::size_t>(stages.size(), kernels::TripTables<Real>::kMostStages);
+         ; --count) {
       trip.output = whole.output;
       if (count < stages.size()) trip.output.type = innerType_;
       trip.sections = 0;
@@ -93,7 +97,6 @@ class Engine final : public SosEngine {
         trip.sections += stage.sections();
         trip.memoryFrames += stage.memoryFrames();
       }
-      trip.tableBytes = static_cast<int>(count * sizeof(Tables));
       chooseShape(streamOf(queue_), trip, precision_, choice);
       if (count == 1 || suitsSeveralStages(trip)) return count;
     }
@@ -109,16 +112,17 @@ class Engine final : public SosEngine {
   }
 
   void uploadTables() {
-    std::vector<Tables> tables;
+    std::vector<kernels::ExactTables> tables;
     for (const int parts : kPartCounts) {
-      for (const Stage<Real>& stage : stages_) tables.push_back(stage.tables(parts * kPartFrames));
+      for (const Stage<Real>& stage : stages_) tables.push_back(stage.exact(parts * kPartFrames));
     }
     tables_.assign(tables);
   }
 
-  [[nodiscard]] const Tables* tablesOf(const Stage<Real>& stage, int parts) const {
+  [[nodiscard]] const kernels::ExactTables* tablesOf(const Stage<Real>& stage, int parts) const {
     const auto set = std::ranges::find(kPartCounts, parts) - kPartCounts.begin();
-    return tables_.as<Tables>() + set * std::ssize(stages_) + (&stage - stages_.data());
+    return tables_.as<kernels::ExactTables>() + set * std::ssize(stages_) +
+           (&stage - stages_.data());
   }
 
   SosShapeChoice tunedChoice(const SosPass& whole) {

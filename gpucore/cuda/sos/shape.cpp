@@ -1,6 +1,7 @@
 #include "gpucore/cuda/sos/shape.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace cudadsp::cuda {
 namespace {
@@ -27,9 +28,10 @@ int rowWidth(int lanes) {
 
 bool isWide(const SampleView& view) { return exactFloatFor(view.type) == SampleType::F64; }
 
-int mostThreads(Precision precision) {
-  return precision == Precision::Float32 ? kernels::kMostSosThreads<float>
-                                         : kernels::kMostSosThreads<double>;
+// The least work for each byte: one float32 stage, forwards, with no samples to convert.
+bool isLight(const kernels::Trip& trip, Precision precision) {
+  return precision == Precision::Float32 && trip.stages() == 1 && trip.input.frameStride > 0 &&
+         trip.input.type == SampleType::F32 && trip.output.type == SampleType::F32;
 }
 
 // Returns whether the card has the shared memory for it.
@@ -48,9 +50,12 @@ bool tryTile(const kernels::Stream& stream, kernels::Trip& trip, int width, bool
 
 // A small input needs narrow tiles to spread over the card. Otherwise tiles should not share
 // sectors of memory, so they take aligned rows or whole frames.
-void chooseTile(const kernels::Stream& stream, kernels::Trip& trip, Precision precision,
+void chooseTile(const kernels::Stream& stream, kernels::Trip& trip, bool light,
                 const SosShapeChoice& choice) {
   constexpr std::int64_t kSmallInput = 1 << 19;
+  // Beyond the first, a block is alone on its multiprocessor, and no other works while it copies.
+  constexpr int kWidestFrame = 256;
+  constexpr int kWidestLightFrame = 512;
   const int lanes = trip.lanes;
   int width = rowWidth(lanes);
   if (!trip.input.isTimeMajor() || !trip.output.isTimeMajor()) {
@@ -59,17 +64,21 @@ void chooseTile(const kernels::Stream& stream, kernels::Trip& trip, Precision pr
     width = evenWidth(lanes, choice.widest);
   } else if (trip.frames * lanes <= kSmallInput) {
     width = std::min(lanes, 8);
-  } else if (lanes % kWarp != 0 && lanes <= mostThreads(precision)) {
+  } else if (lanes % kWarp != 0 && lanes <= (light ? kWidestLightFrame : kWidestFrame)) {
     if (tryTile(stream, trip, lanes, choice.shortChunks)) return;
   }
   if (!tryTile(stream, trip, width, choice.shortChunks)) tryTile(stream, trip, width, true);
 }
 
-// One wave.
-int usualBlocks(const kernels::Stream& stream, const kernels::Trip& trip, Precision precision) {
-  constexpr int kReserved = 1024;  // by the card, for each block
+// One wave. Where memory binds, fewer blocks than would fit are faster, and shorten the survey.
+int usualBlocks(const kernels::Stream& stream, const kernels::Trip& trip, bool light) {
+  constexpr int kReserved = 1024;     // bytes of shared memory, by the card, for each block
+  constexpr double kFastMemory = 16;  // between an H100 and an H200
   const int fitting = (stream.sharedBytesPerBlock + kReserved) / (trip.sharedBytes() + kReserved);
-  return std::min(std::max(fitting, 2), mostThreads(precision) / trip.shape.threads);
+  const int most =
+      std::min(std::max(fitting, 2), kernels::mostSosThreads(trip.stages()) / trip.shape.threads);
+  const bool memoryBinds = light && std::has_single_bit(static_cast<unsigned>(trip.shape.width));
+  return memoryBinds ? std::min(most, stream.bytesPerCycle < kFastMemory ? 3 : 4) : most;
 }
 
 }  // namespace
@@ -77,13 +86,13 @@ int usualBlocks(const kernels::Stream& stream, const kernels::Trip& trip, Precis
 void chooseShape(const kernels::Stream& stream, kernels::Trip& trip, Precision precision,
                  const SosShapeChoice& choice) {
   kernels::TripShape& shape = trip.shape;
-  shape.doubleTile = precision == Precision::Float64 &&
-                     (isWide(trip.input) || isWide(trip.output) || trip.stages() > 1);
-  chooseTile(stream, trip, precision, choice);
+  shape.doubleTile = precision == Precision::Float64 && (isWide(trip.input) || isWide(trip.output));
+  const bool light = isLight(trip, precision);
+  chooseTile(stream, trip, light, choice);
 
   // A walk through a few tiles takes less than a survey would.
   constexpr int kFewTiles = 2;
-  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, trip, precision);
+  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, trip, light);
   const std::int64_t room = stream.multiprocessors * blocks / divideUp(trip.lanes, shape.width);
   const std::int64_t tiles = divideUp(trip.frames, shape.tileFrames());
   const std::int64_t segmentTiles = tiles <= kFewTiles || room < 2 ? tiles : divideUp(tiles, room);

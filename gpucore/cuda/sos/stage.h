@@ -34,18 +34,20 @@ template <class Real>
 class Stage {
  public:
   Stage(std::span<const Section> sections, double negligible)
-      : sections_(static_cast<int>(sections.size())),
+      : sections_(sections.begin(), sections.end()),
         powers_(sections),
         memoryFrames_(std::min(powers_.framesToForget(negligible), kEndlessFrames)),
-        tables_(tablesFor(sections)) {}
+        rounded_(roundedTables()) {}
 
-  [[nodiscard]] int sections() const { return sections_; }
+  [[nodiscard]] int sections() const { return static_cast<int>(sections_.size()); }
   [[nodiscard]] std::int64_t memoryFrames() const { return memoryFrames_; }
 
-  [[nodiscard]] kernels::StageTables<Real> tables(int chunkFrames) const {
-    kernels::StageTables<Real> tables = tables_;
-    tables.chunkPowers = scanPowersOf(powers_.over(chunkFrames));
-    tables.memoryChunks = kernels::divideUp(memoryFrames_, chunkFrames);
+  [[nodiscard]] const kernels::RoundedTables<Real>& rounded() const { return rounded_; }
+
+  [[nodiscard]] kernels::ExactTables exact(int chunkFrames) const {
+    kernels::ExactTables tables{.chunkPowers = scanPowersOf(powers_.over(chunkFrames)),
+                                .memoryChunks = kernels::divideUp(memoryFrames_, chunkFrames)};
+    std::ranges::copy(sections_, tables.sections);
     return tables;
   }
 
@@ -60,26 +62,25 @@ class Stage {
  private:
   static constexpr std::int64_t kEndlessFrames = std::int64_t{1} << 50;  // yet safe to add up
 
-  [[nodiscard]] kernels::StageTables<Real> tablesFor(std::span<const Section> sections) const {
+  [[nodiscard]] kernels::RoundedTables<Real> roundedTables() const {
     const auto round = [](double value) { return static_cast<Real>(value); };
-    kernels::StageTables<Real> tables{.overPart = packed<Real>(powers_.over(kPartFrames))};
-    for (int i = 0; const Section& s : sections) {
-      tables.exactSections[i] = s;
+    kernels::RoundedTables<Real> tables{.overPart = packed<Real>(powers_.over(kPartFrames))};
+    for (int i = 0; const Section& s : sections_) {
       tables.sections[i++] = {round(s.a00), round(s.a01), round(s.a11),
                               round(s.c0),  round(s.c1),  round(s.d)};
     }
-    std::vector<double> state(2 * sections.size());
+    std::vector<double> state(2 * sections_.size());
     for (int age = 0; age < kPartFrames; ++age) {
-      stepSections(sections.data(), sections_, state.data(), age == 0 ? 1.0 : 0.0);
+      stepSections(sections_.data(), sections(), state.data(), age == 0 ? 1.0 : 0.0);
       std::transform(state.begin(), state.end(), tables.weights[kPartFrames - 1 - age], round);
     }
     return tables;
   }
 
-  int sections_;
+  std::vector<Section> sections_;
   TransitionPowers powers_;
   std::int64_t memoryFrames_;
-  kernels::StageTables<Real> tables_;
+  kernels::RoundedTables<Real> rounded_;
   std::int64_t segmentFrames_ = 0;
   kernels::ScanPowers segmentPowers_{};
 };

@@ -33,11 +33,11 @@ inline constexpr auto kSosShapeChoices = std::to_array<SosShapeChoice>({
     {.widest = 64},
     {.widest = 128},
     {.blocks = 2},
+    {.blocks = 3},
     {.blocks = 4},
     {.blocks = 5},
     {.blocks = 10},
-    {.widest = 32, .blocks = 5},
-    {.widest = 128, .blocks = 5},
+    {.widest = 32, .blocks = 4},
     {.shortChunks = true},
 });
 
