@@ -70,6 +70,14 @@ class FrameTransform {
     }
   }
 
+  // Makes the compiler load at fixed offsets from this address, and not work out each one anew.
+  static CUDADSP_DEVICE const float2* asBase(const float2* address) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(address));
+#endif
+    return address;
+  }
+
   CUDADSP_DEVICE bool isReal() const { return job_.overlap.parts == 1; }
   CUDADSP_DEVICE int binCount() const { return Fft::kPoints + (isReal() ? 1 : 0); }
 
@@ -80,18 +88,21 @@ class FrameTransform {
 
   CUDADSP_DEVICE void loadIq(const float2* bins, float2* points) const {
     const int turn = job_.shift ? Fft::kPoints / 2 : 0;
+    const float2* low = asBase(bins + turn + member_);
+    const float2* high = asBase(bins - turn + member_);
     unroll<Fft::kLoaded>([&]<int R> {
-      const float2* half = 2 * R < Fft::kLoaded ? bins + turn : bins - turn;
-      points[R] = conjugate(__ldg(half + member_ + R * Fft::kTeam));
+      points[R] = conjugate(__ldg((2 * R < Fft::kLoaded ? low : high) + R * Fft::kTeam));
     });
   }
 
   // Merges bins k and kPoints - k into the spectrum of the samples taken in pairs.
   CUDADSP_DEVICE float loadReal(const float2* bins, float2* points) const {
+    const float2* rising = asBase(bins + member_);
+    const float2* falling = asBase(bins + Fft::kPoints - member_);
     float ignored = 0;
     unroll<Fft::kLoaded>([&]<int R> {
-      float2 own = conjugate(__ldg(bins + member_ + R * Fft::kTeam));
-      float2 mirror = __ldg(bins - member_ + (Fft::kPoints - R * Fft::kTeam));
+      float2 own = conjugate(__ldg(rising + R * Fft::kTeam));
+      float2 mirror = __ldg(falling - R * Fft::kTeam);
       if (R == 0 && member_ == 0) {
         ignored = own.y + mirror.y;
         own.y = mirror.y = 0;
