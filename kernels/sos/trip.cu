@@ -10,14 +10,13 @@ namespace {
 
 template <class Real, class Number, int Sections, int Width = 0>
 __global__ void __launch_bounds__(mostSosThreads(stagesOf(Sections)), 1)
-    walkSegment(const Trip trip, const __grid_constant__ TripTables<Real> rounded,
-                const Walk walk) {
+    walkSegment(const Trip trip, const TripTables<Real> rounded, const Walk walk) {
   Walker<Real, Number, Sections, Width>(trip, rounded, walk).run();
 }
 
 // Adds to each surveyed state what is left of those before it. A thread takes one of them.
 __global__ void __launch_bounds__(kSosThreads)
-    joinSegments(const Trip trip, const __grid_constant__ ScanPowers powers, int width) {
+    joinSegments(const Trip trip, const ScanPowers powers, int width) {
   const int chunks = kSosThreads / width;
   const int index = static_cast<int>(threadIdx.x) / width;
   const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);

@@ -101,8 +101,7 @@ TEST_P(StftTest, ManyChannelsGiveEveryKindOfOutput) {
   for (const int size : {512, 1024, 2048}) {
     expectReference(audio(17), {.fftSize = size}, 3LL * size, {2 * size + 1});
     expectReference(audio(16, SampleType::S16), {.fftSize = size, .output = Dbfs}, 2LL * size);
-    expectReference(audio(19), {.fftSize = size, .output = Power, .mel = MelAxis{}},
-                    2LL * size);
+    expectReference(audio(19), {.fftSize = size, .output = Power, .mel = MelAxis{}}, 2LL * size);
   }
 }
 

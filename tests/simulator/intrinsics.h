@@ -17,11 +17,9 @@
 #include "tests/simulator/simulator.h"
 
 #undef __forceinline__
-#undef __grid_constant__
 #undef __launch_bounds__
 #undef __shared__
 #define __forceinline__ inline
-#define __grid_constant__
 #define __launch_bounds__(...)
 #define __noinline__
 #define __shared__ thread_local  // a block's fibers all run on one thread
