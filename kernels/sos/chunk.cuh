@@ -38,8 +38,8 @@ class Chunk {
   [[nodiscard]] CUDADSP_DEVICE Rounded contribution(const RoundedTables<Real>& tables) const {
     Rounded sum;
     // Parts side by side fetch each weight only once, but in float64 they lack the registers.
-    if (std::is_same_v<Real, float> && parts_ == kFloatParts) {
-      addParts<kFloatParts>(sum, tables, 0);
+    if constexpr (std::is_same_v<Real, float>) {
+      parts_ == 1 ? addParts<1>(sum, tables, 0) : addParts<kFloatParts>(sum, tables, 0);
     } else {
 #pragma unroll 1
       for (int part = 0; part < parts_; ++part) addParts<1>(sum, tables, part);
