@@ -31,6 +31,9 @@ class Demodulator final : public Operator {
     return inputFrames;
   }
   [[nodiscard]] std::int64_t latency() const override { return 0; }
+  [[nodiscard]] std::int64_t memoryFrames() const override {
+    return deemphasis_ ? deemphasis_->memoryFrames() : 0;
+  }
 
  private:
   void onProcess(const Input& input, const Output& output) override;

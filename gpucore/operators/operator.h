@@ -61,6 +61,11 @@ class Operator {
   // The most input frames that follow an output frame's own time before that frame comes out.
   [[nodiscard]] virtual std::int64_t latency() const = 0;
 
+  // The input frames for which a sample goes on affecting the output, down to rounding.
+  [[nodiscard]] virtual std::int64_t memoryFrames() const { return 0; }
+  // The input frames by which a run's output outlasts its input.
+  [[nodiscard]] virtual std::int64_t tailFrames() const { return 0; }
+
   // For an input spectrum: the length of the signal that this run's frames were made from. It may
   // come at any point before the drain, and a reset forgets it.
   virtual void setSignalLength(std::int64_t /*samples*/) {}

@@ -28,6 +28,7 @@ class SosFilter final : public Operator {
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
+  [[nodiscard]] std::int64_t memoryFrames() const override { return cascade()->settlingFrames; }
 
  private:
   void onProcess(const Input& input, const Output& output) override;

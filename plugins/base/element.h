@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -51,6 +52,11 @@ class Element {
   virtual void retune(const Run& /*run*/) {}
   // On the thread that changed the property, in any state: the place for slow preparation.
   virtual void settingChanged(const Settings& /*settings*/, std::string_view /*name*/) {}
+
+  // A sentence for each property that is set but does nothing in this mode. Each is posted once.
+  [[nodiscard]] virtual std::vector<std::string> idleSettings(const Run& /*run*/) const {
+    return {};
+  }
 
   // Before each Operator::process of that many frames, and before its output is sized.
   virtual void beforeProcess(const Run& /*run*/, std::int64_t /*inputFrames*/) {}

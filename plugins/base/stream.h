@@ -42,6 +42,7 @@ class Stream final : private Runner::Listener {
   void applyChanges();
   void renegotiate();
   void announce();
+  void warnOfIdleSettings();
 
   // Runs.
   void pushPendingSegment();
@@ -72,6 +73,7 @@ class Stream final : private Runner::Listener {
   Owned<GstAllocator> allocator_;
   PadFormat input_;
   std::unique_ptr<Runner> runner_;
+  std::vector<std::string> idleSettings_;  // that have been warned of
 
   Owned<GstEvent> pendingSegment_;  // waits for the caps
   Timeline timeline_{};

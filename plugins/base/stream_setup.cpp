@@ -116,7 +116,17 @@ void Stream::configure(const PadFormat& input, const Settings& settings) {
   settings_ = settings;
   outlet_.setFormat(output);
   pushPendingSegment();
+  warnOfIdleSettings();
   announce();
+}
+
+void Stream::warnOfIdleSettings() {
+  std::vector<std::string> idle = element_.idleSettings(run());
+  for (const std::string& warning : idle) {
+    if (std::ranges::find(idleSettings_, warning) == idleSettings_.end())
+      postWarning(owner_, warning);
+  }
+  idleSettings_ = std::move(idle);
 }
 
 void Stream::applyChanges() {
@@ -137,6 +147,7 @@ void Stream::retune() {
     element_.retune({runner_->op(), timeline_, settings});
     settings_ = settings;
   });
+  warnOfIdleSettings();
   announce();
 }
 

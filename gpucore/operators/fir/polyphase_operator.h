@@ -17,6 +17,10 @@ class PolyphaseOperator : public Operator {
  public:
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
+  [[nodiscard]] std::int64_t memoryFrames() const override { return (tapCount_ + up_ - 2) / up_; }
+  [[nodiscard]] std::int64_t tailFrames() const override {
+    return ending_ == Ending::WithTail ? memoryFrames() : 0;
+  }
 
  protected:
   // Where a run's output ends: with the filter's tail, or where the input does.
