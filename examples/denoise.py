@@ -28,7 +28,7 @@ class WienerGains:
 
     def __call__(self, _mask: Gst.Element, sample: Gst.Sample) -> GLib.Bytes:
         caps, buffer = sample.get_caps(), sample.get_buffer()
-        bins = caps.get_structure(0).get_value("bins")
+        bins = Gst.Structure.new_from_string(caps.to_string()).get_value("bins")
         spectra = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.complex64)
         gains = [self.next_frame(power) for power in np.abs(spectra.reshape(-1, bins)) ** 2]
         return GLib.Bytes.new(np.array(gains).tobytes())

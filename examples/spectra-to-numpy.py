@@ -18,7 +18,8 @@ DTYPES = {"F32LE": "<f4", "F64LE": "<f8", "CF32LE": "<c8", "CF64LE": "<c16"}
 def to_array(sample: Gst.Sample) -> NDArray[Any]:
     """The sample's spectra as [frame][channel][bin]."""
     caps, buffer = sample.get_caps(), sample.get_buffer()
-    field = caps.get_structure(0).get_value
+    # What caps.get_structure() returns differs between the versions of gst-python.
+    field = Gst.Structure.new_from_string(caps.to_string()).get_value
     values = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), DTYPES[field("format")])
     return values.reshape(-1, field("channels"), field("bins"))
 
