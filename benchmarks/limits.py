@@ -7,13 +7,16 @@ It runs gst-launch-1.0 on the CPU backend, whose memory is all the process's own
 import json
 import os
 import re
-import subprocess
+import runpy
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-BUILD = Path(os.environ.get("CUDADSP_BUILD", Path(__file__).resolve().parents[1] / "build"))
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build"))
+GST_LAUNCH = runpy.run_path(str(ROOT / "tests/pipelines/gst_launch.py"))
+TIMEOUT_SECONDS = 300
 MEMORY_CAP_BYTES = 1 << 30  # of address space
 SECTION = "1 0 0 1 -0.5 0\n"
 LOWPASS = "type=lowpass cutoff=1000"
@@ -189,17 +192,14 @@ def launch(pipeline: str, file: tuple[str, str, int, str], cap: int | None = Non
         # GNU time, since a child of Python would inherit Python's own peak.
         command = ["time", "--quiet", "--format=%e %M", "--output=usage"]
         command += ["prlimit", f"--as={cap or 'unlimited'}", "gst-launch-1.0", "--no-position"]
-        ended = subprocess.run(
+        ending = GST_LAUNCH["run_to_end"](
             [*command, *f"{on_the_cpu} ! fakesink".split()],
-            cwd=folder,
-            env={**os.environ, "GST_PLUGIN_PATH": str(BUILD.resolve() / "plugins")},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
+            TIMEOUT_SECONDS,
+            folder=folder,
+            GST_PLUGIN_PATH=str(BUILD.resolve() / "plugins"),
         )
         seconds, kibibytes = (folder / "usage").read_text().split()
-    return Outcome(ended.returncode == 0, ended.stdout, float(seconds), int(kibibytes) << 10)
+    return Outcome(ending.succeeded, ending.printed, float(seconds), int(kibibytes) << 10)
 
 
 def refuse(refusal: Refusal) -> Outcome:

@@ -37,6 +37,7 @@ endif
 test_options = {'dependencies': test_dependencies, 'override_options': ['optimization=0']}
 
 executable('print-filter', 'tools/print_filter.cpp', dependencies: core_dep)
+executable('find-card', 'tools/find_card.cpp', dependencies: core_dep)
 
 subdir('fuzz')
 subdir('core')

@@ -20,6 +20,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build")).resolve()
 PROGRAMS = (BUILD / "tests/core/core-tests", BUILD / "tests/elements/element-tests")
+JOB_SECONDS = int(os.environ.get("CUDADSP_JOB_SECONDS", "1200"))
 ALONE = "Alone*"  # cases that count or take all of the card's memory
 
 
@@ -58,28 +59,39 @@ def outcome_of(case: ElementTree.Element) -> str:
     return "passed" if case.find("skipped") is None else "skipped"
 
 
+def run_with_limit(command: list[str | Path], variables: dict[str, str]) -> tuple[int, bytes]:
+    try:
+        process = subprocess.run(
+            command,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=JOB_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as expiry:
+        return 1, (expiry.output or b"") + f"\nStopped after {JOB_SECONDS} s".encode()
+    return process.returncode, process.stdout
+
+
 def run(job: Job) -> Counter[str]:
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
-        process = subprocess.run(
-            [*job.command, f"{job.report_option}{report}"],
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **job.environment},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            check=False,
+        status, printed = run_with_limit(
+            [*job.command, f"{job.report_option}{report}"], job.environment
         )
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     counts = Counter(map(outcome_of, cases))
     nothing_selected = 5  # pytest's status
-    if process.returncode not in (0, nothing_selected):
+    if status not in (0, nothing_selected):
         counts["failed"] = max(counts["failed"], 1)
     lines = [f"{job.name}: {summary(counts)} in {time.monotonic() - start:.0f} s"]
     reasons = {(s.get("message") or "").splitlines()[-1] for c in cases for s in c.iter("skipped")}
     lines += [f"  skipped: {reason}" for reason in sorted(reasons)]
     if counts["failed"]:
-        lines.append(process.stdout.decode(errors="replace"))
+        lines.append(printed.decode(errors="replace"))
     print("\n".join(lines), flush=True)
     return counts
 
@@ -89,9 +101,9 @@ def summary(counts: Counter[str]) -> str:
 
 
 def has_gpu() -> bool:
-    probe = [str(PROGRAMS[0]), "--gtest_filter=Samples.IntegersScaleByTheirRange/cuda"]
-    environment = {**os.environ, "CUDADSP_REQUIRE_CUDA": "1"}
-    return subprocess.run(probe, env=environment, capture_output=True, check=False).returncode == 0
+    answer = subprocess.check_output(BUILD / "tests/find-card", text=True, timeout=JOB_SECONDS)
+    print(answer, end="", flush=True)
+    return {"GPU": True, "No GPU": False}[answer.partition(":")[0]]
 
 
 def main() -> int:

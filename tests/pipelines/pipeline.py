@@ -4,12 +4,12 @@ import ctypes
 import functools
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gst_launch import run_to_end
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build")).resolve()
@@ -48,17 +48,11 @@ def with_backend(description, backend):
 
 def launch(description, backend, stdin=None):
     """Runs gst-launch-1.0 itself, and returns what it printed."""
-    result = subprocess.run(
-        ["gst-launch-1.0", *with_backend(description, backend).split()],
-        input=stdin,
-        capture_output=True,
-        timeout=TIMEOUT_SECONDS,
-        check=False,
-    )
-    printed = (result.stdout + result.stderr).decode()
-    if result.returncode != 0:
-        raise PipelineError(printed)
-    return printed
+    command = ["gst-launch-1.0", *with_backend(description, backend).split()]
+    ending = run_to_end(command, TIMEOUT_SECONDS, stdin)
+    if not ending.succeeded:
+        raise PipelineError(ending.printed)
+    return ending.printed
 
 
 class _GError(ctypes.Structure):

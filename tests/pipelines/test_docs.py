@@ -29,7 +29,7 @@ class Property:
 
 
 def inspect(name):
-    return subprocess.check_output(["gst-inspect-1.0", name], text=True)
+    return subprocess.check_output(["gst-inspect-1.0", name], text=True, timeout=TIMEOUT_SECONDS)
 
 
 def parse_property(text):
@@ -139,12 +139,12 @@ def test_the_commands_run(page, speech_wav):
     blocks = re.findall(r"^```sh *(.*?)\n(.*?)^```", page.read_text(), re.M | re.S)
     for tag, block in blocks:
         assert not tag or tag.startswith("needs-")
-        subprocess.run(["bash", "-n", "-c", block], check=True)
+        subprocess.run(["bash", "-n", "-c", block], check=True, timeout=TIMEOUT_SECONDS)
     for folder in ("examples", "scripts"):
         (speech_wav.parent / folder).symlink_to(ROOT / folder)
     script = "".join(block for tag, block in blocks if not tag)
     subprocess.run(
-        ["timeout", str(TIMEOUT_SECONDS), "bash", "-euxo", "pipefail", "-c", script],
+        ["timeout", "-k30", str(TIMEOUT_SECONDS), "bash", "-euxo", "pipefail", "-c", script],
         cwd=speech_wav.parent,
         stdin=subprocess.DEVNULL,
         check=True,

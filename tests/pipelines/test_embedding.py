@@ -118,6 +118,8 @@ def test_calls_that_share_a_batch_come_out_as_they_would_alone(backend, speech_w
 
 def test_the_core_library_runs_on_a_programs_own_memory_and_stream(backend):
     program = "on-cpu" if backend == "cpu" else "on-simulator" if SIMULATED else "on-gpu"
-    printed = subprocess.check_output(BUILD / "examples" / program, text=True)
+    printed = subprocess.check_output(
+        BUILD / "examples" / program, text=True, timeout=TIMEOUT_SECONDS
+    )
     offset = re.search(r"the peak is -6.02 dBFS at 1000 Hz, and the offset (\S+) dBFS", printed)[1]
     assert float(offset) < -100

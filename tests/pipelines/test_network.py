@@ -27,7 +27,7 @@ def _needs_gdp():
 def send(sender, receiver, backend):
     """Runs both halves to their end, and returns what the receiving one printed."""
     receiver = f"tcpserversrc host=127.0.0.1 port=0 ! gdpdepay ! {receiver}"
-    command = ["timeout", str(TIMEOUT_SECONDS), "gst-launch-1.0", "-v"]
+    command = ["timeout", "-k30", str(TIMEOUT_SECONDS), "gst-launch-1.0", "-v"]
     command += with_backend(receiver, backend).split()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
