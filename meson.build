@@ -16,10 +16,12 @@ add_project_arguments('-Wno-missing-field-initializers', '-Wno-unknown-pragmas',
 
 subdir('kernels')
 subdir('gpucore')
+product = [core_library]
 if get_option('plugin')
   subdir('api')
   subdir('plugins')
 endif
+alias_target('product', product)
 if get_option('plugin') and not meson.is_subproject()
   subdir('tests')
   if get_option('extras')

@@ -17,7 +17,7 @@ api_library = shared_library(
   '../plugins/base/spectrum_caps.cpp',
   'buffers.cpp',
   'dlpack.cpp',
-  dependencies: [core_dep, gst_dependencies],
+  dependencies: [core_dep, gst_dependencies, unwinding_dep],
   soversion: 0,
   install: true,
   install_rpath: '$ORIGIN',
@@ -42,7 +42,7 @@ if find_program('g-ir-scanner', required: get_option('introspection')).found() a
   'gobject-introspection-1.0',
   required: get_option('introspection'),
 ).found()
-  import('gnome').generate_gir(
+  product += import('gnome').generate_gir(
     api_library,
     sources: api_header,
     namespace: 'GstCudaDsp',

@@ -7,6 +7,7 @@ core_dependencies = [
   dependency('threads'),
 ]
 
+subdir('unwinding')
 subdir('runtime')
 subdir('design')
 subdir('recording')
@@ -33,7 +34,7 @@ core_library = shared_library(
   'cudadsp-1.0',
   kernel_objects,
   objects: core_objects.extract_all_objects(recursive: false),
-  dependencies: [core_dependencies, with_cuda ? cuda_runtime : []],
+  dependencies: [core_dependencies, unwinding_dep, with_cuda ? cuda_runtime : []],
   # Our CUDA runtime must not stand in for the application's.
   link_args: '-Wl,--exclude-libs,ALL',
   soversion: 0,

@@ -49,28 +49,35 @@ plugin = shared_library(
     '-DPACKAGE="@0@"'.format(meson.project_name()),
     '-DVERSION="@0@"'.format(meson.project_version()),
   ],
-  dependencies: plugin_dependencies,
+  dependencies: [plugin_dependencies, unwinding_dep],
   link_args: '-Wl,--push-state,--no-as-needed,@0@,--pop-state'.format(pango_ft2),
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..',
 )
 plugin_dep = declare_dependency(link_with: plugin, dependencies: plugin_dependencies)
+product += plugin
+meson.add_devenv({'GST_PLUGIN_PATH': meson.current_build_dir()}, method: 'prepend')
 
 # For GST_PLUGIN_STATIC_REGISTER. It is installed apart from the plugin, which a linker would prefer.
 static_plugin = static_library(
   'gstcudadsp',
   objects: plugin.extract_all_objects(recursive: false),
+  link_whole: unwinding,
   install: true,
 )
 meson.override_dependency(
   'gstcudadsp',
-  declare_dependency(link_with: static_plugin, dependencies: plugin_dependencies),
+  declare_dependency(
+    link_with: static_plugin,
+    link_args: unwinding_args,
+    dependencies: plugin_dependencies,
+  ),
 )
 pkgconfig.generate(
   name: 'gstcudadsp',
   description: 'The cudadsp plugin, to link into a program',
-  libraries: ['-L${libdir}', '-lgstcudadsp', '-lstdc++', '-lm'],
+  libraries: ['-L${libdir}', '-lgstcudadsp', '-lstdc++', '-lm', '-ldl'] + unwinding_args,
   requires: [
     'gstreamer-cudadsp-1.0',
     'cudadsp-1.0',

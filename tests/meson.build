@@ -5,9 +5,12 @@ if not (gtest.found() and gmock.found() and gst_check.found())
   subdir_done()
 endif
 
-simulates = with_cuda and get_option('simulator')
-if simulates and cpp.has_header('boost/context/fiber.hpp', required: get_option('tests'))
-  subdir('simulator')
+if with_cuda and get_option('simulator')
+  # Not a compiler check, whose "no" Meson would remember after the package was installed.
+  boost_context = dependency('boost', modules: 'context', required: get_option('tests'))
+  if boost_context.found()
+    subdir('simulator')
+  endif
 endif
 
 test_dependencies = [gtest, gmock, gst_check, plugin_dep]
@@ -39,6 +42,7 @@ test_options = {'dependencies': test_dependencies, 'override_options': ['optimiz
 executable('print-filter', 'tools/print_filter.cpp', dependencies: core_dep)
 executable('find-card', 'tools/find_card.cpp', dependencies: core_dep)
 
+subdir('hosts')
 subdir('fuzz')
 subdir('core')
 subdir('elements')

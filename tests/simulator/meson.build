@@ -26,7 +26,7 @@ fibers = static_library(
   'block.cpp',
   cpp_args: '-fno-sanitize=all',
   include_directories: root_include,
-  dependencies: cuda_headers,
+  dependencies: [cuda_headers, boost_context],
   pic: true,
 )
 
@@ -37,7 +37,7 @@ simulated_core = shared_library(
   objects: core_objects.extract_all_objects(recursive: false),
   link_whole: [simulated_kernels, fibers],
   include_directories: root_include,
-  dependencies: [core_dependencies, cpp.find_library('boost_context')],
+  dependencies: [core_dependencies, boost_context, unwinding_dep],
   link_args: '-Wl,--wrap=dlopen',
   soversion: 0,
 )
@@ -48,6 +48,6 @@ simulated_cufft = shared_library(
   'cufft.cpp',
   link_with: simulated_core,
   include_directories: root_include,
-  dependencies: core_dependencies,
+  dependencies: [core_dependencies, unwinding_dep],
   soversion: cufft_major,
 )

@@ -1,0 +1,13 @@
+# Programs and modules that load us in their own order, for tests/pipelines/test_loading.py.
+add_languages('c', native: false)
+executable('late-host', 'late_host.c', dependencies: dependency('dl'))
+
+gst_core = gst_dependencies[0]
+shared_module('pipeline-job', 'pipeline_job.c', dependencies: gst_core)
+shared_module(
+  'static-plugin-job',
+  'pipeline_job.c',
+  c_args: '-DSTATIC_PLUGIN',
+  dependencies: dependency('gstcudadsp'),
+)
+executable('catching-host', 'catching_host.cpp', dependencies: core_dep)
