@@ -8,6 +8,14 @@
 
 #include "kernels/common/bulk_copy.cuh"
 
+// Where a bulk load goes. For sm_120, as in the RTX 5090, the cluster's form is a
+// system call for which the driver reserves gigabytes. The block's form came with CUDA 12.8.
+#if CUDART_VERSION >= 12080
+#define CUDADSP_BULK_TARGET "shared::cta"
+#else
+#define CUDADSP_BULK_TARGET "shared::cluster"
+#endif
+
 namespace cudadsp::kernels {
 
 // Both addresses are multiples of `Bytes`, which is 4, 8 or 16.
@@ -52,7 +60,8 @@ class BulkLoader {
     asm volatile(
         "{ .reg .pred done;"
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %3;"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];"
+        "cp.async.bulk." CUDADSP_BULK_TARGET
+        ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];"
         "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %4;"
         "@!done bra again; }" ::"r"(barrier),
         "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))), "l"(global), "r"(bytes),

@@ -38,23 +38,44 @@ cuda_runtime = [
   cpp.find_library('rt'),
 ]
 
-# Machine code for the common cards. The driver compiles the nearest older PTX for all others.
+known_archs = []
+foreach name : run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()
+  known_archs += name.split('_')[1].to_int()
+endforeach
+oldest_arch = known_archs[0]
+
 gpu_archs = get_option('gpu_archs')
-nvcc_args = []
-if gpu_archs.length() == 0
-  oldest = run_command(nvcc, '--list-gpu-arch', check: true).stdout().split()[0]
-  nvcc_args += [
-    '-gencode=arch=@0@,code=@0@'.format(oldest),
-    '-gencode=arch=@0@,code=sm_80'.format(oldest),
-    '-gencode=arch=compute_90,code=[sm_90,compute_90]',
-  ]
-  cuda_summary = 'CUDA @0@, for every card from @1@'.format(cuda_version, oldest)
-else
-  foreach arch : gpu_archs
-    nvcc_args += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(arch)
+if gpu_archs == ['all']
+  gpu_archs = oldest_arch < 75 ? ['@0@-virtual'.format(oldest_arch)] : []
+  foreach arch : [75, 80, 90, 100, 120]
+    gpu_archs += arch in known_archs ? [arch.to_string()] : []
   endforeach
-  cuda_summary = 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(gpu_archs))
+elif gpu_archs == []
+  cards = []
+  nvidia_smi = find_program('nvidia-smi', required: false)
+  if nvidia_smi.found()
+    query = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
+    cards = query.returncode() == 0 ? query.stdout().replace('.', '').split() : []
+  endif
+  # A card that is newer than the toolkit gets the nearest PTX. That of the oldest runs on every card.
+  foreach card : cards.length() > 0 ? cards : ['0']
+    nearest = oldest_arch
+    foreach arch : known_archs
+      if arch > nearest and card.version_compare('>= @0@'.format(arch))
+        nearest = arch
+      endif
+    endforeach
+    gpu_archs += nearest.to_string() in gpu_archs ? [] : [nearest.to_string()]
+  endforeach
 endif
+
+# Each has its PTX, from which the driver compiles for later cards. "80-virtual" has only that.
+nvcc_args = []
+foreach arch : gpu_archs
+  code = arch.endswith('-virtual') ? 'compute_@0@' : '[sm_@0@,compute_@0@]'
+  nvcc_args += ('-gencode=arch=compute_@0@,code=' + code).format(arch.split('-')[0])
+endforeach
+cuda_summary = 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(gpu_archs))
 
 nvcc_args += [
   '-std=c++20',

@@ -4,15 +4,18 @@ These need Meson and a compiler, and take minutes, so .ci/run starts them and sc
 """
 
 import os
+import re
 import shutil
 import subprocess
 import wave
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build")).resolve()
+TIMEOUT_SECONDS = 1800
 PEAK = "the peak is -6.02 dBFS at 1000 Hz"
 MAIN_JOB = (
     "gst-launch-1.0 filesrc location=in.wav ! wavparse ! cudasosfilter type=highpass cutoff=80 "
@@ -25,7 +28,7 @@ def shell(command, folder, **variables):
     ours = ("GST_", "GI_", "CUDADSP_", "LD_LIBRARY_PATH", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     result = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", command],
+        ["timeout", "-k30", str(TIMEOUT_SECONDS), "bash", "-euo", "pipefail", "-c", command],
         cwd=folder,
         env=environment | {name: str(value) for name, value in variables.items()},
         stdout=subprocess.PIPE,
@@ -96,9 +99,38 @@ def test_a_program_builds_the_core_as_a_subproject_from_git(tmp_path):
 
 @pytest.fixture(scope="module")
 def deb():
-    # With the options of the main build, ccache already has every object.
-    options = os.environ.get("CUDADSP_PACKAGE_OPTIONS", "")
-    return shell(f"scripts/package {options}", ROOT).splitlines()[-1]
+    return shell("scripts/package", ROOT).splitlines()[-1]
+
+
+@pytest.fixture(scope="module")
+def cubins(deb, tmp_path_factory):
+    """The package's machine code, by compute capability."""
+    if not shutil.which("nvcc"):
+        pytest.skip("nvcc is not on the path")
+    tree = tmp_path_factory.mktemp("unpacked")
+    shell('dpkg-deb --extract "$DEB" .', tree, DEB=deb)
+    return cubins_in(next(tree.rglob("libcudadsp-1.0.so.0")).read_bytes())
+
+
+def cubins_in(library):
+    """nvcc embeds them as plain ELF files, each of which notes the options that ptxas was given."""
+    found = defaultdict(list)
+    for image in library.split(b"\x7fELF")[2:]:
+        if arch := re.search(rb"-arch sm_(\d+)", image):
+            found[int(arch[1])].append(image)
+    return found
+
+
+def test_the_package_has_every_kernel_as_machine_code_for_the_common_cards(cubins):
+    known = set(map(int, re.findall(r"\d+", shell("nvcc --list-gpu-arch", ROOT))))
+    files = len(list((ROOT / "kernels").rglob("*.cu")))
+    counts = {arch: len(images) for arch, images in cubins.items()}
+    assert counts == dict.fromkeys({75, 80, 90, 100, 120} & known, files)
+
+
+def test_no_kernel_makes_a_system_call(cubins):
+    """The driver would reserve gigabytes for it."""
+    assert not {arch for arch in cubins if b"__cuda_syscall" in b"".join(cubins[arch])}
 
 
 def test_the_package_depends_on_gstreamer_and_not_on_cuda(deb, tmp_path):
