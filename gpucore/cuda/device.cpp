@@ -36,6 +36,31 @@ double bytesPerCycleOf(int index, const cudaDeviceProp& properties) {
   return clock > 0 ? bytesPerMemoryCycle * memoryClock / clock / properties.multiProcessorCount : 0;
 }
 
+// Returns the compute capability that the card's kernels were compiled for, which may be below its
+// own.
+int loadKernels(const cudaDeviceProp& card) {
+  constexpr int kOldestOfCuda13 = 75;
+  int compiledFor = 0;
+  const cudaError_t result = kernels::probeKernels(compiledFor);
+  const int capability = 10 * card.major + card.minor;
+  const std::string name = card.name;
+  const std::string remedy = concat("build again with -Dgpu_archs=", capability,
+                                    capability < kOldestOfCuda13 ? " and CUDA 12" : "");
+  switch (result) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+      throw DeviceError("this build has no code for the ", name, ": ", remedy);
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+      throw DeviceError("the driver cannot compile this build's PTX for the ", name,
+                        ": update the driver, or ", remedy);
+    default:
+      check(result, concat("load kernels for the ", name));
+      return compiledFor;
+  }
+}
+
 }  // namespace
 
 CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(index)) {
@@ -43,12 +68,12 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, index), "describe the device");
   name_ = properties.name;
-  int compiledFor = 0;
-  check(kernels::probeKernels(compiledFor), concat("load kernels for the ", name_));
+  const int compiledFor = loadKernels(properties);
   abilities_ = {.multiprocessors = properties.multiProcessorCount,
                 .sharedBytesPerBlock = static_cast<int>(properties.sharedMemPerBlockOptin),
                 .bytesPerCycle = bytesPerCycleOf(index, properties),
                 .bulkCopies = compiledFor >= kFirstWithBulkCopies};
+  allocator_ = std::make_unique<Allocator>(index);
   closeGateFirstAtExit();
 }
 
@@ -78,20 +103,11 @@ void CudaDevice::giveBack(cudaEvent_t event) noexcept {
 
 void* CudaDevice::allocate(Place place, std::size_t bytes) {
   const DeviceScope scope(*this);
-  void* memory = nullptr;
-  const cudaError_t result =
-      place == Place::Device
-          ? cudaMalloc(&memory, bytes)
-          : cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
-  if (result == cudaErrorMemoryAllocation) return nullptr;
-  check(result, "allocate memory");
-  return memory;
+  return allocator_->allocate(place, bytes);
 }
 
 void CudaDevice::free(Place place, void* memory) noexcept {
-  // A failure here means that the context is gone, and its memory with it.
-  releaseOn(*this,
-            [&] { return place == Place::Device ? cudaFree(memory) : cudaFreeHost(memory); });
+  releaseOn(*this, [&] { allocator_->free(place, memory); });
 }
 
 }  // namespace cuda

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
+#include "gpucore/cuda/allocator.h"
 #include "gpucore/cuda/driver.h"
 #include "gpucore/runtime/device.h"
 #include "kernels/common/stream.h"
@@ -33,6 +35,7 @@ class CudaDevice final : public Device {
   CUcontext context_;
   std::string name_;
   kernels::Stream abilities_;
+  std::unique_ptr<Allocator> allocator_;
   std::mutex eventsMutex_;
   std::vector<cudaEvent_t> idleEvents_;
 };

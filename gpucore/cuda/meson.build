@@ -1,4 +1,5 @@
 core_cuda_sources += files(
+  'allocator.cpp',
   'cufft_library.cpp',
   'demodulator.cpp',
   'device.cpp',

@@ -25,3 +25,11 @@ def test_without_cufft(monkeypatch):
         pytest.skip("only the simulator can take cuFFT away")
     monkeypatch.setenv("CUDADSP_SIMULATE_NO_CUFFT", "1")
     assert_falls_back(r"cuFFT \(libcufft.so.\d+\) is not installed")
+
+
+@pytest.mark.cuda
+def test_on_a_card_that_the_build_is_not_for(monkeypatch):
+    if not SIMULATED:
+        pytest.skip("only the simulator can take the kernels away")
+    monkeypatch.setenv("CUDADSP_SIMULATE_NO_KERNELS", "1")
+    assert_falls_back("no code for the simulated card: build again with -Dgpu_archs=90")

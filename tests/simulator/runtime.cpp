@@ -65,7 +65,9 @@ struct Machine {
   std::map<const void*, Allocation> allocations;
   std::size_t allocatedBytes = 0;
   std::map<const void*, std::size_t> sharedLimits;
+  std::size_t pools = 0;
   std::atomic<long> callsToFailure = 0;
+  std::atomic<long> waitsForDevice = 0;
 };
 
 Machine& machine() {
@@ -139,7 +141,7 @@ void unload() {
   unloading = true;
   unloaded = true;
   auto lock = lockMachine();
-  const bool inUse = machine().streams.size() > 1;
+  const bool inUse = machine().streams.size() > 1 + machine().pools;  // each pool has a stream
   lock.unlock();
   if (inUse) std::this_thread::sleep_for(std::chrono::milliseconds(200));
 }
@@ -188,6 +190,8 @@ extern "C" {
 
 long cudadspSimulatorFailAfter(long count) { return machine().callsToFailure.exchange(count); }
 
+long cudadspSimulatorWaitsForDevice() { return machine().waitsForDevice; }
+
 const char* cudaGetErrorString(cudaError_t error) {
   if (error == cudaErrorInvalidConfiguration) return "invalid configuration argument";
   return error == cudaErrorInvalidResourceHandle ? "invalid resource handle" : "simulated failure";
@@ -216,14 +220,15 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int /*device*/) {
-  *value = 0;
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  *value = attribute == cudaDevAttrMemoryPoolsSupported && device == 0 ? 1 : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {};
   std::string_view("simulated card").copy(properties->name, sizeof properties->name);
+  properties->major = 9;
   properties->multiProcessorCount = 4;
   properties->sharedMemPerBlockOptin = kSharedBytes;
   return cudaSuccess;
@@ -239,6 +244,7 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* /*mode*/)
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  if (std::getenv("CUDADSP_SIMULATE_NO_KERNELS") != nullptr) return cudaErrorNoKernelImageForDevice;
   attributes->ptxVersion = 90;
   return cudaSuccess;
 }
@@ -263,14 +269,31 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   return cudaSuccess;
 }
 
-cudaError_t cudaFree(void* memory) {
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {
   const auto lock = lockMachine();
-  // Unlike the real one it waits for nothing: the pool must have done that.
+  ++machine().pools;
+  *pool = reinterpret_cast<cudaMemPool_t>(&machine().pools);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t /*pool*/,
+                                    cudaStream_t /*stream*/) {
+  return cudaMalloc(memory, bytes);
+}
+
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) {
+  const auto lock = lockMachine();
   const std::size_t bytes = machine().allocations.extract(memory).mapped().bytes;
   machine().allocatedBytes -= bytes;
   explicit_bzero(memory, bytes);
   std::free(memory);
   return cudaSuccess;
+}
+
+// It only counts the real one's wait: the core must have waited for the memory's users itself.
+cudaError_t cudaFree(void* memory) {
+  ++machine().waitsForDevice;
+  return cudaFreeAsync(memory, nullptr);
 }
 
 cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {

@@ -30,3 +30,6 @@ void unload();
 // Makes the `count`th fallible call from now fail, or none for 0. Returns what was left of the last
 // count, which is 0 if that failure happened. Tests find it with dlsym.
 extern "C" long cudadspSimulatorFailAfter(long count);
+
+// How many calls so far would have waited for all the work on a real card.
+extern "C" long cudadspSimulatorWaitsForDevice();
