@@ -16,6 +16,7 @@ plugin_sources = files(
   'elements/fir_filter.cpp',
   'elements/istft.cpp',
   'elements/sources/byte_seeking.cpp',
+  'elements/sources/capture_times.cpp',
   'elements/sources/iq_stream.cpp',
   'elements/sources/raw_buffers.cpp',
   'elements/sources/rawiqparse.cpp',

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "gpucore/design/files/file.h"
@@ -132,10 +133,10 @@ RawLayout layoutOf(const Fields& global) {
       std::ranges::find(kDatatypes, files::takeUntil(order, "_"), &Datatype::name);
   const bool oneByte = found != kDatatypes.end() && sampleBytes(found->type) == 1;
   if ((domain != "c" && domain != "r") || found == kDatatypes.end() ||
-      (order != "_le" && order != "_be" && !(oneByte && order.empty()))) {
+      (order != "_le" && order != "_be" && !order.empty())) {
     global.refuse("core:datatype",
-                  "it must be c or r, then f32, f64, i32, u32, i16 or u16 with _le or _be, or "
-                  "else i8 or u8");
+                  "it must be c or r, then f32, f64, i32, u32, i16, u16, i8 or u8, and perhaps "
+                  "_le or _be");
   }
   const bool complex = domain == "c";
   // Unsigned complex bytes come from RTL-SDR receivers.
@@ -183,12 +184,25 @@ std::uint64_t originOf(const Fields& global, const std::vector<Fields>& captures
   return captures.empty() || captures.front().index("core:sample_start") >= offset ? offset : 0;
 }
 
+// SDRangel changes the rate between captures, and writes 0 or nothing for the global one.
+double rateOf(const Fields& capture, StreamFormat stream) {
+  const double own = capture.number("sdrangel:sample_rate").value_or(0);
+  if (own != 0) stream.rate = own;
+  try {
+    stream.validate();
+  } catch (const FormatError& error) {
+    capture.refuse("sdrangel:sample_rate", error.what());
+  }
+  return stream.rate;
+}
+
 // `dataBytes` is the size of the file without its trailing bytes.
 void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::uint64_t dataBytes,
-                  SigmfRecording& recording) {
+                  std::optional<double> rate, SigmfRecording& recording) {
   const std::uint64_t frameBytes = recording.layout.rawFrameBytes();
   auto& captures = recording.captures;
-  captures.emplace_back();  // for any samples before the first that is listed
+  captures.emplace_back().rate =
+      recording.layout.stream.rate;  // for any samples before the first that is listed
   std::uint64_t headerBytes = 0;
   std::optional<std::uint64_t> lastSlip;
   for (const Fields& fields : listed) {
@@ -198,26 +212,31 @@ void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::
     if (start.value_or(origin) < origin + static_cast<std::uint64_t>(captures.back().firstFrame)) {
       fields.refuse("core:sample_start", "captures must be in ascending order");
     }
-    headerBytes += static_cast<std::uint64_t>(fields.count("core:header_bytes").value_or(0));
+    const std::int64_t header = fields.count("core:header_bytes").value_or(0);
+    headerBytes += static_cast<std::uint64_t>(header);
     if (headerBytes > dataBytes || frame > (dataBytes - headerBytes) / frameBytes) {
       fields.refuse(headerBytes > dataBytes ? "core:header_bytes" : "core:sample_start",
                     concat("that lies past the end of ", recording.dataPath, "; is it truncated?"));
     }
     const std::optional<std::uint64_t> counted = fields.index("core:global_index");
     const std::uint64_t slip = counted ? *counted - (frame + origin) : lastSlip.value_or(0);
+    // Without the receiver's own count, only a capture that just skips a header follows at once.
+    const bool goesOn =
+        counted ? slip == lastSlip : header > 0 && fields.find("core:datetime") == nullptr;
     captures.back().endFrame = static_cast<std::int64_t>(frame);
     captures.push_back({.firstFrame = static_cast<std::int64_t>(frame),
                         .firstByte = headerBytes + frame * frameBytes,
                         .frequency = fields.number("core:frequency"),
-                        .followsLoss = lastSlip && slip != *lastSlip});
+                        .rate = rate ? *rate : rateOf(fields, recording.layout.stream),
+                        .goesOn = goesOn});
     lastSlip = slip;
   }
 
   const std::uint64_t rest = dataBytes - captures.back().firstByte;
   if (rest % frameBytes != 0) {
-    throw FileError(recording.dataPath, ": ends ", rest % frameBytes, " bytes into a sample of ",
-                    frameBytes,
-                    ": it is truncated, or core:datatype or core:num_channels is wrong");
+    recording.warnings.push_back(
+        concat(recording.dataPath, ": ends ", rest % frameBytes, " bytes into a sample of ",
+               frameBytes, ": it is truncated, or core:datatype or core:num_channels is wrong"));
   }
   captures.back().endFrame =
       captures.back().firstFrame + static_cast<std::int64_t>(rest / frameBytes);
@@ -266,7 +285,7 @@ SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optio
   }
   const std::vector<Fields> captures = top.objects("captures");
   const std::uint64_t origin = originOf(global, captures);
-  readCaptures(captures, origin, fileBytes - trailing, recording);
+  readCaptures(captures, origin, fileBytes - trailing, rate, recording);
   noteDoubts(top, global, origin, recording);
   if (static_cast<std::uint64_t>(recording.frames()) * recording.layout.rawFrameBytes() ==
       fileBytes) {
@@ -276,20 +295,38 @@ SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optio
   return recording;
 }
 
+// Where `location` is no recording's common name, its metadata must not be called missing.
+void refuseOtherFile(const std::string& location, const std::string& metaPath) {
+  std::error_code ignored;
+  if (std::filesystem::exists(metaPath, ignored)) return;
+  const std::filesystem::path path(location);
+  if (path.extension() == ".sigmf" || path.stem().extension() == ".sigmf") {
+    throw FileError(location, ": names an archive: unpack it, and name its .sigmf-meta file");
+  }
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    throw FileError(location, ": is not a .sigmf-meta file: unpack an archive first, and read ",
+                    "bare samples with rawiqparse");
+  }
+}
+
 }  // namespace
 
 const SigmfRecording::Capture& SigmfRecording::captureAt(std::int64_t frame) const {
   return *std::prev(std::ranges::upper_bound(captures, frame, {}, &Capture::firstFrame));
 }
 
+StreamFormat SigmfRecording::streamOf(const Capture& capture) const {
+  StreamFormat stream = layout.stream;
+  stream.rate = capture.rate;
+  return stream;
+}
+
 SigmfRecording readSigmf(const std::string& location, std::optional<double> rate) {
-  if (location.ends_with(".sigmf")) {
-    throw FileError(location, ": is an archive: unpack it with tar, and name its .sigmf-meta file");
-  }
   const bool suffixed = location.ends_with(kMetaSuffix) || location.ends_with(kDataSuffix);
   const std::string stem =
       location.substr(0, location.size() - (suffixed ? kMetaSuffix.size() : 0));
   const std::string metaPath = concat(stem, kMetaSuffix);
+  if (!suffixed) refuseOtherFile(location, metaPath);
   try {
     return recordingOf(parseJson(readFile(metaPath, kMaxMetadataBytes)), stem, rate);
   } catch (const FormatError& error) {

@@ -17,11 +17,12 @@ struct SigmfRecording {
     std::int64_t endFrame = 0;
     std::uint64_t firstByte = 0;
     std::optional<double> frequency;
-    bool followsLoss = false;  // the receiver's own count of samples jumps here
+    double rate = 0;
+    bool goesOn = false;  // the metadata shows that no time passed since the one before
   };
 
   std::string dataPath;
-  RawLayout layout;               // without a centre frequency
+  RawLayout layout;               // with the global rate, and no centre frequency
   std::vector<Capture> captures;  // in order from frame 0; at least one, and none empty
   std::string sha512;             // in lower case; empty unless the data file holds only samples
   std::vector<std::string> warnings;
@@ -29,10 +30,11 @@ struct SigmfRecording {
   [[nodiscard]] std::int64_t frames() const { return captures.back().endFrame; }
   // The last one for a frame beyond the end.
   [[nodiscard]] const Capture& captureAt(std::int64_t frame) const;
+  [[nodiscard]] StreamFormat streamOf(const Capture& capture) const;
 };
 
-// `location` is either file of the pair, or their common name. A `rate` stands in for the
-// metadata's. Throws a FileError that names the file, the field and the cause.
+// `location` is either file of the pair, or their common name. A `rate` stands in for all
+// of the metadata's. Throws a FileError that names the file, the field and the cause.
 SigmfRecording readSigmf(const std::string& location, std::optional<double> rate);
 
 }  // namespace cudadsp

@@ -39,6 +39,14 @@ TEST_F(RawIqFile, SmallReadsAreJoinedIntoLargeBuffersOfWholeSamples) {
   EXPECT_EQ(playback_.message(GST_MESSAGE_WARNING), "");
 }
 
+TEST(RawIqParse, APropertyThatDoesNotApplyGetsOneWarning) {
+  for (const std::string setting : {"channels=2", "latency=50"}) {
+    const Playback playback("audiotestsrc ! audio/x-raw,channels=2 ! rawiqparse " + setting);
+    EXPECT_THAT(playback.message(GST_MESSAGE_WARNING), HasSubstr(setting + " has no effect"));
+    EXPECT_EQ(playback.message(GST_MESSAGE_WARNING), "");
+  }
+}
+
 TEST_F(RawIqFile, ItKnowsItsDuration) {
   EXPECT_EQ(playback_.duration(), 5 * kSecond / 2);
   EXPECT_EQ(playback_.duration(GST_FORMAT_DEFAULT), 250'000);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "plugins/base/end_run_event.h"
 #include "tests/support/playback.h"
 #include "tests/support/signals.h"
 
@@ -88,6 +89,69 @@ TEST(SigmfSrc, CapturesSkipTheirHeadersAndBringTheirFrequency) {
   EXPECT_FALSE(playback.seek(0, kSecond, GST_FORMAT_TIME, -1));
 }
 
+TEST(SigmfSrc, ACapturesOwnRateGivesItsCapsAndTimes) {
+  const Recording recording(metadata(kTenHertz, R"({"core:sample_start": 0},
+      {"core:sample_start": 2, "sdrangel:sample_rate": 2}, {"core:sample_start": 4})"),
+                            "aAbBcCdDeE");
+  const Playback playback = recording.open();
+  EXPECT_EQ(playback.duration(), 13 * kSecond / 10);
+  EXPECT_EQ(playback.duration(GST_FORMAT_DEFAULT), 5);
+  const auto pieces = playback.play();
+  ASSERT_EQ(pieces.size(), 3);
+  EXPECT_THAT(pieces[1].caps, HasSubstr("rate=(int)2"));
+  EXPECT_EQ(pieces[1].duration, GST_SECOND);
+  EXPECT_THAT(pieces[2].caps, HasSubstr("rate=(int)10"));
+  EXPECT_EQ(pieces[2].time, 1200 * GST_MSECOND);
+  ASSERT_TRUE(playback.seek(7 * kSecond / 10));
+  EXPECT_EQ(joined(playback.play()), "dDeE");
+  EXPECT_EQ(recording.open("sample-rate=5").duration(), kSecond);
+}
+
+TEST(SigmfSrc, ARunEndsBetweenCapturesUnlessTheirSamplesFollowOn) {
+  const Recording recording(metadata(kTenHertz, R"(
+      {"core:sample_start": 0, "core:global_index": 50},
+      {"core:sample_start": 1, "core:global_index": 51},
+      {"core:sample_start": 2, "core:global_index": 90},
+      {"core:sample_start": 3, "core:datetime": "2025-01-08T11:32:39Z"},
+      {"core:sample_start": 4, "core:header_bytes": 1},
+      {"core:sample_start": 5, "core:header_bytes": 1, "core:frequency": 7})"),
+                            "aAbBcCdD#eE#fF");
+  const Playback playback = recording.open("name=source");
+  const gst::Owned<GstElement> source(gst_bin_get_by_name(GST_BIN(playback.pipeline()), "source"));
+  std::string seen;
+  const auto note = [](GstPad*, GstPadProbeInfo* info, gpointer text) {
+    if (GST_IS_BUFFER(info->data)) {
+      *static_cast<std::string*>(text) += '.';
+    } else if (gst_event_has_name(GST_EVENT(info->data), gst::kEndRunEvent) != FALSE) {
+      *static_cast<std::string*>(text) += '|';
+    }
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(GST_PAD(source->srcpads->data), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note, &seen,
+                    nullptr);
+  ASSERT_TRUE(playback.seek(0));
+  EXPECT_EQ(joined(playback.play()), "aAbBcCdDeEfF");
+  EXPECT_EQ(seen, "..|.|..|.");
+}
+
+TEST(SigmfSrc, ACutLastSampleIsLeftOutWithAWarning) {
+  const Recording recording(metadata(R"("core:datatype": "ci16", "core:sample_rate": 10)"),
+                            "abcdef");
+  const Playback playback = recording.open();
+  const auto pieces = playback.play();
+  EXPECT_EQ(joined(pieces), "abcd");
+  EXPECT_THAT(pieces.at(0).caps, HasSubstr("CS16LE"));
+  EXPECT_THAT(playback.message(GST_MESSAGE_WARNING), HasSubstr("ends 2 bytes into a sample of 4"));
+}
+
+TEST(SigmfSrc, AnErrorIsPostedOnce) {
+  const Recording altered(metadata(concat(kTenHertz, R"(, "core:sha512": "00")")), "ab");
+  for (const Playback& playback : {Recording("{}", "ab").open(), altered.open()}) {
+    EXPECT_THAT(playback.message(GST_MESSAGE_ERROR), HasSubstr(".sigmf-"));
+    EXPECT_THAT(playback.message(GST_MESSAGE_ERROR), Not(HasSubstr(".sigmf-")));
+  }
+}
+
 TEST(SigmfSrc, TheDataMayHaveAnotherNameAndTheRateMayComeFromAProperty) {
   const TemporaryFile data("abcd", ".bin");
   const std::string name = std::filesystem::path(data.path()).filename();
@@ -115,7 +179,7 @@ TEST(SigmfSrc, MalformedMetadataIsRefusedWithItsField) {
       {"[]", "must be an object"},
       {"{}", "has no global"},
       {metadata(R"("core:sample_rate": 1)"), "global has no core:datatype"},
-      {metadata(R"("core:datatype": "cf32")"), "core:datatype in global is \"cf32\""},
+      {metadata(kTenHertz, R"({"sdrangel:sample_rate": -5})"), "sample_rate in captures[0] is -5"},
       {metadata(R"("core:datatype": "cf16_le")"), "core:datatype in global is \"cf16_le\""},
       {metadata(R"("core:datatype": "ci8")"), "global has no core:sample_rate"},
       {metadata(R"("core:datatype": "ci8", "core:sample_rate": "1e6")"), "must be a number"},
@@ -127,7 +191,6 @@ TEST(SigmfSrc, MalformedMetadataIsRefusedWithItsField) {
       {with(R"("core:dataset": "../other")"), "beside the metadata"},
       {with(R"("core:metadata_only": true)"), "no samples to play"},
       {with(R"("core:trailing_bytes": 9)"), "truncated"},
-      {with(R"("core:num_channels": 3)"), "ends 2 bytes into a sample of 6"},
       {metadata(kTenHertz, R"({"core:sample_start": 5})"), "captures[0] is 5: that lies past"},
       {metadata(kTenHertz, R"({"core:sample_start": 18446744073709551615})"), "lies past"},
       {metadata(kTenHertz, R"({"core:sample_start": 2}, {"core:sample_start": 1})"), "ascending"},
@@ -146,6 +209,9 @@ TEST(SigmfSrc, AMissingFileIsNamed) {
   EXPECT_THAT(errorWith(""), HasSubstr("location: must name"));
   EXPECT_THAT(errorWith("location=absent"), HasSubstr("absent.sigmf-meta: cannot be read"));
   EXPECT_THAT(errorWith("location=all.sigmf"), HasSubstr("unpack"));
+  for (const char* suffix : {".sigmf", ".sigmf.gz", ".sigmf.zip", ".tar.xz"}) {
+    EXPECT_THAT(errorWith("location=" + TemporaryFile("x", suffix).path()), HasSubstr("unpack"));
+  }
   const TemporaryFile alone(metadata(kTenHertz), ".sigmf-meta");
   EXPECT_THAT(errorWith("location=" + alone.path()), HasSubstr(".sigmf-data: cannot be read"));
 }
@@ -156,6 +222,8 @@ TEST(SigmfSrc, WhatPlaysButIsDoubtfulGetsAWarning) {
             "");
   EXPECT_THAT(Recording(metadata(kTenHertz, "", late), "1234").open().message(GST_MESSAGE_WARNING),
               HasSubstr("may be truncated"));
+  EXPECT_THAT(Recording(metadata(kTenHertz), "12").open("verify=true").message(GST_MESSAGE_WARNING),
+              HasSubstr("verify=true has no effect"));
   const std::string needed = R"(, "core:extensions": [{"name": "x", "optional": false}])";
   EXPECT_THAT(Recording(metadata(kTenHertz + needed), "12").open().message(GST_MESSAGE_WARNING),
               HasSubstr("without the extension \"x\""));

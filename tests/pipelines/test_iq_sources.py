@@ -22,7 +22,7 @@ DATATYPES = [
     domain + name + order
     for domain in "cr"
     for name in STREAM_TYPES
-    for order in ([""] if name.endswith("8") else ["_le", "_be"])
+    for order in ([""] if name.endswith("8") else ["", "_le", "_be"])
 ]
 
 

@@ -120,6 +120,9 @@ class RawIqParse {
     started_.checkRanges();
     const GstClockTime latency = static_cast<GstClockTime>(started_[kLatency]) * GST_MSECOND;
     liveLatency_ = started_[kIsLive] ? latency : 0;
+    if (started_.isSet(kLatency.name) && !started_[kIsLive]) {
+      postWarning(owner_, concat("latency=", started_[kLatency], " has no effect without is-live"));
+    }
     audio_.reset();
     frequency_.reset();
     failed_ = false;
@@ -160,9 +163,16 @@ class RawIqParse {
     gst_event_parse_caps(event, &caps);
     audio_.reset();
     if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "audio/x-raw") != FALSE) {
+      failed_ = true;
       audio_ = parseCaps(caps).stream;
     }
+    const int before = layout_ ? layout_->stream.channels : 0;
     configure();
+    const int channels = layout_ ? layout_->stream.channels : 0;
+    if (started_.isSet(kChannels.name) && channels != started_[kChannels] && channels != before) {
+      postWarning(owner_, concat("channels=", started_[kChannels],
+                                 " has no effect: the audio that arrives makes ", channels));
+    }
   }
 
   gboolean startSegment(Owned<GstEvent> event) {

@@ -7,9 +7,10 @@
 
 #include "gpucore/recording/sigmf.h"
 #include "plugins/base/caps.h"
+#include "plugins/base/end_run_event.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
-#include "plugins/base/timeline.h"
+#include "plugins/elements/sources/capture_times.h"
 #include "plugins/elements/sources/raw_buffers.h"
 #include "plugins/elements/sources/source_type.h"
 #include "plugins/elements/sources/sources.h"
@@ -96,8 +97,13 @@ class SigmfSource {
     recording_ = readSigmf(settings[kLocation], rate > 0 ? std::optional(rate) : std::nullopt);
     file_.emplace(recording_, settings[kVerify]);
     for (const std::string& text : recording_.warnings) postWarning(GST_ELEMENT_CAST(owner_), text);
+    if (settings.isSet(kVerify.name) && settings[kVerify] && recording_.sha512.empty()) {
+      postWarning(GST_ELEMENT_CAST(owner_),
+                  "verify=true has no effect: there is no core:sha512, or the data file holds more "
+                  "than whole samples");
+    }
     const std::scoped_lock lock(mutex_);
-    layout_ = recording_.layout;
+    times_ = std::make_unique<CaptureTimes>(recording_);
     return true;
   }
 
@@ -107,25 +113,25 @@ class SigmfSource {
   }
 
   bool seek(GstSegment* segment) {
-    const StreamFormat& stream = recording_.layout.stream;
-    segment->duration = durationOf(recording_.frames(), stream);
-    next_ = framesIn(segment->position, stream);
+    segment->duration = times_->timeOf(recording_.frames());
+    first_ = next_ = times_->frameAt(segment->position);
     end_ = recording_.frames();
     if (GST_CLOCK_TIME_IS_VALID(segment->stop))
-      end_ = std::min(end_, framesIn(segment->stop, stream));
+      end_ = std::min(end_, times_->frameAt(segment->stop));
     // The nearest sample may lie just before the time that was asked for.
-    segment->start = segment->time = std::min(segment->start, durationOf(next_, stream));
+    segment->start = segment->time = std::min(segment->start, times_->timeOf(next_));
     return true;
   }
 
   bool negotiate() {
-    const std::optional<double> frequency = recording_.captureAt(next_).frequency;
-    const Owned<GstCaps> caps = makeCaps({recording_.layout.stream});
-    if (frequency) {
-      gst_caps_set_simple(caps.get(), "center-frequency", G_TYPE_DOUBLE, *frequency, nullptr);
+    const SigmfRecording::Capture& capture = recording_.captureAt(next_);
+    const Owned<GstCaps> caps = makeCaps({recording_.streamOf(capture)});
+    if (capture.frequency) {
+      gst_caps_set_simple(caps.get(), "center-frequency", G_TYPE_DOUBLE, *capture.frequency,
+                          nullptr);
     }
     if (gst_base_src_set_caps(owner_, caps.get()) == FALSE) return false;
-    frequency_ = frequency;
+    inCaps_ = capture;
     return true;
   }
 
@@ -138,18 +144,23 @@ class SigmfSource {
       return Type::parentClass().query(owner_, query) != FALSE;
     }
     const std::scoped_lock lock(mutex_);
-    return layout_ && unitsOf(*layout_).answerConvertQuery(query);
+    return times_ && times_->answerConvertQuery(query);
   }
 
   GstFlowReturn create(guint blockBytes, GstBuffer** result) {
     if (next_ >= end_) return GST_FLOW_EOS;
     const SigmfRecording::Capture& capture = recording_.captureAt(next_);
-    const bool retuned = capture.frequency != frequency_;
+    const bool retuned = capture.frequency != inCaps_.frequency || capture.rate != inCaps_.rate;
+    const bool breaks =
+        next_ == capture.firstFrame && next_ > first_ && (retuned || !capture.goesOn);
+    // Time goes on, so nothing else would keep a filter from spanning the break.
+    if (breaks) gst_pad_push_event(GST_BASE_SRC_PAD(owner_), makeEndRunEvent());
     if (retuned && !negotiate()) {
       return isFlushing(GST_BASE_SRC_PAD(owner_)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
 
-    const RawLayout& layout = recording_.layout;
+    RawLayout layout = recording_.layout;
+    layout.stream.rate = capture.rate;
     const auto frameBytes = static_cast<std::int64_t>(layout.rawFrameBytes());
     const std::int64_t block =
         blockBytes == 0 ? layout.blockFrames() : std::max<std::int64_t>(1, blockBytes / frameBytes);
@@ -162,11 +173,12 @@ class SigmfSource {
       file_->read(capture.firstByte + skipped, raw);
     });
 
-    stampBuffer(buffer.get(), layout.stream, 0, next_, frames);
-    if (retuned || (capture.followsLoss && skipped == 0)) {
-      GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
-    }
+    buffer->pts = times_->timeOf(next_);
+    buffer->duration = times_->timeOf(next_ + frames) - buffer->pts;
+    buffer->offset = static_cast<guint64>(next_);
     next_ += frames;
+    buffer->offset_end = static_cast<guint64>(next_);
+    if (retuned || breaks) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
     *result = buffer.release();
     return GST_FLOW_OK;
   }
@@ -174,12 +186,13 @@ class SigmfSource {
   GstBaseSrc* owner_;
   SigmfRecording recording_;
   std::optional<DataFile> file_;
+  std::int64_t first_ = 0;  // of the segment
   std::int64_t next_ = 0;
   std::int64_t end_ = 0;
-  std::optional<double> frequency_;  // in the caps
+  SigmfRecording::Capture inCaps_;
 
-  std::mutex mutex_;
-  std::optional<RawLayout> layout_;  // for queries, which come on any thread
+  std::mutex mutex_;  // for queries, which come on any thread
+  std::unique_ptr<const CaptureTimes> times_;
 };
 
 void SigmfSource::initClass(GstBaseSrcClass* sourceClass) {
