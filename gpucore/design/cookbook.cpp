@@ -31,6 +31,10 @@ AnalogSection prototypeOf(CookbookShape shape, Wide width, Wide gain) {
       return {{1, width * a, 1}, {1, width / a, 1}};
     case CookbookShape::Lowshelf:
       return {late * a, early};
+    case CookbookShape::FirstOrderLowpass:
+      return {{1, 0, 0}, {1, 1, 0}};
+    case CookbookShape::FirstOrderHighpass:
+      return {{0, 1, 0}, {1, 1, 0}};
     case CookbookShape::Highshelf:
       break;
   }
@@ -44,6 +48,11 @@ double shelfQ(double slope, double gain) {
 }
 
 double shelfSlope(double q, double gain) { return 1 / ((1 / (q * q) - 2) / shelfSpread(gain) + 1); }
+
+double gainAtDc(const CookbookFilter& filter) {
+  const AnalogSection prototype = prototypeOf(filter.shape, 1, filter.gain);
+  return static_cast<double>(prototype.numerator.c0 / prototype.denominator.c0);
+}
 
 Biquad designCookbook(const CookbookFilter& filter, double rate) {
   if (!(filter.frequency < rate / 2)) {

@@ -19,7 +19,9 @@ enum class CookbookShape : std::uint8_t {
   Allpass,
   Peak,
   Lowshelf,
-  Highshelf
+  Highshelf,
+  FirstOrderLowpass,  // these two have no width
+  FirstOrderHighpass
 };
 
 struct CookbookFilter {
@@ -33,6 +35,9 @@ struct CookbookFilter {
 // The two measures of a shelf's steepness. A slope that no Q gives makes shelfQ not finite.
 double shelfQ(double slope, double gain);
 double shelfSlope(double q, double gain);
+
+// As a factor.
+double gainAtDc(const CookbookFilter& filter);
 
 // Throws a SettingError, which names no setting, if the rate does not suit the filter.
 Biquad designCookbook(const CookbookFilter& filter, double rate);

@@ -15,6 +15,7 @@ core_sources += files(
   'prototypes.cpp',
   'sos.cpp',
   'sos_source.cpp',
+  'transfer_function.cpp',
   'window.cpp',
 )
 subdir('files')

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpucore/design/files/table.h"
+#include "gpucore/design/files/exports.h"
 
 namespace cudadsp {
 namespace {
@@ -11,7 +11,11 @@ namespace {
 constexpr std::size_t kMaxListBytes = std::size_t{64} << 20;
 
 std::vector<double> listIn(const files::Document& document) {
-  files::Table table = files::readTable(document, document.contents());
+  const files::Contents contents = files::contentsOf(document);
+  if (contents == files::Contents::Sections || contents == files::Contents::TransferFunction) {
+    document.refuse({}, "its names show a recursive filter, not a list: cudasosfilter runs those");
+  }
+  files::Table table = files::readExportedList(document);
   if (!table.isRowOrColumn()) {
     const auto wide =
         std::ranges::find_if(table.rows, [](const auto& row) { return row.size > 1; });

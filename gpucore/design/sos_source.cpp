@@ -6,17 +6,17 @@
 namespace cudadsp {
 namespace {
 
-constexpr std::size_t kMaxFilterBytes = std::size_t{1} << 20;
+using files::kMaxFilterBytes;
 
 auto sectionsIn(const files::Document& document) {
   return [sos = files::readSections(document)](double /*rate*/) { return sos; };
 }
 
-auto equalizerIn(const files::Document& document) {
-  return [equalizer = files::readEqualizer(document)](double rate) { return equalizer.at(rate); };
-}
-
 }  // namespace
+
+SosSource::SosSource(const files::Equalizer& equalizer)
+    : design_([equalizer](double rate) { return equalizer.at(rate); }),
+      warning_([equalizer](double rate) { return equalizer.warningAt(rate); }) {}
 
 SosSource SosSource::fromDesign(const IirDesign& design) {
   design.validate();
@@ -28,12 +28,12 @@ SosSource SosSource::fromSosText(std::string_view text) {
 }
 
 SosSource SosSource::fromEqText(std::string_view text) {
-  return SosSource(equalizerIn(files::Document::ofSetting("eq", text, kMaxFilterBytes)));
+  return SosSource(files::readEqualizer(files::Document::ofSetting("eq", text, kMaxFilterBytes)));
 }
 
 SosSource SosSource::fromFile(const std::string& path) {
   const auto document = files::Document::ofFile(path, kMaxFilterBytes);
-  return files::isEqualizer(document) ? SosSource(equalizerIn(document))
+  return files::isEqualizer(document) ? SosSource(files::readEqualizer(document))
                                       : SosSource(sectionsIn(document));
 }
 

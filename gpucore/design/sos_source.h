@@ -8,6 +8,9 @@
 #include "gpucore/design/sos.h"
 
 namespace cudadsp {
+namespace files {
+struct Equalizer;
+}
 
 // A filter as the user gave it, read and checked as far as that can be done without a sample rate.
 // It is immutable, and any thread may use it.
@@ -25,12 +28,16 @@ class SosSource {
 
   // Valid sections, without touching any file. Throws a SettingError if the rate does not suit.
   [[nodiscard]] Sos at(double rate) const { return design_ ? design_(rate) : Sos{}; }
+  // What users should know about the filter at a rate that suits it, or nothing.
+  [[nodiscard]] std::string warningAt(double rate) const { return warning_ ? warning_(rate) : ""; }
 
  private:
   using Design = std::function<Sos(double rate)>;
   explicit SosSource(Design design) : design_(std::move(design)) {}
+  explicit SosSource(const files::Equalizer& equalizer);
 
   Design design_;
+  std::function<std::string(double rate)> warning_;
 };
 
 }  // namespace cudadsp

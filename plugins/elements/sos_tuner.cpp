@@ -97,6 +97,14 @@ bool SosTuner::apply(SosFilter& filter) {
   return true;
 }
 
+std::optional<std::string> SosTuner::takeWarning(double rate) {
+  if (!running_ || !running_->source) return std::nullopt;
+  if (warnedOf_.first == running_ && warnedOf_.second == rate) return std::nullopt;
+  warnedOf_ = {running_, rate};
+  std::string warning = running_->source->warningAt(rate);
+  return warning.empty() ? std::nullopt : std::optional(std::move(warning));
+}
+
 SosTuner::RequestPtr SosTuner::latest() {
   const std::scoped_lock lock(mutex_);
   return latest_;

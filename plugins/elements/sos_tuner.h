@@ -5,6 +5,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "gpucore/design/sos_source.h"
 #include "gpucore/operators/sos_filter.h"
@@ -28,6 +30,8 @@ class SosTuner {
                                         const SosSettings& settings);
   // Returns whether there was a request to apply. If it throws, the filter is as it was.
   bool apply(SosFilter& filter);
+  // What users should know about the coefficients that run at `rate`, once.
+  std::optional<std::string> takeWarning(double rate);
 
  private:
   struct Request {
@@ -54,6 +58,7 @@ class SosTuner {
   // The streaming thread's own.
   RequestPtr tried_;
   RequestPtr running_;
+  std::pair<RequestPtr, double> warnedOf_;  // and at which rate
   // Sources up to this change have had their turn, and do not clash at the next start.
   std::uint64_t settled_ = 0;
 };

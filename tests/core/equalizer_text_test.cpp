@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <map>
 
 #include "gpucore/design/sos_source.h"
@@ -99,10 +101,104 @@ TEST(EqualizerText, PreampsAddInDecibels) {
   EXPECT_NEAR(decibelsAt(source.at(8000), 440, 8000), 3, 1e-9);
 }
 
+TEST(EqualizerText, FirstOrderBandsFallBySixDecibelsAnOctave) {
+  EXPECT_NEAR(decibelsAt(band("LP1 Fc 10 Hz"), 10), -3.0103, 1e-4);
+  EXPECT_NEAR(decibelsAt(band("LP1 Fc 10 Hz"), 100), -20.043, 1e-3);
+  EXPECT_NEAR(decibelsAt(band("HP1 Fc 100 Hz"), 10), -20.043, 1e-3);
+  EXPECT_NEAR(decibelsAt(band("HP1 Fc 100 Hz"), 24000), 0, 1e-9);
+}
+
+TEST(EqualizerText, IirCoefficientsOfAnyOrderKeepTheirResponse) {
+  EXPECT_EQ(band("IIR Order 2 Coefficients 2 4 2 2 -3 1.5"), Sos({{1, 2, 1, -1.5, 0.75}}));
+  EXPECT_EQ(band("IIR Order 1 Coefficients 0 1 1 -0.5"), Sos({{0, 1, 0, -0.5, 0}}));
+  const std::vector<std::pair<Signal, Signal>> filters{
+      {{1, 5, 10, 10, 5, 1}, {2, -1, 0.5, 0.25, 0.1, 0.05}},
+      {{0.1, 0.8, 2.8, 5.6, 7, 5.6, 2.8, 0.8, 0.1}, {1, 0, 0, 0, 0, 0, 0, 0, 0.5}},
+      {{0, 0, 1, 0.5}, {1, -1.5, 0.75, -0.125}},
+      {{1, 0, 0, 0, 0, 0, 0, 0, -1}, {1, 0, 0, 0, 0, 0, 0, 0, -0.9}},
+      {{1, -2, 3, 0, 0}, {1, 0, 0, 0, 0}}};
+  for (const auto& [b, a] : filters) {
+    std::string text = concat("IIR Order ", b.size() - 1, " Coefficients");
+    for (const Signal& part : {b, a}) {
+      for (const double value : part) text += concat(" ", value);
+    }
+    for (const double frequency : {0.0, 0.01, 0.2, 0.45}) {
+      const auto sum = [frequency](const Signal& part) {
+        std::complex<double> total;
+        for (int i = 0; i < std::ssize(part); ++i) {
+          total += part[i] * std::polar(1.0, -2 * std::numbers::pi * frequency * i);
+        }
+        return total;
+      };
+      const std::complex<double> got(frequencyResponse(band(text), frequency));
+      EXPECT_LT(std::abs(got - sum(b) / sum(a)), 1e-12) << text;
+    }
+  }
+}
+
+TEST(EqualizerText, ABandFromNyquistOnBecomesItsGainAtDc) {
+  const auto source = SosSource::fromEqText(
+      "Filter 1: ON PK Fc 8000 Gain 5 Q 1; Filter 2: ON LSC Fc 9000 Gain 20; Filter 3: ON LP Fc "
+      "9e3;"
+      "Filter 4: ON HSC Fc 9000 Gain 7; Filter 5: ON NO Fc 9000; Filter 6: ON AP Fc 9000 Q 1");
+  EXPECT_EQ(source.at(16000), Sos({{}, {.b0 = 10}, {}, {}, {}, {}}));
+  EXPECT_THAT(source.warningAt(16000),
+              HasSubstr("Gain 20\" is not below the Nyquist frequency, 8000 Hz, and becomes a gain "
+                        "of 10"));
+  EXPECT_THAT(source.warningAt(16000), HasSubstr("Filter 6"));
+  EXPECT_EQ(source.warningAt(48000), "");
+}
+
+class EqualizerFolder : public testing::Test {
+ protected:
+  void SetUp() override { std::filesystem::create_directories(root_ / "config" / "more"); }
+  void TearDown() override { std::filesystem::remove_all(root_); }
+
+  void save(const std::string& name, const std::string& text) const {
+    std::ofstream(root_ / name) << text;
+  }
+  [[nodiscard]] Sos loadConfig(const std::string& text) const {
+    save("config/config.txt", text);
+    return SosSource::fromFile(root_ / "config/config.txt").at(48000);
+  }
+
+  const TemporaryFile name_{""};
+  const std::filesystem::path root_ = name_.path() + ".d";
+};
+
+TEST_F(EqualizerFolder, AnIncludedFileStandsInItsPlace) {
+  save("config/more/Set #2 \u2013 bass.txt", "Notes\r\nPreamp: -2 dB\r\nInclude: last.txt\r\n");
+  save("config/more/last.txt", "Filter: ON LP Fc 900 Hz");
+  save("config/empty.txt", "# nothing yet\n");
+  EXPECT_EQ(loadConfig("Filter: ON HP Fc 20 Hz\r\nInclude: more\\Set #2 \u2013 bass.txt\r\n"
+                       "Include: empty.txt\r\nPreamp: -1 dB\r\n"),
+            load("Preamp: -3 dB\nFilter: ON HP Fc 20 Hz\nFilter: ON LP Fc 900 Hz"));
+  EXPECT_EQ(loadConfig("Include: more/last.txt"), band("LP Fc 900 Hz"));
+}
+
+TEST_F(EqualizerFolder, NoIncludeLeavesTheFolderOrGoesOnForEver) {
+  save("outside.txt", "Preamp: -2 dB");
+  save("config/more/bad.txt", "Preamp: 0 dB\nFilter: ON XX");
+  std::filesystem::create_symlink(root_ / "outside.txt", root_ / "config/link.txt");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"../outside.txt", "lies outside"},
+      {"link.txt", "lies outside"},
+      {root_ / "outside.txt", "lies outside"},
+      {"C:\\eq.txt", "lies outside"},
+      {"config.txt", "8 deep"},
+      {"absent.txt", "line 1: \"absent.txt\" cannot be read"},
+      {"more/bad.txt", "bad.txt: line 2"}};
+  for (const auto& entry : cases) {
+    EXPECT_THAT(errorOf([&] { (void)loadConfig("Include: " + entry.first); }),
+                HasSubstr(entry.second));
+  }
+  EXPECT_THAT(errorOf([] { SosSource::fromEqText("Include: eq.txt"); }), HasSubstr("only a file"));
+}
+
 TEST(EqualizerText, CommandsThatWouldChangeTheResultAreRefused) {
   for (const std::string command :
-       {"Channel: L", "Include: more.txt", "GraphicEQ: 20 -1; 40 2", "Copy: L=R", "Delay: 5 ms",
-        "Convolution: room.wav", "If: sampleRate == 48000", "Eval: a=1", "Device: Speakers"}) {
+       {"Channel: L", "GraphicEQ: 20 -1; 40 2", "Copy: L=R", "Delay: 5 ms", "Convolution: room.wav",
+        "If: sampleRate == 48000", "Eval: a=1", "Device: Speakers"}) {
     EXPECT_THAT(errorOf([&] { load("A title\n" + command + "\nFilter: ON LP Fc 100 Hz"); }),
                 HasSubstr("line 2: \"" + command + "\" would change the result"));
   }
@@ -120,7 +216,13 @@ TEST(EqualizerText, AFaultyLineIsRefusedWithItsCause) {
       {"Filter 1: ON PK Fc 100 Hz Gain 1 dB Q 0", "must be above 0"},
       {"Filter 1: ON PK Fc 100 Hz Gain 1 dB Q 1 BW Oct 1", "given twice"},
       {"Filter 1: ON LS 96dB Fc 100 Hz Gain 30 dB", "too steep"},
-      {"Filter 1: ON PK Fc 24000 Hz Gain 1 dB Q 1", "must be below the Nyquist frequency"},
+      {"Filter 1: ON HP Fc 24000 Hz", "must be below the Nyquist frequency"},
+      {"Filter 1: ON BP Fc 30000 Hz", "must be below the Nyquist frequency"},
+      {"Filter 1: ON LP1 Fc 100 Hz Q 2", "takes no width"},
+      {"Filter 1: ON IIR Coefficients 1 0 1 0", "needs an Order"},
+      {"Filter 1: ON IIR Order 2 Coefficients 1 0 1 0", "needs 6 coefficients"},
+      {"Filter 1: ON IIR Order 1 Coefficients 1 0 0 1", "a0 is 0"},
+      {"Filter 1: ON IIR Order 3 Coefficients 1 0 0 0 1 0 0 2", "unstable"},
       {"Fitler 1: ON PK Fc 100 Hz Gain 1 dB Q 1", "is not a \"Filter:\""},
       {"Preamp -3 dB", "is not a \"Filter:\""},
       {"Preamp: loud", "\"loud\" is not a number"},

@@ -114,6 +114,8 @@ TEST(SectionsFile, MiniDspFeedbackIsNegatedWhetherOrNotBothSignsAreStable) {
   expectAllRead({
       "biquad1,\nb0=0.5,\nb1=0.25,\nb2=0.125,\na1=0.3,\na2=-0.2,\n"
       "biquad2,\nb0=1,\nb1=2,\nb2=1,\na1=1.5,\na2=-0.75",
+      "\"biquad1\",\"b0=0.5\",\"b1=0.25\",\"b2=0.125\",\"a1=0.3\",\"a2=-0.2\"\n"
+      "\"biquad2\",\"b0=1\",\"b1=2\",\"b2=1\",\"a1=1.5\",\"a2=-0.75\"",
       "Left woofer\r\n\r\nbiquad1,\r\nb0=0,5,\r\nb1=0,25,\r\nb2=0,125,\r\na1=0,3,\r\na2=-0,2,\r\n"
       "biquad2,b0=1,b1=2,b2=1,a1=1.5,a2=-0.75",
   });
@@ -168,6 +170,46 @@ TEST(SectionsFile, WhatCouldMeanAnotherFilterIsRefused) {
       {R"({"b": [1,2,1], "a": [1,0.5,0.2]})", "one member \"sos\""},
       {"1 2 1 1 0.5 0.2\nPreamp: -3 dB", "line 1"},
   });
+}
+
+TEST(SectionsFile, MatlabHeadersReadWithTheirGains) {
+  const std::string top =
+      "/* IIR */\n#define MWSPT_NSEC 5\nconst int NL[MWSPT_NSEC] = { 1,3,1 };\n";
+  expectAllRead({top + "const real64_T NUM[MWSPT_NSEC][3] = {\n{0.5, 0, 0},\n{1, 0.5, 0.25},\n"
+                       "{4, 0, 0}, {1, 2, 1}, {0.25, 0, 0}\n};\nconst int DL[MWSPT_NSEC] = {1,3};\n"
+                       "const real64_T DEN[MWSPT_NSEC][3] = {\n{1, 0, 0}, {1, -0.3, 0.2},\n"
+                       "{1, 0, 0}, {1, -1.5, 0.75}, {1, 0, 0}\n};\n"});
+  expectAllRead({"const int NL = 3;\nconst real32_T NUM[3] = {1, 2, 1};\nconst int DL = 3;\n"
+                 "const real32_T DEN[3] = {1, -1.5f, 0.75f};"},
+                {kTwo[1]});
+  expectAllRefused({{top + "int NUM[1][3] = {{9, 9, 9}};\nint DEN[1][3] = {{16384, 1, 1}};",
+                     "export floating point"}});
+}
+
+TEST(SectionsFile, PolynomialsAreNotTakenForSections) {
+  for (const char* text : {
+           "0.809,-4.045,8.09,-8.09,4.045,-0.809\n1,-4.576,8.394,-7.713,3.549,-0.6544",
+           "[[0.1, 0.2, 0.3, 0.4, 0, 0], [1, -0.5, 0.25, 0.5, 0.1, 0]]",
+           "1 2 1\n1 -1.5 0.75",
+           "1 4 6 4 1\n1 -0.5 0.2 0.1 0.05",
+           "b = [1 2 1];\na = [1 -1.5 0.75];",
+           "Numerator:\n1\n2\n1\nDenominator:\n1\n-1.5\n0.75",
+           "restype,iir\ngpass,2.0\nb,1.0,2.0,1.0\na,1.0,-1.5,0.75",
+       }) {
+    EXPECT_THAT(errorOf([&] { load(text); }), HasSubstr("tf2sos")) << text;
+  }
+  // The cookbook's notches have b0 = 1 and another a0.
+  EXPECT_EQ(load("1 -1.9 1 1.25 -1.9 0.75\n1 -1.5 1 1.25 -1.5 0.75").size(), 2);
+}
+
+TEST(SectionsFile, TapsNameTheirElement) {
+  const std::string six = "0.05\n0.15\n0.3\n0.3\n0.15\n0.05\n";
+  expectAllRefused({{"% FIR\nNumerator:\n" + six, "cudafirfilter"},
+                    {"tap\n" + six, "cudafirfilter"},
+                    {"radix=10;\ncoefdata=1,2,3,3,2,1;", "cudafirfilter"},
+                    {"restype,fir\ntaps,1,2,3,3,2,1", "cudafirfilter"},
+                    {"const int BL = 6;\nconst int B[6] = {1,2,3,3,2,1};", "cudafirfilter"},
+                    {"the first of my two low sections is 1 2 1 1 0 0\n1 2 1 1 0 0", "line 1"}});
 }
 
 TEST(SectionsFile, LimitsAreStated) {

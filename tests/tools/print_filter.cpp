@@ -42,9 +42,9 @@ void printDesigns() {
 void run(const std::vector<std::string>& words) {
   if (words.size() == 3 && words[0] == "filter") {
     const double rate = parseNumberList("RATE", words[2]).front();
-    for (const Biquad& section : SosSource::fromFile(words[1]).at(rate)) {
-      std::cout << formatSos({section}) << '\n';
-    }
+    const SosSource source = SosSource::fromFile(words[1]);
+    for (const Biquad& section : source.at(rate)) std::cout << formatSos({section}) << '\n';
+    if (!source.warningAt(rate).empty()) std::cerr << source.warningAt(rate) << '\n';
   } else if (words.size() == 2 && words[0] == "list") {
     for (const double value : readNumberList(words[1])) std::cout << formatNumber(value) << '\n';
   } else if (words.size() == 1 && words[0] == "designs") {

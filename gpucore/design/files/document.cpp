@@ -37,15 +37,32 @@ bool startsComment(std::string_view rest, char before) {
   return rest.starts_with("//");
 }
 
+// As takeLine, for text that still has its own line ends.
+std::string_view takeAnyLine(std::string_view& rest) {
+  const std::string_view line = takeUntil(rest, "\r\n");
+  take(rest, rest.starts_with("\r\n") ? 2 : 1);
+  return line;
+}
+
 std::string cleaned(std::string_view rest) {
   std::string text;
   text.reserve(rest.size());
   bool inQuotes = false;
+  const std::size_t lastCommentEnd = rest.rfind("*/");
+  const std::size_t afterComments = rest.size() - std::min(lastCommentEnd, rest.size());
   while (true) {
     text += takeWhile(rest, [inQuotes](char c) {
       return (c > '%' && c <= '~' && c != '/') || c == ' ' || c == '\t' || (c == '\n' && !inQuotes);
     });
     if (rest.empty()) return text;
+    if (!inQuotes && rest.starts_with("/*") && lastCommentEnd != std::string_view::npos &&
+        rest.size() >= afterComments + 2) {
+      for (std::string_view comment = take(rest, rest.find("*/", 2) + 2); !comment.empty();) {
+        takeAnyLine(comment);
+        text += comment.empty() ? ' ' : '\n';
+      }
+      continue;
+    }
     if (!inQuotes && startsComment(rest, text.empty() ? '\n' : text.back())) {
       takeUntil(rest, "\r\n");
       continue;
@@ -73,21 +90,34 @@ Document Document::ofSetting(std::string_view setting, std::string_view text,
     throw SettingError(name, ": has ", text.size(), " bytes, and the limit is ", maxBytes >> 20,
                        " MiB");
   }
-  return {std::move(name), false, text};
+  return {std::move(name), false, std::string(text)};
 }
 
-Document::Document(std::string name, bool isFile, std::string_view bytes)
-    : name_(std::move(name)), isFile_(isFile), isNpy_(isFile && bytes.starts_with("\x93NUMPY")) {
-  if (!isNpy_ && has(bytes, '\0')) {
+Document::Document(std::string name, bool isFile, std::string bytes)
+    : name_(std::move(name)),
+      isFile_(isFile),
+      isNpy_(isFile && bytes.starts_with("\x93NUMPY")),
+      written_(std::move(bytes)) {
+  if (!isNpy_ && has(written_, '\0')) {
     refuse({}, "is binary or UTF-16: save it as UTF-8 text, or with numpy.save");
   }
-  contents_ = isNpy_ ? bytes : cleaned(bytes);
+  contents_ = isNpy_ ? std::exchange(written_, {}) : cleaned(written_);
+}
+
+std::ptrdiff_t Document::linesAbove(std::string_view part) const {
+  const auto offset = static_cast<std::size_t>(part.data() - contents_.data());
+  return std::ranges::count(contents().substr(0, offset), '\n');
+}
+
+std::string_view Document::lineAsWritten(std::string_view part) const {
+  std::string_view rest = written_;
+  for (std::ptrdiff_t line = linesAbove(part); line > 0; --line) takeAnyLine(rest);
+  return takeAnyLine(rest);
 }
 
 std::string Document::placeOf(std::string_view part) const {
   if (part.data() == nullptr || (!isFile_ && !has(contents_, '\n'))) return name_;
-  const auto offset = static_cast<std::size_t>(part.data() - contents_.data());
-  return concat(name_, ": line ", 1 + std::ranges::count(contents().substr(0, offset), '\n'));
+  return concat(name_, ": line ", 1 + linesAbove(part));
 }
 
 double Document::number(std::string_view numeral) const {

@@ -20,10 +20,15 @@ class Document {
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
+  // A file's path.
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool isFile() const { return isFile_; }
   [[nodiscard]] bool isNpy() const { return isNpy_; }
   // Text comes without comments, with "\n" ending its lines, and with ASCII blanks and minus signs.
   [[nodiscard]] std::string_view contents() const { return contents_; }
+  // With its comments, and no character respelt.
+  [[nodiscard]] std::string_view asWritten() const { return written_; }
+  [[nodiscard]] std::string_view lineAsWritten(std::string_view part) const;
 
   // Such as "eq.txt: line 3". A default view stands for the whole.
   [[nodiscard]] std::string placeOf(std::string_view part) const;
@@ -37,12 +42,14 @@ class Document {
   [[nodiscard]] double number(std::string_view numeral) const;
 
  private:
-  Document(std::string name, bool isFile, std::string_view bytes);
+  Document(std::string name, bool isFile, std::string bytes);
+  [[nodiscard]] std::ptrdiff_t linesAbove(std::string_view part) const;
   [[noreturn]] void raise(const std::string& message) const;
 
   std::string name_;
   bool isFile_;
   bool isNpy_;
+  std::string written_;
   std::string contents_;
 };
 

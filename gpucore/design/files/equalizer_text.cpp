@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cmath>
+#include <filesystem>
 
 #include "gpucore/design/files/heading.h"
 #include "gpucore/design/files/scan.h"
 #include "gpucore/design/iir_design.h"
+#include "gpucore/design/transfer_function.h"
 
 namespace cudadsp::files {
 namespace {
@@ -26,6 +28,8 @@ constexpr std::array kBandTypes{
     BandType{"LPQ", Lowpass, kFlatQ},
     BandType{"HP", Highpass, kFlatQ},
     BandType{"HPQ", Highpass, kFlatQ},
+    BandType{"LP1", FirstOrderLowpass, kFlatQ},
+    BandType{"HP1", FirstOrderHighpass, kFlatQ},
     BandType{"BP", Bandpass, kFlatQ},
     BandType{"NO", Notch, kNotchQ},
     BandType{"AP", Allpass},
@@ -35,6 +39,8 @@ constexpr std::array kBandTypes{
     BandType{"HSC", Highshelf},
 };
 
+constexpr int kMaxIncludeDepth = 8;
+constexpr int kMaxIncludes = 64;
 constexpr double kDefaultSlope = 0.9;
 constexpr double kDecibelsPerSlope = 12;
 
@@ -53,21 +59,26 @@ class Arguments {
     return gain;
   }
 
-  // Nothing for a band that is off.
-  std::optional<CookbookFilter> band() {
+  // None for a filter that is off, and several for an IIR filter of a high order.
+  std::vector<Equalizer::Band> bands() {
     const std::string_view state = word();
-    if (isOneOf(state, {"OFF", "None"})) return std::nullopt;
+    if (isOneOf(state, {"OFF", "None"})) return {};
     if (!sameWord(state, "ON")) refuse("a filter must be ON or OFF, not ", excerpt(state));
     const std::string_view name = word();
-    if (sameWord(name, "None")) return std::nullopt;
+    if (sameWord(name, "None")) return {};
+    if (sameWord(name, "IIR")) {
+      std::vector<Equalizer::Band> sections;
+      for (const Biquad& section : coefficients()) sections.push_back({section, {}});
+      return sections;
+    }
     const auto* const type = std::ranges::find_if(
         kBandTypes, [name](const BandType& known) { return sameWord(known.name, name); });
     if (type == kBandTypes.end()) {
       std::string known;
       for (const BandType& each : kBandTypes) known += concat(" ", each.name);
-      refuse("the filter type ", excerpt(name), " is not one of", known);
+      refuse("the filter type ", excerpt(name), " is not one of", known, " IIR");
     }
-    return filterOf(*type, parameters());
+    return {{filterOf(*type, parameters()), {}}};
   }
 
  private:
@@ -106,6 +117,26 @@ class Arguments {
     }
     const std::optional<double> value = toNumber(digits);
     return value && std::isfinite(*value) ? *value : document_.number(numeral);
+  }
+
+  Sos coefficients() {
+    const double order = takeWord(rest_, "Order") ? number() : 0;
+    if (order < 1 || order > kMaxPolynomialOrder || order != std::floor(order) ||
+        !takeWord(rest_, "Coefficients")) {
+      refuse("IIR needs an Order from 1 to ", kMaxPolynomialOrder, ", and then Coefficients");
+    }
+    std::vector<double> numbers;
+    while (!trimmed(rest_).empty()) numbers.push_back(document_.number(word()));
+    const auto each = static_cast<std::size_t>(order) + 1;
+    if (numbers.size() != 2 * each) {
+      refuse("Order ", order, " needs ", 2 * each, " coefficients, b and then a, not ",
+             numbers.size());
+    }
+    try {
+      return toSections(std::span(numbers).first(each), std::span(numbers).last(each));
+    } catch (const SettingError& error) {
+      refuse(error.what());
+    }
   }
 
   void set(std::optional<double>& parameter, std::string_view name, double value) const {
@@ -147,6 +178,7 @@ class Arguments {
     if (shelf && given.octaves) refuse("a shelf takes a Q or a slope, not BW Oct");
     if (!shelf && given.slope) refuse("only a shelf takes a slope");
     const std::optional<double> other = shelf ? given.slope : given.octaves;
+    if ((given.q || other) && type.name.ends_with('1')) refuse(type.name, " takes no width");
     if (given.q && other) refuse("the width is given twice, once as Q");
     const std::optional<double> width = given.q ? given.q : other;
     if (width && *width <= 0) refuse("the Q, bandwidth or slope must be above 0");
@@ -171,7 +203,7 @@ class Arguments {
   std::string_view rest_;
 };
 
-enum class Command : std::uint8_t { Filter, Preamp, Unsupported, AllChannels, FreeText };
+enum class Command : std::uint8_t { Filter, Preamp, Include, Unsupported, AllChannels, FreeText };
 
 // Leaves a command's arguments in `line`.
 Command takeCommand(std::string_view& line) {
@@ -183,12 +215,13 @@ Command takeCommand(std::string_view& line) {
     line = rest;
     return sameWord(name, "Filter") ? Command::Filter : Command::Preamp;
   }
+  if (sameWord(name, "Include")) return Command::Include;
   if (isOneOf(name, {"Channel", "Device"}) && sameWord(trimmed(rest), "all")) {
     return Command::AllChannels;
   }
   return isOneOf(name,
-                 {"Channel", "Include", "GraphicEQ", "Copy", "Delay", "Convolution", "If", "ElseIf",
-                  "Else", "EndIf", "Eval", "Device", "Stage", "VSTPlugin", "LoudnessCorrection"})
+                 {"Channel", "GraphicEQ", "Copy", "Delay", "Convolution", "If", "ElseIf", "Else",
+                  "EndIf", "Eval", "Device", "Stage", "VSTPlugin", "LoudnessCorrection"})
              ? Command::Unsupported
              : Command::FreeText;
 }
@@ -203,13 +236,116 @@ bool mayBeNote(std::string_view line) {
   return takeWord(rest, "Notes") || !(preamp || numbers || (holds("ON ") && holds("Fc")));
 }
 
+// The file that an "Include:" line names, with every link resolved.
+std::string includedPath(const Document& document, std::string_view line) {
+  namespace fs = std::filesystem;
+  if (!document.isFile()) document.refuse(line, "only a file may include others: use location");
+  std::string_view written = document.lineAsWritten(line);  // "#" may be part of a name
+  take(written, findWord(written, "Include"));
+  take(written, written.find(':') + 1);
+  std::string name(trimmed(written, " \t\""));
+  std::ranges::replace(name, '\\', '/');
+  try {
+    const fs::path folder = fs::canonical(fs::absolute(document.name()).parent_path());
+    const bool hasDrive = name.size() > 1 && name[1] == ':';
+    const fs::path path = hasDrive ? fs::path() : fs::canonical(folder / name);
+    if (std::ranges::mismatch(folder, path).in1 != folder.end()) {
+      document.refuse(line, excerpt(name), " lies outside this file's folder: move it there");
+    }
+    return path;
+  } catch (const fs::filesystem_error& error) {
+    document.refuse(line, excerpt(name), " cannot be read: ", error.code().message());
+  }
+}
+
+class Reader {
+ public:
+  Equalizer equalizer;
+
+  // NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxIncludeDepth
+  void read(const Document& document, int depth) {
+    bool seenFilter = false;
+    bool seenCommand = depth > 0 && trimmed(document.contents()).empty();
+    // A command line has no easy way to write the end of a line.
+    const std::string_view ends = document.isFile() ? "\n" : "\n;";
+    for (std::string_view rest = document.contents(); takeAll(rest, ends), !rest.empty();) {
+      const std::string_view whole = trimmed(takeUntil(rest, ends));
+      std::string_view line = whole;
+      const Command command = takeCommand(line);
+      seenCommand |= command != Command::FreeText && (depth > 0 || command != Command::AllChannels);
+      if (command == Command::Filter) {
+        seenFilter = true;
+        addFilter(document, whole, line);
+      } else if (command == Command::Preamp) {
+        equalizer.preamp += Arguments(document, line).preamp();
+        if (std::abs(equalizer.preamp) > kGainRange.highest) {
+          document.refuse(line, "the preamp lies beyond ", kGainRange.highest, " dB");
+        }
+      } else if (command == Command::Include) {
+        if (depth == kMaxIncludeDepth || ++includes_ > kMaxIncludes) {
+          document.refuse(line, "the limit is ", kMaxIncludes, " included files, ",
+                          kMaxIncludeDepth, " deep: does a file include itself?");
+        }
+        read(Document::ofFile(includedPath(document, line), kMaxFilterBytes), depth + 1);
+      } else if (command == Command::Unsupported) {
+        document.refuse(line, excerpt(line), " would change the result, and is not supported: ",
+                        "only Preamp, Filter and Include lines are, for all channels alike");
+      } else if (command == Command::FreeText && !line.empty() &&
+                 (seenFilter || !mayBeNote(line))) {
+        document.refuse(line, excerpt(line), R"( is not a "Filter:" or "Preamp:" line)");
+      }
+    }
+    if (!seenCommand) document.refuse({}, R"(holds no "Filter:" or "Preamp:" line)");
+  }
+
+ private:
+  void addFilter(const Document& document, std::string_view line, std::string_view arguments) {
+    auto bands = Arguments(document, arguments).bands();
+    for (Equalizer::Band& band : bands) {
+      band.place = concat(document.placeOf(line), ": ", excerpt(line));
+      equalizer.bands.push_back(std::move(band));
+    }
+    if (equalizer.bands.size() > kMaxSections) {
+      document.refuse(line, "the limit is ", kMaxSections, " filters");
+    }
+  }
+
+  int includes_ = 0;
+};
+
+// What is left of a band that is not below Nyquist.
+std::optional<double> flatGain(const Equalizer::Band& band, double rate) {
+  const auto* const filter = std::get_if<CookbookFilter>(&band.filter);
+  if (filter == nullptr || filter->frequency < rate / 2) return std::nullopt;
+  return gainAtDc(*filter);
+}
+
+Biquad sectionOf(const Equalizer::Band& band, double rate) {
+  if (const auto* const given = std::get_if<Biquad>(&band.filter)) return *given;
+  const double gain = flatGain(band, rate).value_or(0);
+  return gain > 0 ? Biquad{.b0 = gain}
+                  : designCookbook(std::get<CookbookFilter>(band.filter), rate);
+}
+
 }  // namespace
+
+std::string Equalizer::warningAt(double rate) const {
+  std::string warning;
+  for (const Band& band : bands) {
+    const std::optional<double> gain = flatGain(band, rate);
+    if (!gain) continue;
+    warning += concat(warning.empty() ? "" : "; ", band.place,
+                      " is not below the Nyquist frequency, ", rate / 2, " Hz, and ",
+                      *gain == 1 ? "has no effect" : concat("becomes a gain of ", *gain));
+  }
+  return warning;
+}
 
 Sos Equalizer::at(double rate) const {
   Sos sos;
   for (const Band& band : bands) {
     try {
-      sos.push_back(designCookbook(band.filter, rate));
+      sos.push_back(sectionOf(band, rate));
     } catch (const SettingError& error) {
       throw SettingError(band.place, ": ", error.what());
     }
@@ -222,7 +358,7 @@ Sos Equalizer::at(double rate) const {
 
 bool isEqualizer(const Document& document) {
   // "Filter: low-pass" and "Channel: left" may be titles above coefficients.
-  bool unsupported = false;
+  bool otherCommand = false;
   bool coefficients = false;
   for (std::string_view rest = document.contents(); !document.isNpy() && !rest.empty();) {
     std::string_view line = trimmed(takeLine(rest));
@@ -233,42 +369,15 @@ bool isEqualizer(const Document& document) {
         (line.empty() || !isLetter(line.front()))) {
       return true;
     }
-    unsupported |= command == Command::Unsupported;
+    otherCommand |= command == Command::Unsupported || command == Command::Include;
   }
-  return unsupported && !coefficients;
+  return otherCommand && !coefficients;
 }
 
 Equalizer readEqualizer(const Document& document) {
-  Equalizer equalizer;
-  bool seenFilter = false;
-  bool seenPreamp = false;
-  // A command line has no easy way to write the end of a line.
-  const std::string_view ends = document.isFile() ? "\n" : "\n;";
-  for (std::string_view rest = document.contents(); takeAll(rest, ends), !rest.empty();) {
-    std::string_view line = trimmed(takeUntil(rest, ends));
-    const Command command = takeCommand(line);
-    if (command == Command::Filter) {
-      seenFilter = true;
-      const std::optional<CookbookFilter> filter = Arguments(document, line).band();
-      if (filter) equalizer.bands.push_back({*filter, document.placeOf(line)});
-      if (equalizer.bands.size() > kMaxSections) {
-        document.refuse(line, "the limit is ", kMaxSections, " filters");
-      }
-    } else if (command == Command::Preamp) {
-      seenPreamp = true;
-      equalizer.preamp += Arguments(document, line).preamp();
-      if (std::abs(equalizer.preamp) > kGainRange.highest) {
-        document.refuse(line, "the preamp lies beyond ", kGainRange.highest, " dB");
-      }
-    } else if (command == Command::Unsupported) {
-      document.refuse(line, excerpt(line), " would change the result, and is not supported: ",
-                      "only Preamp and Filter lines are, for all channels alike");
-    } else if (command == Command::FreeText && !line.empty() && (seenFilter || !mayBeNote(line))) {
-      document.refuse(line, excerpt(line), R"( is not a "Filter:" or "Preamp:" line)");
-    }
-  }
-  if (!seenFilter && !seenPreamp) document.refuse({}, R"(holds no "Filter:" or "Preamp:" line)");
-  return equalizer;
+  Reader reader;
+  reader.read(document, 0);
+  return std::move(reader.equalizer);
 }
 
 }  // namespace cudadsp::files

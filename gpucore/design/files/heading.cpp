@@ -1,6 +1,7 @@
 #include "gpucore/design/files/heading.h"
 
 #include <numeric>
+#include <utility>
 
 #include "gpucore/design/files/literal.h"
 #include "gpucore/design/files/scan.h"
@@ -21,13 +22,14 @@ bool allFields(std::string_view line, std::string_view gaps, Visit visit) {
   return true;
 }
 
-// Unlike a damaged or missing number, such as "0.5x", "O.5", "#N/A" or "null".
+// Unlike a damaged or missing number, such as "0.5x", "O.5", "FF00", "#N/A" or "null".
 bool isWord(std::string_view field) {
   constexpr std::string_view kFullWidthForms = "\xEF\xBC";  // digits and punctuation, in UTF-8
   if (toNumber(field) || has(field, '#') || field.starts_with(kFullWidthForms) ||
       isOneOf(field, {"na", "n/a", "<na>", "null", "none", "\u2026"})) {
     return false;
   }
+  if (field.size() >= 4 && trimmed(field, "0123456789abcdefABCDEF").empty()) return false;
   const auto letters = std::ranges::count_if(field, isLetter);
   const auto digits = std::ranges::count_if(field, isDigit);
   if (letters == 1 && digits > 0) return isLetter(field.front()) && digits < 3 && !has(field, '.');
@@ -84,11 +86,79 @@ bool isNumberedColumn(const Document& document, std::string_view line, std::stri
                   "write 0.0 for a value, or remove the header");
 }
 
-// "g = 0.003" above the rows is no title.
+bool namesValues(std::string_view name) {
+  return findWord(name, "coef") == 0 ||
+         isOneOf(name, {"h", "b", "w", "taps", "num", "numerator", "window", "gains", "sos"});
+}
+
+bool namesSetting(std::string_view name) {
+  return isOneOf(name, {"fs",          "fc",     "wn",      "rate",    "samplerate", "sample_rate",
+                        "frequency",   "cutoff", "band",    "order",   "length",     "size",
+                        "n",           "ntaps",  "numtaps", "q",       "beta",       "ripple",
+                        "attenuation", "gain",   "channel", "version", "date",       "dated"});
+}
+
+bool isUnit(std::string_view word) {
+  return isOneOf(word,
+                 {"hz", "khz", "mhz", "db", "ms", "taps", "samples", "points", "bit", "bits"});
+}
+
+bool isWhole(std::string_view numeral) { return std::ranges::all_of(numeral, isDigit); }
+
+// Takes the "h =" of "h = 0.25,". In "taps: 64" the number could as well be their count.
+bool takeLabel(std::string_view& rest) {
+  std::string_view after = rest;
+  takeAll(after, " \t\"");
+  if (!namesValues(takeWhile(after, isNamePart))) return false;
+  const bool assigns = has(takeAll(after, " \t\"=:"), '=');
+  if (startsWithOneOf(after, ",;")) take(after, 1);
+  const std::string_view line = trimmed(after.substr(0, after.find('\n')));
+  const std::string_view values = trimmed(line, kGaps);
+  std::string_view unit = values;
+  const bool numbers = startsWithOneOf(takeNumeral(unit), "+-.0123456789") && !isTitle(line) &&
+                       !isUnit(trimmed(unit));
+  const bool mayBeCount = isWhole(values) && !(assigns && line.ends_with(','));
+  if (!(numbers && !mayBeCount) && !values.starts_with("np.")) return false;
+  rest = after;
+  return true;
+}
+
+// How many of a title's numbers nothing explains: no setting's name before them, and no unit after.
+// Above fractions, a whole number among words, as in "Take 2", needs neither.
+std::size_t valuesIn(std::string_view line, bool aboveFractions) {
+  constexpr std::string_view kMarks = " \t,;|\"=:[](){}";
+  std::size_t values = 0;
+  std::string_view name;
+  std::string_view previous;
+  for (std::string_view gap; gap = takeAll(line, kMarks), !line.empty();) {
+    const std::string_view field = takeUntil(line, kMarks);
+    const std::string_view before = std::exchange(previous, field);
+    if (!toNumber(field) || isLetter(field.front())) {
+      name = field;
+      continue;
+    }
+    std::string_view after = line;
+    takeAll(after, " -");
+    const bool isTime = field.size() <= 2 && isWhole(field) &&
+                        ((gap == ":" && !before.empty() && isDigit(before.back())) ||
+                         (line.size() > 2 && line[0] == ':' && isWhole(line.substr(1, 2))));
+    const bool amongWords = aboveFractions && isWhole(field) &&
+                            (!namesValues(name) || has(gap, '(')) && !toNumber(before) &&
+                            trimmed(gap, " (").empty() && line != ",";
+    values += static_cast<std::size_t>(
+        !(namesSetting(name) || isUnit(takeUntil(after, kMarks)) || isTime || amongWords));
+  }
+  return values;
+}
+
+// "g = 0.003" and "const float gain = 0.003;" above the rows are no titles.
 void refuseGainLine(const Document& document, std::string_view line) {
   takeAll(line, kGaps);
-  const std::string_view name = takeUntil(line, " \t,;=:\"");
-  takeAll(line, " \t,;=:\"");
+  std::string_view name;
+  do {
+    name = takeUntil(line, " \t,;=:\"");
+    takeAll(line, " \t,;=:\"");
+  } while (isOneOf(name, {"static", "const", "float", "double", "int"}));
   const std::optional<double> value = toNumber(trimmed(takeNumeral(line), ","));
   if (namesGain(name) && value && *value != 1) refuseGain(document, name);
 }
@@ -139,15 +209,19 @@ bool isTitle(std::string_view line) {
   return 2 * numbers < fields || (2 * numbers == fields && labelled && !opensWithNumber);
 }
 
-Heading::Heading(const Document& document, std::string_view& rest) : document_(document) {
+Heading::Heading(const Document& document, std::string_view& rest, std::size_t shortestRow)
+    : document_(document) {
+  const std::string_view whole = rest;
   for (int lines = 0; takeAll(rest, "\n"), !rest.empty(); ++lines) {
     if (lines > kMostLines) document.refuse(rest, "the limit is ", kMostLines, " lines of titles");
     std::string_view below = rest;
     const std::string_view line = takeLine(below);
-    if (line == R"("")") break;  // how pandas writes a missing value in a single column
+    // That is how pandas writes a missing value in a single column.
+    if (line == R"("")" && !isTitle(below.substr(0, below.find('\n')))) break;
     if (!trimmed(line, kGaps).empty()) {
-      if (findLiteral(line) || !(isTitle(line) || isNumberedHeader(line, below) ||
-                                 (header_.empty() && isNumberedColumn(document, line, below)))) {
+      if (findLiteral(line) || takeLabel(rest) ||
+          !(isTitle(line) || isNumberedHeader(line, below) ||
+            (header_.empty() && isNumberedColumn(document, line, below)))) {
         break;
       }
       refuseGainLine(document, line);
@@ -156,6 +230,35 @@ Heading::Heading(const Document& document, std::string_view& rest) : document_(d
     rest = below;
   }
   names_ = namesIn(header_);
+  // Brackets show where the values start.
+  if (rest.empty() || findLiteral(rest.substr(0, rest.find('\n')))) return;
+  below_ = rest;
+  const bool fractions = rest.find_first_of(".,") != std::string_view::npos;
+  for (std::string_view titles = whole.substr(0, whole.size() - rest.size()); !titles.empty();) {
+    const std::string_view line = takeLine(titles);
+    if (countedColumns(line) == 0 && valuesIn(line, fractions) >= shortestRow) {
+      document.refuse(line, excerpt(line), " may be a title or hold a value: ",
+                      "put # before a title, or remove the words from a value");
+    }
+  }
+}
+
+// Under "n,tap", a row "0," holds only its index.
+void Heading::refuseEmptyColumn() const {
+  const std::size_t at = header_.find_first_of(",;\t");
+  if (at == std::string_view::npos) return;
+  const std::string_view delimiter = header_.substr(at, 1);
+  std::string_view row = below_.substr(0, below_.find('\n'));
+  const bool closed = trimmed(below_, "\n").ends_with(delimiter) || row.starts_with(delimiter);
+  const bool indexed = namesIndex(names_.front());
+  for (std::string_view names = header_; !names.empty(); take(names, 1)) {
+    const std::string_view name = trimmed(takeUntil(names, delimiter), " \"");
+    const bool empty = trimmed(takeUntil(row, delimiter), " \"").empty();
+    if (empty && !name.empty() && (closed || (indexed && !has(below_, '.')))) {
+      document_.refuse(below_, "the field under ", excerpt(name), " is empty");
+    }
+    take(row, 1);
+  }
 }
 
 bool Heading::showsThatCommasSeparate() const {
@@ -170,7 +273,9 @@ bool Heading::hasIndexColumn(const Cells& cells, std::size_t width) const {
                            : width == names_.size() + 1 && startsWithOneOf(header_, ",;\t\"");
   if (unnamed && counted > 0) return true;
   const bool named = width == names_.size() && namesIndex(names_.front());
-  if (width < 2 || (!unnamed && !named)) return false;
+  // Alone, these two head the values themselves.
+  const bool mayBeValues = width < 2 && (cells.size() < 3 || isOneOf(names_[0], {"tap", "sample"}));
+  if (mayBeValues || (!unnamed && !named)) return false;
   double expected = toNumber(cells.front().text) == 1 ? 1 : 0;
   return std::ranges::all_of(cells, [&expected](const Cell& cell) {
     return !cell.startsRow || toNumber(cell.text) == expected++;
@@ -208,7 +313,9 @@ Cells Heading::dataOf(Cells cells, std::span<const std::string_view> wanted) con
   if (names_.empty() || width == 0) return cells;
   std::vector<std::size_t> columns = columnsNamed(wanted, width);
   if (columns.empty()) {
+    if ((width == 1 || width == cells.size()) && !below_.empty()) refuseEmptyColumn();
     if (!hasIndexColumn(cells, width)) return cells;
+    if (width == 1) document_.refuse(header_, "the only column is an index");
     columns.resize(width - 1);
     std::iota(columns.begin(), columns.end(), 1);
   }

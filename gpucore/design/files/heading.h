@@ -14,8 +14,9 @@ bool isTitle(std::string_view line);
 
 class Heading {
  public:
-  // Takes every line above the numbers from `rest`.
-  Heading(const Document& document, std::string_view& rest);
+  // Takes all that stands before the numbers from `rest`. Refuses a title that could hold as many
+  // values as the shortest row has.
+  Heading(const Document& document, std::string_view& rest, std::size_t shortestRow);
 
   // The last of those lines, if any.
   [[nodiscard]] std::string_view header() const { return header_; }
@@ -25,12 +26,14 @@ class Heading {
   [[nodiscard]] Cells dataOf(Cells cells, std::span<const std::string_view> wanted) const;
 
  private:
+  void refuseEmptyColumn() const;
   [[nodiscard]] bool hasIndexColumn(const Cells& cells, std::size_t width) const;
   [[nodiscard]] std::vector<std::size_t> columnsNamed(std::span<const std::string_view> wanted,
                                                       std::size_t width) const;
 
   const Document& document_;
   std::string_view header_;
+  std::string_view below_;
   std::vector<std::string_view> names_;
 };
 

@@ -44,6 +44,13 @@ std::string_view takeBalanced(std::string_view& rest, std::string_view ends) {
   return take(rest, rest.size() - after.size());
 }
 
+// C marks a number's type with a letter, as in "0.25f".
+std::string_view withoutSuffix(std::string_view numeral) {
+  const std::size_t last = numeral.find_last_not_of("fFlLuU");
+  const bool marked = last != std::string_view::npos && isIn(numeral[last], "0123456789.");
+  return marked ? numeral.substr(0, last + 1) : numeral;
+}
+
 bool isObject(std::string_view text) {
   return takeWord(text, "{") && startsWithOneOf(trimmed(text), kQuotes);
 }
@@ -115,6 +122,7 @@ class LiteralScanner {
     } else {
       const std::string_view word = takeUntil(rest_, " \t\n;[](){}");
       if (open_.empty()) document_.refuse(word, excerpt(word), " lies outside the brackets");
+      if (startsRow_ && word.starts_with(',')) document_.refuse(word, "a field is empty");
       addCell(document_, words_, word, std::exchange(startsRow_, false));
     }
   }
@@ -159,8 +167,8 @@ std::optional<std::size_t> findLiteral(std::string_view line) {
   const std::string_view name = trimmed(takeUntil(rest, "=:"));
   take(rest, 1);
   // "Band: [300, 3000] Hz" and "Bessel, Wn = [0.1 0.3]" are titles.
-  if (name.empty() || has(name, ',') || !isLetter(name.front()) || isLetter(trimmed(line).back()) ||
-      !startsLiteral(rest)) {
+  if (name.empty() || has(name, ',') || !isLetter(name.front()) ||
+      isLetter(withoutSuffix(trimmed(line)).back()) || !startsLiteral(rest)) {
     return std::nullopt;
   }
   return line.size() - rest.size();
@@ -171,7 +179,9 @@ Cells splitLiteral(const Document& document, std::string_view text, std::string_
   Cells words = LiteralScanner(document, text).scan();
   // "[1,5]" is two numbers, but the blanks of "[1,5 2,5]" leave its commas nothing to separate.
   const bool spaced = !std::ranges::all_of(words, &Cell::startsRow);
-  return spaced && commasAreDecimalMarks(words) ? words : splitAtCommas(document, words);
+  if (!spaced || !commasAreDecimalMarks(words)) words = splitAtCommas(document, words);
+  for (Cell& word : words) word.text = withoutSuffix(word.text);
+  return words;
 }
 
 }  // namespace cudadsp::files

@@ -1,7 +1,9 @@
 core_sources += files(
   'cells.cpp',
+  'coe.cpp',
   'document.cpp',
   'equalizer_text.cpp',
+  'exports.cpp',
   'file.cpp',
   'heading.cpp',
   'literal.cpp',

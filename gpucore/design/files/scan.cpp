@@ -1,6 +1,7 @@
 #include "gpucore/design/files/scan.h"
 
 #include <charconv>
+#include <functional>
 #include <limits>
 #include <memory>
 
@@ -18,6 +19,14 @@ std::size_t findWord(std::string_view text, std::string_view word) {
   const auto found = std::ranges::search(text, word, {}, toLower, toLower);
   return found.empty() ? std::string_view::npos
                        : static_cast<std::size_t>(found.begin() - text.begin());
+}
+
+std::optional<std::string_view> afterName(std::string_view text,
+                                          std::initializer_list<std::string_view> names) {
+  while (takeWhile(text, std::not_fn(isNamePart)), !text.empty()) {
+    if (isOneOf(takeWhile(text, isNamePart), names)) return text;
+  }
+  return std::nullopt;
 }
 
 std::string_view trimmed(std::string_view text, std::string_view set) {

@@ -18,6 +18,7 @@ constexpr bool isLetter(char c) {
   return (toLower(c) >= 'a' && toLower(c) <= 'z') || static_cast<unsigned char>(c) > 127;
 }
 constexpr bool isIn(char c, std::string_view set) { return std::ranges::find(set, c) != set.end(); }
+constexpr bool isNamePart(char c) { return isLetter(c) || isDigit(c) || c == '_'; }
 constexpr bool has(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
 constexpr bool startsWithOneOf(std::string_view text, std::string_view set) {
   return !text.empty() && isIn(text.front(), set);
@@ -27,6 +28,9 @@ constexpr bool startsWithOneOf(std::string_view text, std::string_view set) {
 bool sameWord(std::string_view first, std::string_view second);
 bool isOneOf(std::string_view word, std::initializer_list<std::string_view> words);
 std::size_t findWord(std::string_view text, std::string_view word);
+// What follows the first of `names` that stands in `text` as a whole name.
+std::optional<std::string_view> afterName(std::string_view text,
+                                          std::initializer_list<std::string_view> names);
 
 std::string_view trimmed(std::string_view text, std::string_view set = kBlanks);
 

@@ -1,10 +1,13 @@
 #include "gpucore/design/files/sections.h"
 
 #include <array>
+#include <cmath>
+#include <utility>
 
+#include "gpucore/design/files/exports.h"
 #include "gpucore/design/files/heading.h"
 #include "gpucore/design/files/scan.h"
-#include "gpucore/design/files/table.h"
+#include "gpucore/design/transfer_function.h"
 
 namespace cudadsp::files {
 namespace {
@@ -18,11 +21,14 @@ struct Section {
 };
 using Sections = std::vector<Section>;
 
-[[noreturn]] void refuseFive(const Document& document, std::string_view place, std::size_t index) {
+constexpr std::string_view kConvert = "convert those with tf2sos, in SciPy or MATLAB";
+
+[[noreturn]] void refuseFive(const Document& document, std::string_view place, std::size_t index,
+                             std::string_view more = "") {
   document.refuse(place, "section ", index + 1, " has five numbers, which is ambiguous: some ",
                   "vendors store b0 b1 b2 a1 a2 with SciPy's signs (feedback subtracted), others ",
                   "with a1 and a2 negated (feedback added). Write six: b0 b1 b2 1 a1 a2 for the ",
-                  "first reading, or b0 b1 b2 1 -a1 -a2 for the second");
+                  "first reading, or b0 b1 b2 1 -a1 -a2 for the second", more);
 }
 
 // Cuts one long row or column into rows of six.
@@ -46,20 +52,45 @@ void foldIntoRows(const Document& document, Table& table) {
   table.rows = std::move(rows);
 }
 
+// Two rows of six are also the b and a of order 5. Then a starts with 1, and is stable or stands
+// under the symmetric b of a classical design.
+bool mayBeOrderFive(const Table& table) {
+  const std::span values(table.values);
+  if (table.rows.size() != 2 || table.rows[1].first != 6 || values.size() != 12) return false;
+  const auto b = values.first(6);
+  const auto a = values.last(6);
+  const bool symmetric = std::equal(b.begin(), b.end(), b.rbegin(), [](double x, double y) {
+    return std::abs(std::abs(x) - std::abs(y)) <= 1e-6 * std::abs(x);
+  });
+  if (b[kA0] == 0 || a[kA0] == 0) return false;  // refused as sections in any case
+  return a[0] == 1 && (b[kA0] != 1 || a[kA0] != 1) && (isStable(a) || (symmetric && b[kA0] != 1));
+}
+
 Sections readRows(const Document& document, std::string_view text) {
   Table table = readTable(document, text, {.member = "sos", .columns = kColumns});
+  if (mayBeOrderFive(table) && contentsOf(document) != Contents::Sections) {
+    document.refuse(table.rows[0].place,
+                    "the rows may be two sections, or the b and a of order 5: ", kConvert,
+                    ", or divide each section by its a0");
+  }
+  const std::string orPolynomials =
+      table.rows.size() == 2 ? concat(". If the two rows are b and a, ", kConvert) : "";
   if (table.isRowOrColumn()) foldIntoRows(document, table);
   Sections sections;
   for (const Table::Row& row : table.rows) {
-    if (row.size == 5) refuseFive(document, row.place, sections.size());
+    if (row.size == 5) refuseFive(document, row.place, sections.size(), orPolynomials);
     if (row.size != kColumns.size()) {
       document.refuse(row.place, "section ", sections.size() + 1,
-                      " must have six numbers, b0 b1 b2 a0 a1 a2, not ", row.size);
+                      " must have six numbers, b0 b1 b2 a0 a1 a2, not ", row.size, orPolynomials);
     }
     Section& section = sections.emplace_back(Section{{}, row.place});
     std::copy_n(&table.values[row.first], row.size, section.numbers.begin());
   }
   return sections;
+}
+
+void scale(Section& section, double factor) {
+  for (double& b : std::span(section.numbers).first(kA0)) b *= factor;
 }
 
 // MATLAB has a scale value before each section, and perhaps one after the last.
@@ -72,8 +103,7 @@ void multiplyIn(const Document& document, std::string_view text, Sections& secti
                     " sections");
   }
   for (std::size_t i = 0; i < count; ++i) {
-    Section& section = sections[std::min(i, sections.size() - 1)];
-    for (double& b : std::span(section.numbers).first(kA0)) b *= scales.values[i];
+    scale(sections[std::min(i, sections.size() - 1)], scales.values[i]);
   }
 }
 
@@ -86,10 +116,47 @@ Sections readMatrix(const Document& document) {
   return sections;
 }
 
+// The array that a C header defines under that name.
+Table arrayNamed(const Document& document, std::string_view name) {
+  std::string_view rest = afterName(document.contents(), {name}).value_or("");
+  takeUntil(rest, "=;");
+  if (!takeWord(rest, "=")) document.refuse({}, "defines no array ", name);
+  return readTable(document, takeUntil(rest, ";"));
+}
+
+// MATLAB's header has a row in NUM and in DEN for each section, and for each gain between them.
+Sections readHeader(const Document& document) {
+  const Table b = arrayNamed(document, "NUM");
+  const Table a = arrayNamed(document, "DEN");
+  const auto hasThree = [](const Table::Row& row) { return row.size == 3; };
+  if (b.rows.size() != a.rows.size() || !std::ranges::all_of(b.rows, hasThree) ||
+      !std::ranges::all_of(a.rows, hasThree)) {
+    document.refuse(a.rows[0].place, "NUM and DEN are not rows of three, but b and a: ", kConvert);
+  }
+  Sections sections;
+  double gain = 1;
+  for (const auto& [first, size, place] : a.rows) {
+    Section section{{}, place};
+    std::copy_n(&b.values[first], size, section.numbers.begin());
+    std::copy_n(&a.values[first], size, section.numbers.begin() + kA0);
+    const auto [b0, b1, b2, a0, a1, a2] = section.numbers;
+    if (a0 != 1) document.refuse(place, "the scale of integers is unknown: export floating point");
+    if (b1 == 0 && b2 == 0 && a1 == 0 && a2 == 0 && a.rows.size() > 1) {
+      gain *= b0;
+      continue;
+    }
+    sections.push_back(section);
+    scale(sections.back(), std::exchange(gain, 1));
+  }
+  if (sections.empty()) document.refuse({}, "holds gains, but no section");
+  scale(sections.back(), gain);
+  return sections;
+}
+
 bool takeBiquadLabel(std::string_view& rest) {
   constexpr std::string_view kLabel = "biquad";
   std::string_view after = rest;
-  takeAll(after, " \t");
+  takeAll(after, " \t\"");
   if (!sameWord(take(after, kLabel.size()), kLabel)) return false;
   takeAll(after, " \t");
   if (takeWhile(after, isDigit).empty()) return false;
@@ -110,7 +177,7 @@ Section takeMiniDspBiquad(const Document& document, std::string_view& rest) {
   Section section{{0, 0, 0, 1, 0, 0}, rest};
   std::array<bool, kColumns.size()> given{};
   for (std::size_t count = 1; count < kColumns.size(); ++count) {
-    takeAll(rest, " \t\n,;:");
+    takeAll(rest, " \t\n,;:\"");
     const std::string_view name = takeUntil(rest, " \t\n,=");
     std::size_t column = 0;
     while (column < kColumns.size() && !sameWord(name, kColumns.at(column))) ++column;
@@ -139,7 +206,7 @@ Sections readMiniDsp(const Document& document) {
     }
   }
   Sections sections;
-  while (takeAll(rest, " \t\n,;"), !rest.empty()) {
+  while (takeAll(rest, " \t\n,;\""), !rest.empty()) {
     if (!takeBiquadLabel(rest)) {
       const std::string_view line = takeLine(rest);
       document.refuse(line, "expected a label such as \"biquad2,\", not ", excerpt(line));
@@ -149,10 +216,27 @@ Sections readMiniDsp(const Document& document) {
   return sections;
 }
 
+Sections readAnyFormat(const Document& document) {
+  const Contents contents = contentsOf(document);
+  const std::string_view text = document.contents();
+  if (isMiniDsp(document)) return readMiniDsp(document);
+  if (contents != Contents::Unknown && afterName(text, {"NL"}) && afterName(text, {"DEN"})) {
+    return readHeader(document);
+  }
+  if (contents == Contents::TransferFunction) {
+    document.refuse({}, "holds b and a, not sections: ", kConvert);
+  }
+  // Only rows of sections outweigh a title that speaks of taps.
+  if (contents == Contents::Taps && readExportedList(document).isRowOrColumn()) {
+    document.refuse({}, "its names show taps, not sections: cudafirfilter runs those");
+  }
+  return readMatrix(document);
+}
+
 }  // namespace
 
 Sos readSections(const Document& document) {
-  const Sections sections = isMiniDsp(document) ? readMiniDsp(document) : readMatrix(document);
+  const Sections sections = readAnyFormat(document);
   if (sections.size() > kMaxSections) {
     document.refuse({}, "has ", sections.size(), " sections, and the limit is ", kMaxSections);
   }

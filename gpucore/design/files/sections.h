@@ -5,7 +5,7 @@
 
 namespace cudadsp::files {
 
-// Valid sections from rows of six numbers, a MATLAB .fcf file or a miniDSP list of biquads.
+// Valid sections from rows of six numbers, MATLAB's .fcf or C header, or miniDSP's biquads.
 Sos readSections(const Document& document);
 
 }  // namespace cudadsp::files
