@@ -4,6 +4,8 @@
 #include <climits>
 #include <cmath>
 
+#include "gpucore/operators/whole_run.h"
+
 namespace cudadsp {
 namespace {
 
@@ -27,8 +29,10 @@ void validateSpectrum(const SpectrumFormat& spectrum, SampleType type) {
   requireField("fft-size", spectrum.fftSize, kFftSizeRange);
   requireField("hop", spectrum.hop, kPositive);
   requireField("average", spectrum.average, kPositive);
-  requireField("hop times average", std::int64_t{spectrum.hop} * spectrum.average,
-               {1, kMostFrameStep});
+  if (spectrum.average != kWholeRun) {
+    requireField("hop times average", std::int64_t{spectrum.hop} * spectrum.average,
+                 {1, kMostFrameStep});
+  }
   if (spectrum.mel) {
     const Range<double> frequencies{0, kRateRange.highest};
     requireField("min-frequency", spectrum.mel->minFrequency, frequencies);
@@ -88,7 +92,9 @@ std::size_t StreamFormat::frameBytes() const {
 }
 
 std::int64_t StreamFormat::samplesPerFrame() const {
-  return kind == StreamKind::Spectrum ? std::int64_t{spectrum.hop} * spectrum.average : 1;
+  if (kind != StreamKind::Spectrum) return 1;
+  if (spectrum.average == kWholeRun) return kMostFrameStep;
+  return std::int64_t{spectrum.hop} * spectrum.average;
 }
 
 double StreamFormat::silence() const {

@@ -76,8 +76,8 @@ struct AveragePass {
   SampleType type;
   std::int64_t frames;
   std::int64_t columns;
-  int groupFrames;
-  int heldFrames;  // those in `held`
+  std::int64_t groupFrames;
+  std::int64_t heldFrames;  // those in `held`
   bool maximum;
   bool closes;  // the run ends here, so a partial group is written too
   const double* held;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "gpucore/operators/whole_run.h"
 #include "plugins/base/handles.h"
 
 namespace cudadsp::gst {
@@ -83,10 +84,12 @@ SpectrumFormat readSpectrumFields(const CapsFields& fields, bool complex) {
   spectrum.shape = fields.integers("shape", 'x');
   spectrum.axes = fields.integers("axes", ',');
   spectrum.average = fields.integer("average", spectrum.average);
+  if (spectrum.average == 0) spectrum.average = kWholeRun;
   return spectrum;
 }
 
 void writeSpectrumFields(GstStructure* structure, const SpectrumFormat& spectrum) {
+  const int average = spectrum.average == kWholeRun ? 0 : spectrum.average;
   gst_structure_set(structure,                                                               //
                     "bins", G_TYPE_INT, spectrum.bins,                                       //
                     "fft-size", G_TYPE_INT, spectrum.fftSize,                                //
@@ -96,7 +99,7 @@ void writeSpectrumFields(GstStructure* structure, const SpectrumFormat& spectrum
                     "shift", G_TYPE_BOOLEAN, static_cast<gboolean>(spectrum.shift),          //
                     "center", G_TYPE_BOOLEAN, static_cast<gboolean>(spectrum.center),        //
                     "norm", G_TYPE_STRING, nameIn(kFftNormNames, spectrum.norm),             //
-                    "average", G_TYPE_INT, spectrum.average, nullptr);
+                    "average", G_TYPE_INT, average, nullptr);
   writeWindow(structure, spectrum.window);
   writeIntegers(structure, "shape", spectrum.shape, 'x');
   writeIntegers(structure, "axes", spectrum.axes, ',');

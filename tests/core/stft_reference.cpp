@@ -16,7 +16,7 @@ Complex paddedSample(const Signal& signal, const StreamFormat& format, PadMode m
                      std::int64_t position, int channel) {
   const std::int64_t last = std::ssize(signal) / format.numbersPerFrame() - 1;
   while (position < 0 || position > last) {
-    if (mode == PadMode::Zeros) return 0;
+    if (mode == PadMode::Zeros || (mode == PadMode::Auto && format.isComplex())) return 0;
     position = last == 0 ? 0 : position < 0 ? -position : 2 * last - position;
   }
   const std::int64_t item = position * format.channels + channel;
@@ -35,7 +35,7 @@ std::vector<Complex> spectra(const Signal& signal, const StreamFormat& format,
   std::vector<Complex> row(size);
   std::vector<Complex> all;
   for (std::int64_t start = -padding; start + size <= samples + padding;
-       start += settings.framing().hop) {
+       start += settings.hopSamples()) {
     for (int channel = 0; channel < format.channels; ++channel) {
       for (int i = 0; i < size; ++i) {
         row[i] = window[i] * paddedSample(signal, format, settings.padMode, start + i, channel);
@@ -80,9 +80,10 @@ Signal melPowers(const Signal& powers, const MelAxis& axis, const StreamFormat& 
 
 Signal averaged(const Signal& powers, std::int64_t columns, const StftSettings& settings) {
   const std::int64_t frames = std::ssize(powers) / columns;
+  const std::int64_t group = settings.average == 0 ? frames : settings.average;
   Signal result;
-  for (std::int64_t first = 0; first < frames; first += settings.average) {
-    const std::int64_t count = std::min<std::int64_t>(settings.average, frames - first);
+  for (std::int64_t first = 0; first < frames; first += group) {
+    const std::int64_t count = std::min(group, frames - first);
     for (std::int64_t column = 0; column < columns; ++column) {
       double sum = 0;
       double most = 0;

@@ -353,6 +353,31 @@ TEST_P(StftTest, ARunningStreamAllocatesNothing) {
   }
 }
 
+TEST_P(StftTest, AnIqToneHasNoMirrorImageInAnyFrame) {
+  Signal tone;
+  for (int n = 0; n < 1024; ++n) {
+    tone.push_back(std::cos(std::numbers::pi / 2 * n));
+    tone.push_back(std::sin(std::numbers::pi / 2 * n));
+  }
+  StftSettings maxHold{
+      .fftSize = 256, .output = Dbfs, .average = 0, .averageMode = AverageMode::Max};
+  const Signal levels = transform(iq(), maxHold, tone);
+  ASSERT_EQ(levels.size(), 256);
+  EXPECT_NEAR(levels[64], 0, 1e-3);
+  EXPECT_LT(levels[192], -45);  // what the tone's sudden start leaks
+  maxHold.padMode = PadMode::Reflect;
+  EXPECT_GT(transform(iq(), maxHold, tone)[192], -7);
+}
+
+TEST_P(StftTest, AnAverageOfZeroOrOfTooManyIsTheWholeRun) {
+  for (const int average : {0, 1'000'000'000, std::numeric_limits<int>::max()}) {
+    const StftSettings settings{.fftSize = 64, .hop = 2048, .output = Psd, .average = average};
+    expectReference(audio(2), settings, 20000, randomCuts(1, 5000));
+    EXPECT_EQ(Stft(queue(), audio(), settings).latency(), 0);
+  }
+  expectReference(iq(), {.fftSize = 16, .hop = 1, .output = Dbfs, .average = 0}, 3000, {700});
+}
+
 TEST_P(StftTest, BadSettingsAreRefusedByName) {
   EXPECT_THAT(refusal({.fftSize = 1}), HasSubstr("fft-size=1: must be from 2"));
   EXPECT_THAT(refusal({.hop = -1}), HasSubstr("hop=-1"));
@@ -362,6 +387,7 @@ TEST_P(StftTest, BadSettingsAreRefusedByName) {
   EXPECT_THAT(refusal({.window = {.length = 3, .values = {1, 1}}}), HasSubstr("window-length=3"));
   EXPECT_THAT(refusal({.window = {.values = {1, -1}}, .output = Dbfs}), HasSubstr("add up to 0"));
   EXPECT_THAT(refusal({.average = 2}), HasSubstr("average=2: must be 1 with output=complex"));
+  EXPECT_THAT(refusal({.average = 0}), HasSubstr("average=0: must be 1 with output=complex"));
   EXPECT_THAT(refusal({.fftSize = 8192}, audio(65536)), HasSubstr("fft-size=8192: times 65536"));
   EXPECT_THAT(refusal({.output = Db, .mel = MelAxis{}, .bands = 0}), HasSubstr("bands=0"));
   EXPECT_THAT(refusal({.output = Db, .mel = MelAxis{0, 8001}}), HasSubstr("max-frequency=8001"));

@@ -111,6 +111,17 @@ def test_an_averaged_density_is_welch_s(backend, size, dtype):
     assert_transform_accuracy(actual, expected)
 
 
+@pytest.mark.parametrize("average", [0, 1000000000])
+@pytest.mark.parametrize(("size", "hop"), [(1024, 512), (4096, 2048), (8192, 8192), (64, 1)])
+def test_the_average_of_the_whole_run_is_welch_s_at_any_hop(backend, size, hop, average):
+    signal = noise(np.random.default_rng(5), (20 * hop + size + 7, 1), np.float32)
+    element = f"cudastft fft-size={size} hop={hop} center=false output=psd average={average}"
+    _, expected = scipy.signal.welch(
+        signal.T.astype(float), 48000, nperseg=size, noverlap=size - hop, detrend=False
+    )
+    assert_transform_accuracy(process(signal, caps_of(signal), element, backend), expected)
+
+
 def test_python_reads_a_message_s_levels_as_bytes():
     gi = pytest.importorskip("gi")
     gi.require_version("Gst", "1.0")

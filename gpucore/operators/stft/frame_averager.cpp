@@ -15,7 +15,7 @@ FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const S
             DeviceMemory(queue, output.numbersPerFrame() * sizeof(double))},
       pass_{.type = output.type,
             .columns = output.numbersPerFrame(),
-            .groupFrames = settings.average,
+            .groupFrames = settings.groupFrames(),
             .maximum = settings.averageMode == AverageMode::Max,
             .readout = settings.readout()} {}
 
@@ -36,7 +36,7 @@ void FrameAverager::run(FrameTransform& transform, const FramerStep& step, bool 
 
     const std::int64_t frames = pass_.heldFrames + pass_.frames;
     target += frames / pass_.groupFrames * frameBytes_;
-    pass_.heldFrames = static_cast<int>(frames % pass_.groupFrames);
+    pass_.heldFrames = frames % pass_.groupFrames;
     std::swap(held_[0], held_[1]);
   };
   forEachPart(step, scratchItems(queue_, frameBytes_), addPart);

@@ -11,7 +11,7 @@ Framing meterFraming(const StftSettings& stft, const StreamFormat& input,
                      const MeterSettings& settings) {
   stft.validate(input);
   settings.validate();
-  return {stft.fftSize, stft.framing().hop, Edges::WholeFrames, false};
+  return {stft.fftSize, stft.hopSamples(), Edges::WholeFrames, false};
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "gpucore/operators/whole_run.h"
+
 namespace cudadsp {
 namespace {
 
@@ -47,13 +49,9 @@ void StftSettings::validate() const {
   kHopRange.require("hop", hop);
   kAverageRange.require("average", average);
   validateWindow(window, fftSize);
-  if (average > 1 && output == SpectrumOutput::Complex) {
+  if (average != 1 && output == SpectrumOutput::Complex) {
     throw SettingError("average=", average,
                        ": must be 1 with output=complex, because frames are averaged in power");
-  }
-  if (std::int64_t{framing().hop} * average > kMostFrameStep) {
-    throw SettingError("average=", average, ": times hop=", framing().hop, " must be at most ",
-                       kMostFrameStep);
   }
   if (!mel) return;
   kMelBandRange.require("bands", bands);
@@ -77,11 +75,23 @@ void StftSettings::validate(const StreamFormat& input) const {
   if (mel) requireRoom("bands", bands);
 }
 
-Framing StftSettings::framing() const {
-  const Edges centered =
-      padMode == PadMode::Reflect ? Edges::CenterReflect : Edges::CenterWithZeros;
-  return {fftSize, hop != 0 ? hop : std::max(fftSize / 4, 1),
-          center ? centered : Edges::WholeFrames};
+int StftSettings::hopSamples() const { return hop != 0 ? hop : std::max(fftSize / 4, 1); }
+
+bool StftSettings::averagesWholeRun() const {
+  return average == 0 || average == kWholeRun ||
+         std::int64_t{hopSamples()} * average > kMostFrameStep;
+}
+
+std::int64_t StftSettings::groupFrames() const {
+  constexpr std::int64_t kNeverReached = std::int64_t{1} << 52;
+  return averagesWholeRun() ? kNeverReached : average;
+}
+
+Framing StftSettings::framing(const StreamFormat& input) const {
+  const bool reflects =
+      padMode == PadMode::Auto ? input.kind != StreamKind::Iq : padMode == PadMode::Reflect;
+  const Edges centered = reflects ? Edges::CenterReflect : Edges::CenterWithZeros;
+  return {fftSize, hopSamples(), center ? centered : Edges::WholeFrames};
 }
 
 Readout<double> StftSettings::readout() const {
@@ -113,7 +123,7 @@ FrameTransformSpec StftSettings::transformFor(const StreamFormat& input) const {
                           .channels = input.channels,
                           .window = makeWindow(window, fftSize),
                           .shift = shift && iq,
-                          .readout = average > 1 ? Readout<double>{BinForm::Power} : readout()};
+                          .readout = average != 1 ? Readout<double>{BinForm::Power} : readout()};
   if (output == SpectrumOutput::Dbfs || output == SpectrumOutput::Psd) {
     calibrate(output, input.rate, spec);
   }
@@ -128,13 +138,13 @@ StreamFormat StftSettings::outputFor(const StreamFormat& input) const {
   format.type = floatTypeFor(input.type);
   format.spectrum = {.bins = iq ? fftSize : fftSize / 2 + 1,
                      .fftSize = fftSize,
-                     .hop = framing().hop,
+                     .hop = hopSamples(),
                      .iqSignal = iq,
                      .output = output,
                      .shift = shift && iq,
                      .window = window,
                      .center = center,
-                     .average = average,
+                     .average = averagesWholeRun() ? kWholeRun : average,
                      .mel = mel};
   if (mel) format.spectrum.bins = bands;
   return format;

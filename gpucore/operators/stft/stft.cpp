@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <string>
 
+#include "gpucore/operators/whole_run.h"
+
 namespace cudadsp {
 namespace {
 
 Framing validFraming(const StftSettings& settings, const StreamFormat& input) {
   settings.validate(input);
-  return settings.framing();
+  return settings.framing(input);
 }
 
 // "0, 3, 6 and 13", or nothing.
@@ -32,11 +34,13 @@ std::string listEmptyBands(const std::vector<MelBand>& bands) {
 }  // namespace
 
 Stft::Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings)
-    : Operator(queue, input), framer_(queue, input, validFraming(settings, input)) {
+    : Operator(queue, input),
+      framer_(queue, input, validFraming(settings, input)),
+      groupFrames_(settings.groupFrames()) {
   const FrameTransformSpec spec = settings.transformFor(input);
   setOutputFormat(settings.outputFor(input));
   transform_ = makeFrameTransform(queue, spec);
-  if (settings.average > 1) averager_.emplace(queue, settings, outputFormat());
+  if (groupFrames_ > 1) averager_.emplace(queue, settings, outputFormat());
   if (const std::string empty = listEmptyBands(spec.bands); !empty.empty()) {
     warn(concat("mel bands ", empty,
                 " are empty, because no bin falls in them: use fewer bands or a larger fft-size"));
@@ -44,11 +48,13 @@ Stft::Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings
 }
 
 std::int64_t Stft::outputFrames(std::int64_t inputFrames) const {
-  return framer_.framesAfter(framesIn() + inputFrames) / average() - framesOut();
+  return framer_.framesAfter(framesIn() + inputFrames) / groupFrames_ - framesOut();
 }
 
 std::int64_t Stft::latency() const {
-  return framer_.latency() + (average() - 1) * outputFormat().spectrum.hop;
+  // No finite figure would be true, and an infinite one would stop a live pipeline's other sinks.
+  if (outputFormat().spectrum.average == kWholeRun) return 0;
+  return framer_.latency() + (groupFrames_ - 1) * outputFormat().spectrum.hop;
 }
 
 void Stft::onProcess(const Input& input, const Output& output) {
@@ -56,12 +62,12 @@ void Stft::onProcess(const Input& input, const Output& output) {
 }
 
 std::int64_t Stft::runFrames() const {
-  return (framer_.framesInRun(framesIn()) + average() - 1) / average();
+  return (framer_.framesInRun(framesIn()) + groupFrames_ - 1) / groupFrames_;
 }
 
 void Stft::onDrain(const Output& output) {
   const std::int64_t all = framer_.framesInRun(framesIn());
-  const std::int64_t end = std::min(all, (framesOut() + output.frames) * average());
+  const std::int64_t end = std::min(all, (framesOut() + output.frames) * groupFrames_);
   run(framer_.drain(end - framer_.framesGiven()), end == all, output.data);
 }
 

@@ -26,9 +26,9 @@ class Stft final : public Operator {
   void onResetChannel(int channel) override;
 
   void run(const FramerStep& step, bool closes, void* output);
-  [[nodiscard]] std::int64_t average() const { return outputFormat().spectrum.average; }
 
   Framer framer_;
+  std::int64_t groupFrames_;
   std::unique_ptr<FrameTransform> transform_;
   std::optional<FrameAverager> averager_;
 };
