@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "gpucore/operators/whole_run.h"
 #include "tests/support/backends.h"
 #include "tests/support/pictures.h"
 
@@ -113,6 +114,69 @@ TEST_P(WaterfallTest, AShortStreamIsStretchedAndDistantBinsAreBlended) {
   EXPECT_THAT(draw(spectra(2, 100), gray(Mode::Whole, 4, 4), levelsOf({0, 100, 200, 40})),
               ElementsAre(Picture{
                   {0, 50, 100, 100}, {0, 50, 100, 100}, {200, 120, 40, 40}, {200, 120, 40, 40}}));
+}
+
+// Leaves the whole picture to the plot, and notes where the time axis ends.
+class TimeAxis final : public Labels {
+ public:
+  explicit TimeAxis(double& endSeconds) : endSeconds_(endSeconds) {}
+  [[nodiscard]] Rectangle plot() const override { return {0, 0, 2, 4}; }
+  std::span<const Pixel> draw(const FrequencyAxis& /*axis*/, const Legend& legend) override {
+    endSeconds_ = legend.endSeconds;
+    return pixels_;
+  }
+
+ private:
+  double& endSeconds_;
+  std::array<Pixel, 8> pixels_{};
+};
+
+StreamFormat averages(int average) {
+  StreamFormat format = spectra(2, 128);
+  format.spectrum.average = average;
+  return format;
+}
+
+TEST_P(WaterfallTest, APartialAverageTakesOnlyTheTimeOfItsSignal) {
+  struct Case {
+    int average;
+    Shades shades;
+    Picture expected;
+  };
+  for (const auto& [average, shades, expected] :
+       {Case{384, {10, 20, 30, 5}, {{10, 20}, {10, 20}, {10, 20}, {30, 5}}},
+        Case{1'000'000, {10, 20}, Picture(4, {10, 20})},
+        Case{kWholeRun, {10, 20}, Picture(4, {10, 20})}}) {
+    double seconds = 0;
+    const auto op = makeWaterfall(queue(), averages(average), gray(Mode::Whole, 2, 4),
+                                  std::make_unique<TimeAxis>(seconds));
+    op->setSignalLength(512);
+    EXPECT_THAT(picturesIn(runWhole(*op, queue(), levelsOf(shades), {1}), 2, 4),
+                ElementsAre(expected));
+    EXPECT_EQ(seconds, 4) << average;
+  }
+}
+
+TEST_P(WaterfallTest, AveragesOfWholeRunsLieAtTheirOwnTimes) {
+  const auto op = makeWaterfall(queue(), averages(kWholeRun), gray(Mode::Whole, 2, 4), nullptr);
+  for (const auto [start, samples, shade] : {std::array{0, 128, 10}, {2, 256, 20}}) {
+    op->startRunAt(start);
+    op->setSignalLength(samples);
+    feed(*op, queue(), levelsOf({shade, shade}));
+    op->announceBreak();
+    finish(*op, queue());
+  }
+  EXPECT_THAT(picturesIn(finish(*op, queue()), 2, 4),
+              ElementsAre(Picture{{10, 10}, {0, 0}, {20, 20}, {20, 20}}));
+}
+
+TEST_P(WaterfallTest, ScrollingEndsWithTheSignalOfAPartialAverage) {
+  const auto op = makeWaterfall(queue(), averages(384), gray(Mode::Scroll, 2, 1), nullptr);
+  op->setSignalLength(512);
+  const auto pictures = picturesIn(runWhole(*op, queue(), levelsOf({10, 20, 30, 5}), {1}), 2, 1);
+  ASSERT_EQ(pictures.size(), 4 * 25);
+  EXPECT_EQ(pictures.back(), (Picture{{30, 5}}));
+  EXPECT_THAT(refusal(averages(kWholeRun), gray(Mode::Scroll, 2, 1)), HasSubstr("mode=whole"));
 }
 
 TEST_P(WaterfallTest, HorizontalTimeRunsToTheRightWithFrequencyUpwards) {

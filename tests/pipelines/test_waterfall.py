@@ -115,6 +115,18 @@ def test_mel_bands_look_the_same_in_every_output(backend):
     assert np.abs(np.diff(rows, axis=0)).max() <= 1
 
 
+@pytest.mark.parametrize("average", [0, 1000000])
+def test_one_partial_average_has_the_time_axis_of_its_signal(backend, average):
+    def time_labels(frames):
+        stft = f"cudastft hop=256 output=psd average={frames}"
+        signal = real_tone(1000, 4 * 16000 - 1)
+        picture = draw(signal, audio_caps(16000), f"{stft} ! {whole}", backend, 320, 160)
+        return picture[0, :, :55]
+
+    whole = "cudawaterfall mode=whole"
+    assert np.array_equal(time_labels(average), time_labels(1))
+
+
 def test_red_comes_first_in_rgba(backend):
     def pixels(order):
         video = f"video/x-raw,format={order},width=240,height=120"

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "gpucore/operators/whole_run.h"
+
 namespace cudadsp::waterfall {
 namespace {
 
@@ -16,6 +18,9 @@ RowClock clockOf(const StreamFormat& input, const WaterfallSettings& settings) {
   const VideoFormat& video = settings.video;
   if (video.framesPerSecondNumerator <= 0) {
     throw FormatError("framerate=0/1: mode=scroll needs a frame rate; a still needs mode=whole");
+  }
+  if (input.spectrum.average == kWholeRun) {
+    throw FormatError("average=0: one spectrum for the whole run cannot scroll; set mode=whole");
   }
   const double frames = input.rate * video.framesPerSecondDenominator;
   const double pictures =
@@ -68,11 +73,20 @@ std::int64_t ScrollingWaterfall::rowsBegun(std::int64_t frames) const {
 }
 
 std::int64_t ScrollingWaterfall::picturesBegun(std::int64_t frames) const {
-  return (rowsBegun(frames) + step_ - 1) / step_;
+  const std::int64_t pictures = (rowsBegun(frames) + step_ - 1) / step_;
+  const auto step = static_cast<double>(inputFormat().samplesPerFrame());
+  const double filled = samplesIn(frames) / step;
+  if (filled >= static_cast<double>(frames)) return pictures;
+  // A partial average ends early, but not before the picture in which it starts.
+  const auto needed = static_cast<std::int64_t>(
+      std::ceil(samplesIn(frames) * clock_.rows / (step * step_ * clock_.frames)));
+  return std::min(pictures, std::max(needed, rowsComplete(frames - 1) / step_ + 1));
 }
 
 std::int64_t ScrollingWaterfall::outputFrames(std::int64_t inputFrames) const {
-  return rowsComplete(framesIn() + inputFrames) / step_ - framesOut();
+  const std::int64_t frames = framesIn() + inputFrames;
+  const std::int64_t complete = std::min(rowsComplete(frames) / step_, picturesBegun(frames));
+  return std::max<std::int64_t>(complete - framesOut(), 0);
 }
 
 std::int64_t ScrollingWaterfall::latency() const { return clock_.firstFrame(step_); }
@@ -90,7 +104,8 @@ void ScrollingWaterfall::onProcess(const Input& input, const Output& output) {
       paint(static_cast<std::byte*>(output.data) + i * outputFormat().frameBytes());
     }
   }
-  rowsAwaited_ = static_cast<int>(end * step_ - rowsBegun(framesIn() + input.frames));
+  rowsAwaited_ = static_cast<int>(
+      std::max<std::int64_t>(end * step_ - rowsBegun(framesIn() + input.frames), 0));
 }
 
 void ScrollingWaterfall::addRows(const Input& input, std::int64_t picture) {

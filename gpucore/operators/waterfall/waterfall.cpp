@@ -1,5 +1,6 @@
 #include "gpucore/operators/waterfall/waterfall.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "gpucore/operators/waterfall/scrolling.h"
@@ -26,8 +27,12 @@ std::optional<double> Waterfall::centerFrequency() const {
   return centerFrequency_ ? std::optional(*centerFrequency_ + channelOffset_) : std::nullopt;
 }
 
-double Waterfall::secondsPerFrame() const {
-  return static_cast<double>(inputFormat().samplesPerFrame()) / inputFormat().rate;
+double Waterfall::samplesIn(std::int64_t frames) const {
+  const auto step = static_cast<double>(inputFormat().samplesPerFrame());
+  const double full = static_cast<double>(frames) * step;
+  if (!signalLength_ || frames == 0 || inputFormat().spectrum.average == 1) return full;
+  // A centred frame may lie on the signal's very end, and must still be drawn.
+  return std::clamp(static_cast<double>(*signalLength_), full - step + 1, full);
 }
 
 bool Waterfall::takeOver(const Operator& previous) {
@@ -41,6 +46,7 @@ bool Waterfall::takeOver(const Operator& previous) {
 
 void Waterfall::onReset() {
   endRun();
+  signalLength_.reset();
   if (std::exchange(outlastsRun_, false)) return;
   canvas_.forgetLevels();
   erase();

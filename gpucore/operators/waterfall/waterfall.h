@@ -18,6 +18,7 @@ class Waterfall : public Operator {
   // Before a run's first frame: where in the stream it lies.
   virtual void startRunAt(double /*seconds*/) {}
 
+  void setSignalLength(std::int64_t samples) final { signalLength_ = samples; }
   bool takeOver(const Operator& previous) final;
   void announceBreak() override { outlastsRun_ = true; }
 
@@ -29,7 +30,9 @@ class Waterfall : public Operator {
   [[nodiscard]] const Canvas& canvas() const { return canvas_; }
   // Of the channel that is drawn.
   [[nodiscard]] std::optional<double> centerFrequency() const;
-  [[nodiscard]] double secondsPerFrame() const;
+  // The samples that the run's first `frames` frames stand for. The last of an average may be
+  // partial, and ends with the signal.
+  [[nodiscard]] double samplesIn(std::int64_t frames) const;
   // Whether what is drawn will be kept for the next run.
   [[nodiscard]] bool outlastsRun() const { return outlastsRun_; }
 
@@ -45,6 +48,7 @@ class Waterfall : public Operator {
   Canvas canvas_;
   double channelOffset_;  // from the stream's centre frequency
   std::optional<double> centerFrequency_;
+  std::optional<std::int64_t> signalLength_;
   bool outlastsRun_ = false;
 };
 

@@ -11,7 +11,7 @@ namespace {
 // their neighbours would show as stripes in noise.
 constexpr int kRowsPerLine = 8;
 constexpr std::size_t kMostTunings = 256;
-constexpr double kLastFrame = 0x1p52;  // the row clock counts in doubles
+constexpr double kLastHop = 0x1p52;  // the row clock counts in doubles
 
 }  // namespace
 
@@ -21,28 +21,32 @@ WholeWaterfall::WholeWaterfall(Queue& queue, const StreamFormat& input,
       grid_(queue, kRowsPerLine * canvas().lines(), canvas().cellMap().cells()),
       spare_(queue, grid_.rows() / 2, canvas().cellMap().cells()) {}
 
-std::int64_t WholeWaterfall::rowsFor(std::int64_t frames) const {
-  return (frames + drawn_.framesPerRow - 1) / drawn_.framesPerRow;
+std::int64_t WholeWaterfall::rowsFor(std::int64_t hops) const {
+  return (hops + drawn_.hopsPerRow - 1) / drawn_.hopsPerRow;
 }
 
-double WholeWaterfall::secondsAt(std::int64_t frame) const {
-  return drawn_.startSeconds + static_cast<double>(frame) * secondsPerFrame();
+double WholeWaterfall::secondsPerHop() const {
+  return inputFormat().spectrum.hop / inputFormat().rate;
+}
+
+double WholeWaterfall::secondsAt(std::int64_t hop) const {
+  return drawn_.startSeconds + static_cast<double>(hop) * secondsPerHop();
 }
 
 void WholeWaterfall::startRunAt(double seconds) {
-  if (drawn_.frames == 0) drawn_.startSeconds = seconds;
-  const double frame = std::round((seconds - drawn_.startSeconds) / secondsPerFrame());
+  if (drawn_.hops == 0) drawn_.startSeconds = seconds;
+  const double hop = std::round((seconds - drawn_.startSeconds) / secondsPerHop());
   // The padding that ends one run may overlap the next. Time that goes further back is appended.
-  const bool inOrder = frame >= std::max(static_cast<double>(drawn_.frames) - 2, 0.0);
-  nextFrame_ = inOrder && frame < kLastFrame ? static_cast<std::int64_t>(frame) : drawn_.frames;
+  const bool inOrder = hop >= std::max(static_cast<double>(drawn_.hops) - 2, 0.0);
+  nextHop_ = inOrder && hop < kLastHop ? static_cast<std::int64_t>(hop) : drawn_.hops;
 }
 
-void WholeWaterfall::makeRoom(std::int64_t frames) {
+void WholeWaterfall::makeRoom(std::int64_t hops) {
   const int half = spare_.rows();
-  while (rowsFor(frames) > grid_.rows()) {
+  while (rowsFor(hops) > grid_.rows()) {
     spare_.rescale(grid_.view(0, 2 * half), grid_.rows(), 0, half);
     grid_.rescale(spare_.view(0, half), grid_.rows(), 0, 2 * half);
-    drawn_.framesPerRow *= 2;
+    drawn_.hopsPerRow *= 2;
   }
 }
 
@@ -50,29 +54,38 @@ void WholeWaterfall::noteTuning() {
   std::vector<Tuning>& tunings = drawn_.tunings;
   const bool changed = tunings.empty() || tunings.back().frequency != centerFrequency();
   if (changed && tunings.size() <= kMostTunings) {
-    tunings.push_back({secondsAt(nextFrame_), centerFrequency()});
+    tunings.push_back({secondsAt(nextHop_), centerFrequency()});
   }
 }
 
 void WholeWaterfall::onProcess(const Input& input, const Output& /*output*/) {
+  const int hop = inputFormat().spectrum.hop;
+  const std::int64_t hopsPerFrame = (inputFormat().samplesPerFrame() + hop - 1) / hop;
+  const double hops =
+      std::ceil((samplesIn(framesIn() + input.frames) - samplesIn(framesIn())) / hop);
+  if (static_cast<double>(nextHop_) + hops > 2 * kLastHop) {
+    throw FormatError("mode=whole: a picture spans up to ", 2 * kLastHop, " hops");
+  }
   noteTuning();
-  const std::int64_t end = nextFrame_ + input.frames;
+  const std::int64_t end = nextHop_ + static_cast<std::int64_t>(hops);
   makeRoom(end);
-  const std::int64_t firstRow = nextFrame_ / drawn_.framesPerRow;
-  canvas().addPeaks(input, nextFrame_, {static_cast<double>(drawn_.framesPerRow), 1}, firstRow,
-                    static_cast<int>(rowsFor(end) - firstRow), grid_.row(firstRow));
-  nextFrame_ = end;
-  drawn_.frames = std::max(drawn_.frames, end);
+  // The clock starts with a frame, but a run of averages may start at any hop.
+  const std::int64_t origin = nextHop_ % hopsPerFrame;
+  const RowClock clock{static_cast<double>(drawn_.hopsPerRow), static_cast<double>(hopsPerFrame)};
+  const std::int64_t firstRow = (nextHop_ - origin) / drawn_.hopsPerRow;
+  canvas().addPeaks(input, nextHop_ / hopsPerFrame, clock, firstRow,
+                    static_cast<int>(rowsFor(end - origin) - firstRow),
+                    grid_.row(origin / drawn_.hopsPerRow + firstRow));
+  nextHop_ = end;
+  drawn_.hops = std::max(drawn_.hops, end);
 }
 
-std::int64_t WholeWaterfall::runFrames() const {
-  return drawn_.frames > 0 && !outlastsRun() ? 1 : 0;
-}
+std::int64_t WholeWaterfall::runFrames() const { return drawn_.hops > 0 && !outlastsRun() ? 1 : 0; }
 
 void WholeWaterfall::onDrain(const Output& output) {
-  const auto rows = static_cast<int>(rowsFor(drawn_.frames));
+  const auto rows = static_cast<int>(rowsFor(drawn_.hops));
   spare_.rescale(grid_.view(0, rows), rows, 0, canvas().lines());
-  Legend legend{.startSeconds = secondsAt(0), .endSeconds = secondsAt(rows * drawn_.framesPerRow)};
+  Legend legend{.startSeconds = secondsAt(0), .endSeconds = secondsAt(rows * drawn_.hopsPerRow)};
   if (drawn_.tunings.size() <= kMostTunings) legend.tunings = drawn_.tunings;
   const GridView lines = spare_.view(0, canvas().lines());
   canvas().paint(lines, lines, std::move(legend), output.data);
@@ -80,11 +93,11 @@ void WholeWaterfall::onDrain(const Output& output) {
 
 bool WholeWaterfall::copyRows(const Waterfall& previous, const CellSpan* cellSpans) {
   const auto* old = dynamic_cast<const WholeWaterfall*>(&previous);
-  if (old == nullptr || old->secondsPerFrame() != secondsPerFrame()) return false;
+  if (old == nullptr || old->secondsPerHop() != secondsPerHop()) return false;
   drawn_ = old->drawn_;
-  nextFrame_ = drawn_.frames;
-  while (rowsFor(drawn_.frames) > grid_.rows()) drawn_.framesPerRow *= 2;
-  const std::int64_t extent = grid_.rows() * (drawn_.framesPerRow / old->drawn_.framesPerRow);
+  nextHop_ = drawn_.hops;
+  while (rowsFor(drawn_.hops) > grid_.rows()) drawn_.hopsPerRow *= 2;
+  const std::int64_t extent = grid_.rows() * (drawn_.hopsPerRow / old->drawn_.hopsPerRow);
   grid_.rescale(old->grid_.view(0, old->grid_.rows()), extent, 0, grid_.rows(), cellSpans);
   return true;
 }
@@ -92,7 +105,7 @@ bool WholeWaterfall::copyRows(const Waterfall& previous, const CellSpan* cellSpa
 void WholeWaterfall::erase() {
   grid_.clear(0, grid_.rows());
   drawn_ = {};
-  nextFrame_ = 0;
+  nextHop_ = 0;
 }
 
 }  // namespace cudadsp::waterfall

@@ -6,7 +6,8 @@
 
 namespace cudadsp::waterfall {
 
-// One picture when the stream ends. Whenever the grid is full, its rows merge in pairs.
+// One picture when the stream ends. Whenever the grid is full, its rows merge in pairs. Time is
+// counted in hops, so that an average takes as much room as the signal that went into it.
 class WholeWaterfall final : public Waterfall {
  public:
   WholeWaterfall(Queue& queue, const StreamFormat& input, const WaterfallSettings& settings,
@@ -20,8 +21,8 @@ class WholeWaterfall final : public Waterfall {
  private:
   struct Progress {
     double startSeconds = 0;
-    std::int64_t frames = 0;  // up to the end of what is drawn, pauses included
-    std::int64_t framesPerRow = 1;
+    std::int64_t hops = 0;  // up to the end of what is drawn, pauses included
+    std::int64_t hopsPerRow = 1;
     std::vector<Tuning> tunings;
   };
 
@@ -31,15 +32,16 @@ class WholeWaterfall final : public Waterfall {
   bool copyRows(const Waterfall& previous, const CellSpan* cellSpans) override;
   void erase() override;
 
-  [[nodiscard]] std::int64_t rowsFor(std::int64_t frames) const;
-  [[nodiscard]] double secondsAt(std::int64_t frame) const;
-  void makeRoom(std::int64_t frames);
+  [[nodiscard]] std::int64_t rowsFor(std::int64_t hops) const;
+  [[nodiscard]] double secondsPerHop() const;
+  [[nodiscard]] double secondsAt(std::int64_t hop) const;
+  void makeRoom(std::int64_t hops);
   void noteTuning();
 
   PeakGrid grid_;
   PeakGrid spare_;
   Progress drawn_;
-  std::int64_t nextFrame_ = 0;
+  std::int64_t nextHop_ = 0;
 };
 
 }  // namespace cudadsp::waterfall
