@@ -14,6 +14,7 @@ plugin_sources = files(
   'elements/demod.cpp',
   'elements/fft.cpp',
   'elements/fir_filter.cpp',
+  'elements/idle_settings.cpp',
   'elements/istft.cpp',
   'elements/sources/byte_seeking.cpp',
   'elements/sources/capture_times.cpp',

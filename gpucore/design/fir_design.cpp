@@ -74,14 +74,14 @@ int lengthFor(double attenuation, double transition, double rate) {
 }  // namespace
 
 void FirDesign::validate() const {
+  kCutoffRange.require("transition", transition);
+  if (attenuation) kFirAttenuationRange.require("attenuation", *attenuation);
   if (type == FilterType::None) return;
   const char* name = kFilterTypeNames.at(static_cast<std::size_t>(type));
   if (type > FilterType::Bandstop) {
     throw SettingError("type=", name, ": must be lowpass, highpass, bandpass or bandstop");
   }
   kCutoffRange.require("cutoff", cutoff);
-  kCutoffRange.require("transition", transition);
-  kFirAttenuationRange.require("attenuation", attenuation);
   if (cutoff == 0) throw SettingError("cutoff=0: must be above 0 for type=", name);
   if (!isBand(type)) return;
   kCutoffRange.require("cutoff-high", cutoffHigh);
@@ -103,11 +103,12 @@ DesignedFir designFir(const FirDesign& design, double rate, double bandLimit) {
   const double narrowest = band ? std::min(design.cutoff, lastEdge - design.cutoff) : design.cutoff;
   const double transition =
       design.transition > 0 ? design.transition : std::min(narrowest / 5, nyquist - lastEdge);
-  const int length = lengthFor(design.attenuation, transition, rate);
+  const double attenuation = design.attenuation.value_or(kDefaultFirAttenuation);
+  const int length = lengthFor(attenuation, transition, rate);
 
   const std::vector<Passband> bands =
       passbandsOf(design, rate, lastEdge < bandLimit ? bandLimit : nyquist);
-  DesignedFir result{windowedSinc(bands, length, kaiserBeta(design.attenuation))};
+  DesignedFir result{windowedSinc(bands, length, kaiserBeta(attenuation))};
   if (bands.back().high > bandLimit / rate) {
     result.warnings.push_back(concat(lastSetting, " passes frequencies above ", bandLimit,
                                      " Hz, half the lower rate: they alias, or are images"));
@@ -123,6 +124,23 @@ std::vector<double> designResamplingFilter(int factor) {
   constexpr int kLobesEachSide = 10;
   constexpr double kBeta = 5;
   return windowedSinc({{0, 0.5 / factor}}, 2 * kLobesEachSide * factor + 1, kBeta);
+}
+
+DesignedFir designAntiAliasingFilter(const FirDesign& design, double rate, double bandLimit) {
+  design.validate();
+  const double transition =
+      design.transition > 0 ? std::min(design.transition, bandLimit) : bandLimit / 10;
+  // Kaiser's estimates fall short at the stopband's edge, and more so the deeper it is.
+  const double attenuation =
+      1.06 * std::max(design.attenuation.value_or(kDefaultFirAttenuation), 30.0) + 3;
+  DesignedFir result{windowedSinc({{0, (bandLimit - transition / 2) / rate}},
+                                  lengthFor(attenuation, transition, rate),
+                                  kaiserBeta(attenuation))};
+  if (design.transition > bandLimit) {
+    result.warnings.push_back(concat("transition=", design.transition, " is cut to ", bandLimit,
+                                     " Hz, half the lower rate"));
+  }
+  return result;
 }
 
 std::vector<double> designBankPrototype(int channels, int tapsPerChannel) {

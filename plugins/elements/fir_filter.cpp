@@ -1,7 +1,7 @@
 #include "gpucore/operators/fir/fir_filter.h"
 
-#include "plugins/base/messages.h"
 #include "plugins/elements/elements.h"
+#include "plugins/elements/idle_settings.h"
 #include "plugins/elements/output_format.h"
 #include "plugins/elements/retune_event.h"
 #include "plugins/elements/taps_properties.h"
@@ -18,10 +18,12 @@ constexpr RealProperty kCutoff{"cutoff", "Where the gain is a half, or the lower
 constexpr RealProperty kCutoffHigh{"cutoff-high", "The upper edge of a band", "Hz", kCutoffRange,
                                    0};
 constexpr RealProperty kTransition{
-    "transition", "The width from pass to stop; 0 is a fifth of the cutoff or of a narrower band",
-    "Hz", kCutoffRange, 0};
-constexpr RealProperty kAttenuation{"attenuation", "The depth of the stopband", "dB",
-                                    kFirAttenuationRange, FirDesign{}.attenuation};
+    "transition",
+    "The width from pass to stop, of a design or of the resampling filter; 0 is automatic", "Hz",
+    kCutoffRange, 0};
+constexpr RealProperty kAttenuation{
+    "attenuation", "The depth of the stopband; if set, also that of the resampling filter", "dB",
+    kFirAttenuationRange, kDefaultFirAttenuation};
 constexpr RealProperty kFrequencyOffset{"frequency-offset",
                                         "The frequency of an IQ signal that is first moved to 0",
                                         "Hz",
@@ -34,7 +36,26 @@ constexpr IntProperty kDecimation{"decimation", "Divides the rate", "ratio", kRe
 
 FirDesign designOf(const Settings& settings) {
   return {settings[kType], settings[kCutoff], settings[kCutoffHigh], settings[kTransition],
-          settings[kAttenuation]};
+          settings.isSet(kAttenuation.name) ? std::optional(settings[kAttenuation]) : std::nullopt};
+}
+
+// While playing, the source of taps that was set last wins.
+std::uint64_t rankOfDesign(const Settings& settings) {
+  return settings[kType] == FilterType::None ? 0 : settings.setOrder(kType.name);
+}
+
+IdleRules idleRules(const Settings& settings) {
+  const FilterType type = settings[kType];
+  const bool given = hasTapsGivenAfter(settings, rankOfDesign(settings));
+  const bool resamples = settings[kInterpolation] != settings[kDecimation];
+  return {{{kCutoff, kCutoffHigh, kTransition, kAttenuation}, given, "with given taps"},
+          {{kCutoff, kCutoffHigh}, type == FilterType::None, "without a type"},
+          {{kTransition, kAttenuation},
+           type == FilterType::None && !resamples,
+           "without a type or a change of rate"},
+          {{kCutoffHigh},
+           type != FilterType::Bandpass && type != FilterType::Bandstop,
+           "without type=bandpass or bandstop"}};
 }
 
 class FirFilterElement final : public Element {
@@ -43,9 +64,6 @@ class FirFilterElement final : public Element {
 
   void start(const Settings& settings) override {
     requireOneListOfTaps(settings);
-    if (settings[kType] == FilterType::None && settings[kCutoff] != 0) {
-      postWarning(owner(), concat("cutoff=", settings[kCutoff], " does nothing without a type"));
-    }
     if (settings[kType] != FilterType::None && hasTaps(settings)) {
       throw SettingError(settings[kTaps].empty() ? kTapsLocation.name : kTaps.name, " and type=",
                          kFilterTypeNames.at(static_cast<std::size_t>(settings[kType])),
@@ -57,11 +75,9 @@ class FirFilterElement final : public Element {
     mustAnnounce_ = false;
   }
 
-  // While playing, the source of taps that was set last wins.
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     const Settings& settings = setup.settings;
-    const bool designed = settings[kType] != FilterType::None;
-    FirSettings fir{.taps = tapsGivenAfter(settings, designed ? settings.setOrder(kType.name) : 0),
+    FirSettings fir{.taps = tapsGivenAfter(settings, rankOfDesign(settings)),
                     .interpolation = settings[kInterpolation],
                     .decimation = settings[kDecimation],
                     .frequencyOffset = settings[kFrequencyOffset],
@@ -97,6 +113,10 @@ class FirFilterElement final : public Element {
     pushEvent(makeRetuneEvent(offset, inputCenter_ ? *inputCenter_ + offset : inputCenter_));
     announced_ = true;
     mustAnnounce_ = false;
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, idleRules(run.settings));
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {

@@ -26,13 +26,16 @@ inline std::uint64_t rankOf(const Settings& settings, const TextProperty& proper
   return settings[property].empty() ? 0 : settings.setOrder(property.name);
 }
 
+inline bool hasTapsGivenAfter(const Settings& settings, std::uint64_t rank) {
+  return rankOf(settings, kTaps) > rank || rankOf(settings, kTapsLocation) > rank;
+}
+
 // Those that were given last, if that was after `rank`; otherwise none.
 inline std::vector<double> tapsGivenAfter(const Settings& settings, std::uint64_t rank) {
-  const std::uint64_t text = rankOf(settings, kTaps);
-  const std::uint64_t file = rankOf(settings, kTapsLocation);
-  if (text <= rank && file <= rank) return {};
-  return text > file ? parseNumberList(kTaps.name, settings[kTaps])
-                     : readNumberList(settings[kTapsLocation]);
+  if (!hasTapsGivenAfter(settings, rank)) return {};
+  return rankOf(settings, kTaps) > rankOf(settings, kTapsLocation)
+             ? parseNumberList(kTaps.name, settings[kTaps])
+             : readNumberList(settings[kTapsLocation]);
 }
 
 }  // namespace cudadsp::gst

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <limits>
+#include <numbers>
 #include <random>
 
 #include "gpucore/operators/fft/plan_cache.h"
@@ -67,6 +69,26 @@ class FirFilterTest : public BackendTest {
     return errorOf([&] { FirFilter(queue(), format, settings); });
   }
 };
+
+TEST_P(FirFilterTest, AttenuationAndTransitionShapeTheResamplingFilter) {
+  // In dB, away from the ends of a tone that goes from 48 to 16 kHz.
+  const auto gainAt = [&](double hertz, const FirDesign& design) {
+    Signal tone(6000);
+    for (int n = 0; n < std::ssize(tone); ++n) {
+      tone[n] = std::sin(2 * std::numbers::pi * hertz * n / 48000 + 1);
+    }
+    FirFilter filter(queue(), {Audio, F32, 1, 48000}, {.design = design, .decimation = 3});
+    const Signal output = runWhole(filter, queue(), tone);
+    EXPECT_EQ(output.size(), 2000);
+    return 20 * std::log10(norm({output.begin() + 600, output.begin() + 1400}) / std::sqrt(400));
+  };
+  for (const double hertz : {8000, 8020, 8500, 20000}) {
+    EXPECT_LT(gainAt(hertz, {.attenuation = 120}), -120) << hertz;
+    EXPECT_LT(gainAt(hertz, {.transition = 200}), -60) << hertz;
+  }
+  EXPECT_NEAR(gainAt(7200, {.attenuation = 120}), 0, 0.001);
+  EXPECT_NEAR(gainAt(7800, {.transition = 200}), 0, 0.01);
+}
 
 TEST_P(FirFilterTest, TheTunerEqualsUpfirdnForEveryStoredType) {
   for (const SampleType type : {F32, F64, S16, S8, RtlU8}) {

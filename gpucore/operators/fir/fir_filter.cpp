@@ -78,10 +78,13 @@ StreamFormat FirFilter::outputFormatFor(const FirSettings& settings) const {
 fir::Filter FirFilter::designedFilter(const FirSettings& settings) {
   const int common = std::gcd(settings.interpolation, settings.decimation);
   fir::Filter filter{{1}, settings.interpolation / common, settings.decimation / common};
-  if (settings.design.type != FilterType::None) {
+  const FirDesign& design = settings.design;
+  const bool typed = design.type != FilterType::None;
+  const bool shaped = filter.up != filter.down && (design.attenuation || design.transition != 0);
+  if (typed || shaped) {
     const double rate = inputFormat().rate;
-    DesignedFir designed =
-        designFir(settings.design, rate * filter.up, std::min(rate, outputFormat().rate) / 2);
+    DesignedFir designed = (typed ? designFir : designAntiAliasingFilter)(
+        design, rate * filter.up, std::min(rate, outputFormat().rate) / 2);
     for (std::string& warning : designed.warnings) warn(std::move(warning));
     filter.taps = std::move(designed.taps);
   } else if (filter.up != filter.down) {

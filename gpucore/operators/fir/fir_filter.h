@@ -13,7 +13,7 @@ inline constexpr Range<int> kResamplingRange{1, 200'000};
 inline constexpr Range<double> kFrequencyOffsetRange{-1e12, 1e12};
 
 // Given taps make it scipy.signal.upfirdn. Otherwise it is scipy.signal.resample_poly, with the
-// design's filter or, without a design, with SciPy's own.
+// design's filter or, if the design sets no type, attenuation or transition, with SciPy's own.
 struct FirSettings {
   std::vector<double> taps;
   FirDesign design;
