@@ -1,6 +1,7 @@
 #include "gpucore/operators/fir/channelizer.h"
 
 #include "plugins/elements/elements.h"
+#include "plugins/elements/idle_settings.h"
 #include "plugins/elements/taps_properties.h"
 
 namespace cudadsp::gst {
@@ -24,6 +25,10 @@ class ChannelizerElement final : public Element {
         setup.queue, setup.input,
         ChannelizerSettings{settings[kChannels], settings[kTapsPerChannel],
                             tapsGivenAfter(settings, 0)});
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, {{{kTapsPerChannel}, hasTaps(run.settings), "with given taps"}});
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {

@@ -1,7 +1,10 @@
 #include "gpucore/operators/fft.h"
 
+#include <algorithm>
+
 #include "gpucore/operators/fft/block_shape.h"
 #include "plugins/elements/elements.h"
+#include "plugins/elements/idle_settings.h"
 
 namespace cudadsp::gst {
 namespace {
@@ -37,6 +40,13 @@ FftSettings fftSettings(const Settings& settings) {
           .maxBins = settings[kMaxBins]};
 }
 
+// Whether the only axis that is transformed has no negative frequencies.
+bool hasOneSideOnly(const SpectrumFormat& spectrum, const FftSettings& fft) {
+  const std::size_t rank = std::max({spectrum.shape.size(), fft.shape.size(), std::size_t{1}});
+  const std::vector<int>& axes = fft.axes.empty() ? spectrum.axes : fft.axes;
+  return spectrum.bins < spectrum.fftSize && (axes.empty() ? rank : axes.size()) == 1;
+}
+
 class FftElement final : public Element {
  public:
   using Element::Element;
@@ -45,6 +55,18 @@ class FftElement final : public Element {
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     return makeFft(setup.queue, setup.input, fftSettings(setup.settings));
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    const FftSettings fft = fftSettings(run.settings);
+    const SpectrumFormat& spectrum =
+        (fft.inverse ? run.op.inputFormat() : run.op.outputFormat()).spectrum;
+    return idleAmong(
+        run.settings,
+        {{{kSize}, !fft.shape.empty(), "with shape"},
+         {{kOnesided}, fft.inverse, "with inverse=true, where the caps decide"},
+         {{kOnesided}, spectrum.iqSignal && fft.onesided, "on IQ, which is always two-sided"},
+         {{kShift}, hasOneSideOnly(spectrum, fft), "on a one-sided spectrum"}});
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {

@@ -70,6 +70,10 @@ class MelSpectrogramElement final : public Element {
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     return std::make_unique<Stft>(setup.queue, setup.input, melSettings(setup.settings));
   }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, stft::withFramingRules(run.settings, {}));
+  }
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "gpucore/design/sos_source.h"
 #include "plugins/base/settings.h"
+#include "plugins/elements/idle_settings.h"
 
 namespace cudadsp::gst {
 
@@ -19,8 +20,8 @@ std::uint64_t lastCoefficientChange(const Settings& settings);
 // Throws a SettingError if more than one source was given after the change `since`.
 void requireOneSource(const Settings& settings, std::uint64_t since);
 
-// As when somebody forgets `type`.
-bool hasCutoffButNoFilter(const Settings& settings);
+// Which of them the chosen type and family do not use.
+IdleRules coefficientRules(const Settings& settings);
 
 // Reads the source that was set last. Throws a SettingError or a FileError.
 SosSource latestSource(const Settings& settings);

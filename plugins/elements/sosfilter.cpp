@@ -33,9 +33,6 @@ class SosFilterElement final : public Element {
   void start(const Settings& settings) override {
     parseChannelList(kBypassChannels.name, settings[kBypassChannels]);
     tuner_.start(settings);
-    if (hasCutoffButNoFilter(settings)) {
-      postWarning(owner(), "cutoff is set, but type=none: the signal passes unfiltered");
-    }
   }
 
   void stop() noexcept override { tuner_.stop(); }
@@ -51,6 +48,7 @@ class SosFilterElement final : public Element {
          .bypassChannels = parseChannelList(kBypassChannels.name, settings[kBypassChannels]),
          .tune = settings[kTune]});
     publishCascade(*filter->cascade());
+    backend_ = setup.queue.device().backend();
     return filter;
   }
 
@@ -72,6 +70,17 @@ class SosFilterElement final : public Element {
     });
   }
 
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    const Settings& settings = run.settings;
+    IdleRules rules = coefficientRules(settings);
+    rules.insert(rules.end(), {{{kStart},
+                                settings[kZeroPhase],
+                                "with zero-phase=true, except on a channel that is reset"},
+                               {{kPadding}, !settings[kZeroPhase], "without zero-phase=true"},
+                               {{kTune}, backend_ == Backend::Cpu, "on the CPU"}});
+    return idleAmong(settings, rules);
+  }
+
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {
     if (settings[kOutputFormat] == OutputFormat::Auto) return Element::keptFields(settings);
     return {"rate", "channels", "channel-mask"};
@@ -84,6 +93,7 @@ class SosFilterElement final : public Element {
   }
 
   SosTuner tuner_;
+  Backend backend_ = Backend::Cpu;
 };
 
 }  // namespace

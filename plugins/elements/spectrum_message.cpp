@@ -46,6 +46,11 @@ Owned<GstStructure> makeSpectrumStructure(const Levels& levels, const SpectrumMe
                                                   "duration", G_TYPE_UINT64, style.interval,   //
                                                   "channels", G_TYPE_INT, levels.channels,     //
                                                   "bands", G_TYPE_INT, levels.bins, nullptr));
+  gst_structure_set(structure.get(), "rate", G_TYPE_DOUBLE, style.rate, nullptr);
+  if (style.centerFrequency) {
+    gst_structure_set(structure.get(), "center-frequency", G_TYPE_DOUBLE, *style.centerFrequency,
+                      nullptr);
+  }
   const auto add = [&](const char* field, std::span<const float> numbers) {
     GValue value = style.multiChannel ? arrayOfChannels(numbers, levels.bins)
                                       : sequenceOf(GST_TYPE_LIST, numbers);

@@ -2,6 +2,8 @@
 
 #include <gst/gst.h>
 
+#include <optional>
+
 #include "gpucore/operators/stft/level_meter.h"
 #include "plugins/base/handles.h"
 
@@ -12,6 +14,8 @@ struct SpectrumMessageStyle {
   bool multiChannel = false;
   bool magnitude = true;
   float threshold = 0;  // lower levels are raised to it
+  double rate = 0;
+  std::optional<double> centerFrequency;
 };
 
 // The fields of the stock spectrum element's message, and the same values as GBytes of floats,

@@ -8,6 +8,7 @@
 #include "gpucore/operators/stft/metered.h"
 #include "plugins/base/caps.h"
 #include "plugins/elements/elements.h"
+#include "plugins/elements/retune_event.h"
 #include "plugins/elements/spectrum_message.h"
 #include "plugins/elements/stft_properties.h"
 
@@ -22,7 +23,7 @@ constexpr ChoiceProperty<SpectrumOutput> kOutput{
     .initial = SpectrumOutput::Complex};
 
 constexpr IntProperty kAverage{.name = "average",
-                               .blurb = "How many frames become one, in power",
+                               .blurb = "How many frames become one, in power; 0 is the whole run",
                                .unit = "frames",
                                .range = kAverageRange,
                                .initial = 1};
@@ -79,6 +80,11 @@ constexpr IntProperty kBands{
     .range = {0, kStftSizeRange.highest / 2 + 1},
     .initial = 0};
 
+bool bandsSetTheSize(const Settings& settings) {
+  return settings[kBands] != 0 &&
+         settings.setOrder(kBands.name) > settings.setOrder(stft::kFftSize.name);
+}
+
 StftSettings stftSettings(const Settings& settings, bool iq) {
   StftSettings stft = stft::framingSettings(settings);
   stft.output = settings[kOutput];
@@ -87,9 +93,7 @@ StftSettings stftSettings(const Settings& settings, bool iq) {
   stft.shift = settings[kShift];
   const int bands = settings[kBands];
   if (bands == 1) throw SettingError("bands=1: must be 0, or 2 or more");
-  if (bands != 0 && settings.setOrder(kBands.name) > settings.setOrder(stft::kFftSize.name)) {
-    stft.fftSize = iq ? bands : 2 * (bands - 1);
-  }
+  if (bandsSetTheSize(settings)) stft.fftSize = iq ? bands : 2 * (bands - 1);
   return stft;
 }
 
@@ -115,11 +119,39 @@ bool passesAudioOn(const Setup& setup) {
       "unchanged, set post-messages=true");
 }
 
+IdleRules idleRules(const Run& run) {
+  using namespace stft;
+  const Settings& settings = run.settings;
+  const bool passesOn = run.op.outputFormat().kind != StreamKind::Spectrum;
+  const bool posts = postsMessages(settings);
+  return withFramingRules(
+      settings,
+      {{{kOutput, kAverage, kAverageMode, kCenter, kPadMode},
+        passesOn,
+        "while audio passes through, because the next element takes no spectrum"},
+       {{kFftSize, kBands, kHop, kWindow, kKaiserBeta, kWindowLength, kWindowLocation},
+        passesOn && !posts,
+        "while audio passes through with post-messages=false"},
+       {{kInterval, kMultiChannel, kMessageMagnitude, kMessagePhase, kThreshold},
+        !posts,
+        "without post-messages=true"},
+       {{kThreshold}, !settings[kMessageMagnitude], "with message-magnitude=false"},
+       {{kAverageMode}, settings[kAverage] == 1, "with average=1"},
+       {{kShift},
+        run.op.inputFormat().kind != StreamKind::Iq,
+        "on audio, which has no negative frequencies"},
+       {{kFftSize}, bandsSetTheSize(settings), "because bands was set after it"},
+       {{kBands}, !bandsSetTheSize(settings), "on the size, because fft-size was set after it"}});
+}
+
 class StftElement final : public Element {
  public:
   using Element::Element;
 
-  void start(const Settings& settings) override { stftSettings(settings, false).validate(); }
+  void start(const Settings& settings) override {
+    stftSettings(settings, false).validate();
+    tunedInput_ = {};
+  }
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     const StftSettings stft = stftSettings(setup.settings, setup.input.kind == StreamKind::Iq);
@@ -135,22 +167,44 @@ class StftElement final : public Element {
     static_cast<Metered&>(run.op).setMeter(meterSettings(run.settings));
   }
 
-  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override { run_.emplace(run); }
+  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+    run_.emplace(run);
+    followCaps(run.op.inputFormat());
+  }
+
+  void observeSerialized(const Run& run, GstEvent* event) override {
+    followCaps(run.op.inputFormat());
+    const std::optional<double> frequency = retunedCenterFrequency(event);
+    if (frequency && tunedInput_.kind == StreamKind::Iq) centerFrequency_ = frequency;
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, idleRules(run));
+  }
 
  private:
+  void followCaps(const StreamFormat& input) {
+    if (input == tunedInput_) return;
+    tunedInput_ = input;
+    centerFrequency_ = input.centerFrequency;
+  }
+
   void post(const Levels& levels) const {
     if (!run_) return;
     const auto& [op, timeline, settings] = *run_;
-    const SpectrumMessageStyle style{settings[kInterval], settings[kMultiChannel],
-                                     settings[kMessageMagnitude],
-                                     static_cast<float>(settings[kThreshold])};
+    const SpectrumMessageStyle style{
+        settings[kInterval],         settings[kMultiChannel],
+        settings[kMessageMagnitude], static_cast<float>(settings[kThreshold]),
+        op.inputFormat().rate,       centerFrequency_};
     Owned<GstStructure> structure = makeSpectrumStructure(
         levels, style, timeline.segment, timeline.timeOf(levels.firstSample, op.inputFormat()));
     gst_element_post_message(
         owner(), gst_message_new_element(GST_OBJECT_CAST(owner()), structure.release()));
   }
 
-  std::optional<Run> run_;  // valid while the operator processes, which is when levels come
+  std::optional<Run> run_;   // valid while the operator processes, which is when levels come
+  StreamFormat tunedInput_;  // the one to which centerFrequency_ belongs
+  std::optional<double> centerFrequency_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "gpucore/operators/stft/settings.h"
 #include "plugins/base/property.h"
 #include "plugins/base/settings.h"
+#include "plugins/elements/idle_settings.h"
 
 namespace cudadsp::gst::stft {
 
@@ -51,15 +52,24 @@ inline constexpr FlagProperty kCenter{
     .blurb = "Centre frame k on sample k x hop, and pad both ends of the stream to allow that",
     .initial = true};
 
-inline constexpr ChoiceProperty<PadMode> kPadMode{.name = "pad-mode",
-                                                  .blurb = "What center pads the stream with",
-                                                  .typeName = "PadMode",
-                                                  .names = kPadModeNames,
-                                                  .initial = PadMode::Reflect};
+inline constexpr ChoiceProperty<PadMode> kPadMode{
+    .name = "pad-mode",
+    .blurb = "What center pads the stream with; auto is reflect for audio and zeros for IQ",
+    .typeName = "PadMode",
+    .names = kPadModeNames,
+    .initial = PadMode::Auto};
 
 inline std::vector<Property> withFramingProperties(std::vector<Property> own) {
   own.insert(own.begin(), {kFftSize, kHop, kWindow, kKaiserBeta, kWindowLength, kWindowLocation,
                            kCenter, kPadMode});
+  return own;
+}
+
+inline IdleRules withFramingRules(const Settings& settings, IdleRules own) {
+  own.insert(own.end(),
+             {{{kWindow, kKaiserBeta}, !settings[kWindowLocation].empty(), "with window-location"},
+              {{kKaiserBeta}, settings[kWindow] != WindowKind::Kaiser, "without window=kaiser"},
+              {{kPadMode}, !settings[kCenter], "with center=false"}});
   return own;
 }
 

@@ -1,6 +1,7 @@
 #include "gpucore/operators/waterfall/waterfall.h"
 
 #include "plugins/elements/elements.h"
+#include "plugins/elements/idle_settings.h"
 #include "plugins/elements/retune_event.h"
 #include "plugins/elements/waterfall/axes.h"
 #include "plugins/elements/waterfall/video_choice.h"
@@ -114,6 +115,15 @@ class WaterfallElement final : public Element {
 
   void observeSerialized(const Run& run, GstEvent* event) override {
     if (const auto frequency = retunedCenterFrequency(event)) waterfallOf(run).retune(*frequency);
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    const Settings& settings = run.settings;
+    return idleAmong(settings, {{{kScrollStep}, settings[kMode] == Mode::Whole, "with mode=whole"},
+                                {{kTitle}, !settings[kAxes], "with axes=false"},
+                                {{kAxes, kTitle},
+                                 settings[kAxes] && !hasRoomForAxes(run.op.outputFormat().video),
+                                 "on a picture that is too small for labels"}});
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {

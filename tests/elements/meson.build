@@ -10,6 +10,7 @@ element_test_sources = files(
   'fft_test.cpp',
   'fir_filter_test.cpp',
   'host_program_test.cpp',
+  'idle_settings_test.cpp',
   'istft_test.cpp',
   'lifetimes_test.cpp',
   'long_recordings_test.cpp',

@@ -49,6 +49,23 @@ TEST_P(StftElement, FramesAreStampedAHopApart) {
   EXPECT_EQ(harness.latency(), 12500 * GST_USECOND);
 }
 
+TEST_P(StftElement, TheAverageOfAWholeRunLastsAsLongAsItsSignal) {
+  for (const char* average : {"0", "1000000000"}) {
+    Harness harness(concat("cudastft hop=2048 output=psd average=", average), backend(),
+                    audioCaps(8000));
+    harness.seek(GST_SECOND);
+    harness.push(noise(32000), {5000});
+    harness.endStream();
+    const auto buffers = harness.pullBuffers();
+    ASSERT_EQ(buffers.size(), 1);
+    EXPECT_EQ(buffers[0]->pts, GST_SECOND);
+    EXPECT_EQ(buffers[0]->duration, 4 * GST_SECOND);
+    EXPECT_EQ(harness.latency(), 0);
+    EXPECT_THAT(gst::toString(gst::makeCaps(harness.outputFormat()).get()),
+                HasSubstr("average=(int)0"));
+  }
+}
+
 TEST_P(StftElement, AfterASeekTheFirstFrameHasItsTimeAndNoEarlierSample) {
   Harness harness("cudastft output=magnitude", backend(), audioCaps(16000));
   harness.push(noise(3000));
@@ -125,6 +142,21 @@ GstClockTime timeIn(const Owned<GstStructure>& spectrum, const char* field) {
   GstClockTime time = GST_CLOCK_TIME_NONE;
   EXPECT_TRUE(gst_structure_get_clock_time(spectrum.get(), field, &time)) << field;
   return time;
+}
+
+TEST_P(StftElement, MessagesCarryTheRateAndFollowTheCentreFrequency) {
+  Harness harness("cudafirfilter decimation=2 frequency-offset=100 ! cudastft bands=16", backend(),
+                  iqCaps(8000) + ",center-frequency=1e6");
+  const auto nextValueOf = [&](const char* field) {
+    harness.push(noise(4000));
+    double value = 0;
+    EXPECT_TRUE(gst_structure_get_double(spectraFrom(harness).at(1).get(), field, &value));
+    return value;
+  };
+  EXPECT_EQ(nextValueOf("rate"), 4000);
+  EXPECT_EQ(nextValueOf("center-frequency"), 1e6 + 100);
+  harness.set("cudafirfilter", "frequency-offset", "-300");
+  EXPECT_EQ(nextValueOf("center-frequency"), 1e6 - 300);
 }
 
 TEST_P(StftElement, MessagesHaveTheStockFieldsAndLevelsInDbfs) {

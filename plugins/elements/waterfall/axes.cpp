@@ -190,9 +190,11 @@ class Axes final : public Labels {
 
 }  // namespace
 
+bool hasRoomForAxes(const VideoFormat& video) { return fontPixelsFor(video) >= kSmallestFont; }
+
 std::unique_ptr<Labels> makeAxes(const StreamFormat& input, const WaterfallSettings& settings,
                                  const std::string& title) {
-  if (fontPixelsFor(settings.video) < kSmallestFont) return nullptr;
+  if (!hasRoomForAxes(settings.video)) return nullptr;
   return std::make_unique<Axes>(input, settings, title);
 }
 
