@@ -15,6 +15,7 @@ FAULTY = (
     "! cudafirfilter location=/no/such/taps ! fakesink"
 )
 GSTREAMER, CXX = "libgstreamer-1.0.so.0", "libstdc++.so.6"
+SCOPES = list(itertools.product(["local", "global"], repeat=2))
 PLAY = """
 pipeline = Gst.parse_launch(sys.argv[1])
 pipeline.set_state(Gst.State.PLAYING)
@@ -54,7 +55,7 @@ def test_in_python(module, gstreamer_first, backend):
 
 @pytest.mark.parametrize("job", ["libpipeline-job.so", "libstatic-plugin-job.so"])
 @pytest.mark.parametrize("binding", ["now", "lazy"])
-@pytest.mark.parametrize("scopes", itertools.product(["local", "global"], repeat=2), ids="-".join)
+@pytest.mark.parametrize("scopes", SCOPES, ids="-".join)
 @pytest.mark.parametrize("libraries", [(CXX, GSTREAMER), (GSTREAMER, CXX)], ids="-".join)
 def test_in_a_c_program_that_opens_the_plugin_late(libraries, scopes, binding, job):
     steps = zip([*scopes, "local"], [*libraries, HOSTS / job], strict=True)
