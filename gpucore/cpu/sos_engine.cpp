@@ -79,20 +79,45 @@ unsigned store(const SosTile& tile, const SampleView& view, const Area& area) {
   return count;
 }
 
-// Where `view` has a non-finite sample, writes that sample if `restore`, and otherwise zero.
-// Returns how many there were.
+// Where `view` has a non-finite sample, writes value(frame, lane), in the order of time. Returns
+// how many there were.
+template <class Value>
 unsigned replaceNonFinite(const SosTile& tile, const SampleView& view, const Area& area,
-                          bool restore) {
+                          Value value) {
   unsigned numbers = 0;
   for (int frame = 0; frame < tile.frames; ++frame) {
     for (int lane = 0; lane < tile.lanes; ++lane) {
       if (view.isFinite(area.firstFrame + frame, area.firstLane + lane)) continue;
-      tile.samples[frame * tile.pitch + lane] =
-          restore ? view.at(area.firstFrame + frame, area.firstLane + lane) : 0;
+      tile.samples[frame * tile.pitch + lane] = value(frame, lane);
       ++numbers;
     }
   }
   return numbers / view.lanesPerChannel();
+}
+
+unsigned holdLastFinite(const SosTile& tile, const SosPass& pass, const Area& area) {
+  return replaceNonFinite(tile, pass.input, area, [&](int frame, int lane) {
+    if (frame > 0) return tile.samples[(frame - 1) * tile.pitch + lane];
+    return pass.held != nullptr ? pass.held[area.firstLane + lane] : 0;
+  });
+}
+
+void restoreNonFinite(const SosTile& tile, const SampleView& original, const Area& area) {
+  replaceNonFinite(tile, original, area, [&](int frame, int lane) {
+    return original.at(area.firstFrame + frame, area.firstLane + lane);
+  });
+}
+
+template <class Job>
+void runJob(const Job& job) {
+  if constexpr (SearchJob<Job>) {
+    const FiniteSearch& search = job.search;
+    for (int lane = search.firstLane; lane < search.firstLane + search.lanes; ++lane) {
+      if (job.wants(lane)) job(lane, search.input.firstFinite(lane, 0, search.frames));
+    }
+  } else {
+    for (std::int64_t item = 0; item < job.items(); ++item) job(item);
+  }
 }
 
 int pitchFor(int lanes) {
@@ -142,13 +167,17 @@ class Engine final : public SosEngine {
     load(tile, pass.input, area);
     if (isFloat(pass.input.type) && !isAllFinite(tile)) {
       sawNonFinite_ = true;
-      const unsigned count = replaceNonFinite(tile, pass.input, area, false);
+      const unsigned count = holdLastFinite(tile, pass, area);
       if (pass.countsNonFinite) addToTally(queue_.tally()->nonFinite, count);
+    }
+    if (pass.held != nullptr) {
+      const double* lastFrame = tile.samples + std::ptrdiff_t{tile.frames - 1} * pitch_;
+      std::copy_n(lastFrame, tile.lanes, pass.held + area.firstLane);
     }
     filterTile(sections_, tile);
     if (bypassed_ != nullptr) reloadBypassed(tile, pass.input, area);
     if (sawNonFinite_ && pass.original.data != nullptr) {
-      replaceNonFinite(tile, pass.original, area, true);
+      restoreNonFinite(tile, pass.original, area);
     }
     if (const unsigned count = store(tile, pass.output, area))
       addToTally(queue_.tally()->clipped, count);
@@ -197,11 +226,7 @@ std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec
 }
 
 void runEdgeJob(Queue& /*queue*/, const EdgeJob& job) {
-  std::visit(
-      [](const auto& chosen) {
-        for (std::int64_t item = 0; item < chosen.items(); ++item) chosen(item);
-      },
-      job);
+  std::visit([](const auto& chosen) { runJob(chosen); }, job);
 }
 
 }  // namespace cudadsp::cpu

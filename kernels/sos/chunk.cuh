@@ -78,10 +78,9 @@ class Chunk {
     return state;
   }
 
-  // Where `view` has a non-finite sample, writes that sample if `restore`, and otherwise zero.
-  // Returns how many there were.
-  CUDADSP_DEVICE int replaceNonFinite(const SampleView& view, bool restore) const {
-    return replaceNonFinite(*this, view, restore);
+  // Where `view` has a non-finite sample, writes that sample.
+  CUDADSP_DEVICE void restoreNonFinite(const SampleView& view) const {
+    restoreNonFinite(*this, view);
   }
 
  private:
@@ -103,20 +102,16 @@ class Chunk {
     sum = sums[Count - 1];
   }
 
-  static __device__ __noinline__ int replaceNonFinite(Chunk chunk, SampleView view, bool restore) {
-    int count = 0;
+  static __device__ __noinline__ void restoreNonFinite(Chunk chunk, SampleView view) {
 #pragma unroll 1
     for (int t = 0; t < chunk.frames_; ++t) {
       const std::int64_t frame = chunk.firstFrame_ + t;
       if (view.isFinite(frame, chunk.lane_)) continue;
-      const auto number = visitFloat(view.type, [&](auto real) {
+      chunk.samples_[t * chunk.stride_] = visitFloat(view.type, [&](auto real) {
         const auto* numbers = reinterpret_cast<const decltype(real)*>(view.data);
         return static_cast<Number>(numbers[view.indexOf(frame, chunk.lane_)]);
       });
-      chunk.samples_[t * chunk.stride_] = restore ? number : 0;
-      ++count;
     }
-    return count;
   }
 
   Number* samples_;

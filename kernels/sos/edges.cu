@@ -1,23 +1,54 @@
+#include <algorithm>
+
 #include "kernels/common/launch.cuh"
 #include "kernels/sos/launch.h"
 
 namespace cudadsp::kernels {
 namespace {
 
+constexpr int kSearchThreads = 256;
+
 template <class Job>
 __global__ void runItems(Job job, std::int64_t items) {
   forEachItem(items, job);
 }
 
+// A block takes `width` lanes, and the threads of a lane share its frames.
+template <class Job>
+__global__ void runSearch(Job job, int width) {
+  const FiniteSearch& search = job.search;
+  const int rows = static_cast<int>(blockDim.x) / width;
+  const int row = static_cast<int>(threadIdx.x) / width;
+  const int item = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
+  const int lane = search.firstLane + item;
+  const bool wanted = item < search.lanes && job.wants(lane);
+  const bool searches = wanted && search.frames > 0 && !search.input.isFinite(0, lane);
+  std::int64_t* found = dynamicShared<std::int64_t>() + threadIdx.x;
+  *found = searches ? search.input.firstFinite(lane, row, search.frames, rows) : 0;
+  __syncthreads();
+  if (row > 0 || !wanted) return;
+  std::int64_t frame = *found;
+  for (int i = 1; searches && i < rows; ++i) frame = std::min(frame, found[i * width]);
+  job(lane, frame);
+}
+
+template <class Job>
+cudaError_t launchJob(const Stream& stream, const Job& job) {
+  if constexpr (SearchJob<Job>) {
+    const int width = std::clamp(job.search.lanes / stream.multiprocessors, 1, kSearchThreads);
+    const Grid grid{static_cast<unsigned>(divideUp(job.search.lanes, width)),
+                    static_cast<unsigned>(kSearchThreads / width * width),
+                    sizeof(std::int64_t) * kSearchThreads};
+    return launch(runSearch<Job>, grid, stream, job, width);
+  } else {
+    return launch(runItems<Job>, gridForItems(job.items(), stream), stream, job, job.items());
+  }
+}
+
 }  // namespace
 
 cudaError_t launchEdgeJob(const Stream& stream, const EdgeJob& job) {
-  return std::visit(
-      [&]<class Job>(const Job& chosen) {
-        return launch(runItems<Job>, gridForItems(chosen.items(), stream), stream, chosen,
-                      chosen.items());
-      },
-      job);
+  return std::visit([&](const auto& chosen) { return launchJob(stream, chosen); }, job);
 }
 
 }  // namespace cudadsp::kernels

@@ -2,7 +2,6 @@
 // number of independent items, so both backends run this same code.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <variant>
 
@@ -10,13 +9,64 @@
 
 namespace cudadsp {
 
+// Where a job looks for each lane's first finite sample.
+struct FiniteSearch {
+  SampleView input;
+  std::int64_t frames = 0;
+  int lanes = 0;
+  int firstLane = 0;
+};
+
+// Its items are the lanes that it `wants`. The backend searches, and calls it with the lane and the
+// frame, which is `search.frames` if there is none.
+template <class Job>
+concept SearchJob = requires(Job job) { job.search; };
+
+// Starts channels as if their first finite sample had always been there. One that has none yet
+// waits at rest for a later job. With no frames to search, a channel starts from rest for good.
+struct ChannelStart {
+  FiniteSearch search;
+  bool onlyWaiting = false;
+  int lanes = 0;
+  int states = 0;
+  const double* steady = nullptr;
+  double* state = nullptr;  // [state][lane]
+  double* held = nullptr;
+  std::uint8_t* waiting = nullptr;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE bool wants(int lane) const {
+    return !onlyWaiting || waiting[lane] != 0;
+  }
+
+  CUDADSP_HOST_DEVICE void operator()(int lane, std::int64_t frame) const {
+    const bool found = frame < search.frames;
+    const double level = found ? search.input.at(frame, lane) : 0;
+    for (std::int64_t i = 0; i < states; ++i) state[i * lanes + lane] = steady[i] * level;
+    held[lane] = level;
+    waiting[lane] = !found && search.frames > 0 ? 1 : 0;
+  }
+};
+
+// Copies each lane's first finite sample.
+struct FirstFinite {
+  FiniteSearch search;
+  const double* otherwise = nullptr;
+  double* result = nullptr;
+
+  [[nodiscard]] static CUDADSP_HOST_DEVICE bool wants(int /*lane*/) { return true; }
+
+  CUDADSP_HOST_DEVICE void operator()(int lane, std::int64_t frame) const {
+    result[lane] = frame < search.frames ? search.input.at(frame, lane) : otherwise[lane];
+  }
+};
+
 // Sets the state to what a constant at the input's level leads to. If there is an earlier filter,
 // what its state holds beyond that level is mapped over.
 struct StateStart {
   SampleView input;
-  int frames = 1;  // over which the level is measured; none means silence
+  int frames = 1;                // over which the level is measured
+  const double* held = nullptr;  // each lane's last finite sample before them; zero if not given
   int lanes = 0;
-  int onlyChannel = -1;  // if given, the others keep their state
   int states = 0;
   const double* steady = nullptr;
   double* state = nullptr;  // [state][lane]
@@ -26,20 +76,20 @@ struct StateStart {
   const double* earlierState = nullptr;
   const double* map = nullptr;  // [state][earlier state]
 
-  [[nodiscard]] std::int64_t items() const {
-    return onlyChannel < 0 ? lanes : input.lanesPerChannel();
-  }
+  [[nodiscard]] std::int64_t items() const { return lanes; }
 
   CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
-    const int lane = static_cast<int>(item) + std::max(onlyChannel, 0) * input.lanesPerChannel();
+    const auto lane = static_cast<int>(item);
+    double sample = held != nullptr ? held[lane] : 0;
     double sum = 0;
     double weights = 0;
     for (int t = 0; t < frames; ++t) {
       const double weight = (t + 1.0) * (frames - t);  // tapered, so that tones hardly count
-      sum += weight * input.finiteAt(t, lane);
+      if (input.isFinite(t, lane)) sample = input.at(t, lane);
+      sum += weight * sample;
       weights += weight;
     }
-    const double level = frames > 0 ? sum / weights : 0;
+    const double level = sum / weights;
     for (std::int64_t i = 0; i < states; ++i) {
       double value = steady[i] * level;
       for (std::int64_t j = 0; j < earlierStates; ++j) {
@@ -53,21 +103,30 @@ struct StateStart {
 
 // Continues a signal beyond its edge, mirrored in the edge's sample.
 struct OddExtension {
-  SampleView inward;   // from the edge's own frame
-  SampleView outward;  // of floats, from the first frame beyond it
+  SampleView signal;  // the frames next to the edge's own, earliest first
+  SampleView mirror;  // of floats: where each of those goes
   std::int64_t frames = 0;
   int lanes = 0;
+  // For each lane, as the filter takes them: the sample before `signal`, and the edge's.
+  const double* held = nullptr;
+  const double* edge = nullptr;
 
   [[nodiscard]] std::int64_t items() const { return frames * lanes; }
 
+  // A finite sample also writes for the non-finite ones after it, so that none has to look back.
   CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
-    const std::int64_t frame = item / lanes;
+    const std::int64_t first = item / lanes;
     const auto lane = static_cast<int>(item % lanes);
-    const double value = 2 * inward.finiteAt(0, lane) - inward.finiteAt(frame + 1, lane);
-    visitFloat(outward.type, [&](auto real) {
+    const bool finite = signal.isFinite(first, lane);
+    if (!finite && first > 0) return;
+    const double value = 2 * edge[lane] - (finite ? signal.at(first, lane) : held[lane]);
+    const std::int64_t end = signal.firstFinite(lane, first + 1, frames);
+    visitFloat(mirror.type, [&](auto real) {
       using Real = decltype(real);
-      reinterpret_cast<Real*>(outward.data)[outward.indexOf(frame, lane)] =
-          static_cast<Real>(value);
+      for (std::int64_t frame = first; frame < end; ++frame) {
+        reinterpret_cast<Real*>(mirror.data)[mirror.indexOf(frame, lane)] =
+            static_cast<Real>(value);
+      }
     });
   }
 };
@@ -97,6 +156,6 @@ struct Crossfade {
   }
 };
 
-using EdgeJob = std::variant<StateStart, OddExtension, Crossfade>;
+using EdgeJob = std::variant<ChannelStart, FirstFinite, StateStart, OddExtension, Crossfade>;
 
 }  // namespace cudadsp

@@ -97,6 +97,13 @@ struct TripShape {
   }
 };
 
+// In shared memory, where they take no registers.
+struct alignas(kVectorBytes) WalkFlags {
+  std::uint64_t loadBarrier;
+  std::uint64_t mark;  // the trip's `nonFiniteMark` as the walk began
+  int tileWasSpoiled;
+};
+
 struct Trip {
   // Equal or apart, and either both time-major or neither.
   SampleView input;
@@ -119,12 +126,38 @@ struct Trip {
   std::uint64_t* nonFiniteMark = nullptr;
   std::uint64_t mark = 0;
 
+  // Each lane's last finite sample, carried on. Without it, each walk begins with zero.
+  double* held = nullptr;
+  // With `held` and several segments. A thread of the survey writes `searchMark` in its note if it
+  // finds no finite sample, so no note may hold that yet.
+  double* segmentHeld = nullptr;         // scratch, [segment][lane]
+  std::uint64_t* searchNotes = nullptr;  // [segment][block][thread]
+  std::uint64_t searchMark = 0;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE double* heldBefore(std::int64_t segment) const {
+    return segmentHeld + segment * lanes;
+  }
   [[nodiscard]] int stages() const { return stagesOf(sections); }
-  // For the tile, the scan's exchange, the tables, the carried states and the barrier of bulk
-  // loads.
+  // For the tile, the scan's exchange, the tables, the carried states, the flags
+  // and the held samples.
   [[nodiscard]] int sharedBytes() const {
     return shape.tileBytes() + kStateBytes * (shape.threads + stages() * shape.width) +
-           stages() * static_cast<int>(sizeof(ExactTables)) + kVectorBytes;
+           stages() * static_cast<int>(sizeof(ExactTables)) +
+           static_cast<int>(sizeof(WalkFlags) + sizeof(double) * shape.width);
+  }
+};
+
+struct Walk {
+  // A survey writes no output. It finds the state after each segment but the last, as if it began
+  // at rest, and reads only the `surveyFrames`, in whole chunks, that still matter by then.
+  bool survey;
+  std::int64_t surveyFrames;
+  bool bulkCopies;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFrame(const Trip& trip,
+                                                            std::int64_t segment) const {
+    const std::int64_t length = trip.shape.segmentFrames;
+    return segment * length + (survey ? length - surveyFrames : 0);
   }
 };
 

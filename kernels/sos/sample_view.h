@@ -28,13 +28,13 @@ struct SampleView {
     return frame * frameStride + channelOf(lane) * channelStride + (complex ? lane % 2 : 0);
   }
 
-  [[nodiscard]] SampleView from(std::int64_t frame) const {
+  [[nodiscard]] CUDADSP_HOST_DEVICE SampleView from(std::int64_t frame) const {
     SampleView view = *this;
     view.data += frame * frameStride * sampleBytes(type);
     return view;
   }
   // The frames before `frame`, latest first.
-  [[nodiscard]] SampleView backFrom(std::int64_t frame) const {
+  [[nodiscard]] CUDADSP_HOST_DEVICE SampleView backFrom(std::int64_t frame) const {
     SampleView view = from(frame - 1);
     view.frameStride = -frameStride;
     return view;
@@ -51,9 +51,34 @@ struct SampleView {
              (!complex || std::isfinite(numbers[indexOf(frame, lane ^ 1)]));
     });
   }
-  // What a filter takes in.
-  [[nodiscard]] CUDADSP_HOST_DEVICE double finiteAt(std::int64_t frame, int lane) const {
-    return isFinite(frame, lane) ? at(frame, lane) : 0;
+  // The first of `frame`, `frame + step`, ... that is finite, or `end` if none before that is.
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFinite(int lane, std::int64_t frame,
+                                                             std::int64_t end, int step = 1) const {
+    if (isFloat(type)) frame = skipNonFiniteBatches(lane, frame, end, step);
+    while (frame < end && !isFinite(frame, lane)) frame += step;
+    return frame < end ? frame : end;
+  }
+
+ private:
+  // With no branch within a batch, so that a card has all its loads under way at once. Zero
+  // times a non-finite number is NaN.
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t skipNonFiniteBatches(int lane, std::int64_t frame,
+                                                                      std::int64_t end,
+                                                                      std::int64_t step) const {
+    constexpr int kBatch = 8;
+    return visitFloat(type, [&](auto real) {
+      const auto* own = reinterpret_cast<const decltype(real)*>(data) + indexOf(0, lane);
+      const auto* other = complex ? own + (lane ^ 1) - lane : own;
+      for (; frame + (kBatch - 1) * step < end; frame += kBatch * step) {
+        int finite = 0;
+        for (int i = 0; i < kBatch; ++i) {
+          const std::int64_t index = (frame + i * step) * frameStride;
+          finite += std::isfinite(0 * own[index] + other[index]) ? 1 : 0;
+        }
+        if (finite > 0) break;
+      }
+      return frame;
+    });
   }
 };
 

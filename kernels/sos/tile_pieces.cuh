@@ -23,6 +23,13 @@ CUDADSP_DEVICE int skewOf(const Number* address) {
                           sizeof(Number));
 }
 
+// Keeps the compiler from working out what follows from `value` before a loop, which costs
+// registers.
+CUDADSP_DEVICE int unforeseen(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 struct TileArea {
   std::int64_t firstFrame;
   int firstLane;

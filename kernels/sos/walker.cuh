@@ -4,17 +4,10 @@
 #include <type_traits>
 
 #include "kernels/sos/chunk.cuh"
+#include "kernels/sos/hold.cuh"
 #include "kernels/sos/tile_copy.cuh"
 
 namespace cudadsp::kernels {
-
-struct Walk {
-  // A survey writes no output. It finds the state after each segment but the last, as if it began
-  // at rest, and reads only the `surveyFrames`, in whole chunks, that still matter by then.
-  bool survey;
-  std::int64_t surveyFrames;
-  bool bulkCopies;
-};
 
 CUDADSP_DEVICE double* segmentState(const Trip& trip, std::int64_t segment, int lane) {
   return trip.segmentStates + segment * 2 * trip.sections * trip.lanes + lane;
@@ -38,26 +31,27 @@ class Walker {
                   trip.bypassed[trip.input.channelOf(lane())] != 0) {}
 
   CUDADSP_DEVICE void run() const {
-    const std::int64_t begin =
-        walk_.survey ? end_ - walk_.surveyFrames : segment() * shape_.segmentFrames;
+    const std::int64_t begin = walk_.firstFrame(trip_, segment());
     const TileLayout<Number> layout(shape_);
-    BulkLoader loader(loadBarrier());
-    const bool marked = *trip_.nonFiniteMark == trip_.mark;
+    BulkLoader loader(&flags().loadBarrier);
+    if (threadIdx.x == 0) startCopy<sizeof trip_.mark>(&flags().mark, trip_.nonFiniteMark);
     startLoadingTables();
     if (index_ == 0) loadCarries(begin);
+    heldSamples().startLoading();
+    __syncwarp();  // or the compiler allows for a divided warp in the loop, which takes registers
 
     for (std::int64_t frame = begin; frame < end_; frame += shape_.tileFrames()) {
       const TileArea area = tileAt(frame);
       TileCopy<Number>(trip_.input, area, layout, walk_.bulkCopies).load(loader);
-      bool restores = marked;
-      unroll<kStages>([&]<int Stage> { runStage<Stage>(area, restores); });
+      unroll<kStages>([&]<int Stage> { runStage<Stage>(area); });
       if (!walk_.survey) {
-        if (restores && trip_.original.data)
-          chunkOf<1>(area).replaceNonFinite(trip_.original, true);
+        const bool restores = flags().mark == trip_.mark || flags().tileWasSpoiled != 0;
+        if (restores && trip_.original.data) chunkOf<1>(area).restoreNonFinite(trip_.original);
         TileCopy<Number>(trip_.output, area, layout, walk_.bulkCopies).store(trip_.tally);
       }
       __syncthreads();
     }
+    heldSamples().store();
   }
 
  private:
@@ -76,7 +70,7 @@ class Walker {
   }
 
   static CUDADSP_DEVICE std::int64_t segment() { return blockIdx.y; }
-  CUDADSP_DEVICE int lane() const { return firstLane_ + column_; }
+  CUDADSP_DEVICE int lane() const { return firstLane_ + unforeseen(column_); }
 
   // What follows the tile in shared memory, in order.
   CUDADSP_DEVICE double2* exchange() const {
@@ -86,8 +80,13 @@ class Walker {
   CUDADSP_DEVICE double2* carries(int stage) const {
     return tables() + kStages * kTableVectors + stage * kStageSections * shape_.width;
   }
-  CUDADSP_DEVICE std::uint64_t* loadBarrier() const {
-    return reinterpret_cast<std::uint64_t*>(carries(kStages));
+  CUDADSP_DEVICE WalkFlags& flags() const {
+    return *reinterpret_cast<WalkFlags*>(carries(kStages));
+  }
+  CUDADSP_DEVICE double2* held() const { return reinterpret_cast<double2*>(&flags() + 1); }
+
+  CUDADSP_DEVICE HeldSamples heldSamples() const {
+    return {trip_, walk_, shape_.width, exchange(), reinterpret_cast<double*>(held())};
   }
 
   CUDADSP_DEVICE TileArea tileAt(std::int64_t frame) const {
@@ -103,8 +102,12 @@ class Walker {
   CUDADSP_DEVICE Chunk<Real, Number, Count> chunkOf(const TileArea& area) const {
     TripShape shape = shape_;
     // Or the compiler keeps the address of every sample from stage to stage, and spills them.
-    if constexpr (Width == 0) asm volatile("" : "+r"(shape.width));
-    return {area, shape, index_, column_};
+    if constexpr (Width == 0) shape.width = unforeseen(shape.width);
+    if constexpr (std::is_same_v<Real, double>) {
+      return {area, shape, unforeseen(index_), unforeseen(column_)};
+    } else {
+      return {area, shape, index_, column_};
+    }
   }
 
   // The first tile's load waits for these too.
@@ -137,7 +140,7 @@ class Walker {
 
   // Only a table at a fixed place is read without a load for each thread.
   template <int Stage>
-  CUDADSP_DEVICE void runStage(const TileArea& area, bool& hadNonFinite) const {
+  CUDADSP_DEVICE void runStage(const TileArea& area) const {
     constexpr int kCount = std::min(Sections - Stage * kStageSections, int{kStageSections});
     const RoundedTables<Real>& rounded = rounded_.stages[Stage];
     const ExactTables& exact = reinterpret_cast<const ExactTables*>(tables())[Stage];
@@ -149,10 +152,15 @@ class Walker {
     }
     if constexpr (Stage > 0) {
       __syncthreads();
-    } else if (__any_sync(~0U, !std::isfinite(sum.values[0])) && zeroNonFinite(chunk)) {
-      // By the warp, because the other part of a complex sample is in the next thread.
-      hadNonFinite = true;
-      sum = chunkOf<kCount>(area).contribution(rounded);
+    } else {
+      const int spoiled = __syncthreads_or(!std::isfinite(sum.values[0]));
+      if (threadIdx.x == 0) flags().tileWasSpoiled = spoiled;
+      if (spoiled != 0) {
+        holdLastFinite(area);
+        sum = {};
+        if (!chunk.isEmpty()) sum = chunkOf<kCount>(area).contribution(rounded);
+      }
+      heldSamples().template takeLastOf<Number>(area);
     }
 
     const auto reach = static_cast<int>(std::min<std::int64_t>(exact.memoryChunks, shape_.chunks));
@@ -170,16 +178,13 @@ class Walker {
     if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(rounded, start.template as<Real>());
   }
 
-  // Returns whether there were any.
-  template <class Chunk>
-  CUDADSP_DEVICE bool zeroNonFinite(const Chunk& chunk) const {
-    const int samples = chunk.replaceNonFinite(trip_.input, false);
-    if (samples == 0) return false;
-    *trip_.nonFiniteMark = trip_.mark;
-    if (trip_.countsNonFinite && !walk_.survey && !(trip_.input.complex && lane() % 2 != 0)) {
-      addToTally(trip_.tally->nonFinite, samples);
-    }
-    return true;
+  CUDADSP_DEVICE void holdLastFinite(const TileArea& area) const {
+    const int samples = SpoiledTile<Number>::holdLastFinite(
+        {area.skew, area.frames, area.lanes, shape_.width, shape_.chunkFrames(),
+         trip_.input.lanesPerChannel() - 1, static_cast<int>(exchange() - dynamicShared<double2>()),
+         static_cast<int>(held() - dynamicShared<double2>())});
+    if (samples > 0) *trip_.nonFiniteMark = trip_.mark;
+    if (trip_.countsNonFinite && !walk_.survey) addToTally(trip_.tally->nonFinite, samples);
   }
 
   const Trip& trip_;

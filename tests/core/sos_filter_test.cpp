@@ -17,7 +17,6 @@ using enum FilterType;
 using enum SampleType;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Signal impulse(std::int64_t frames) {
   Signal signal(frames);
@@ -225,37 +224,6 @@ TEST_P(SosFilterTest, SilenceReachesExactZero) {
 
 TEST_P(SosFilterTest, FloatsAreNotClipped) {
   EXPECT_NEAR(filter(butterworth(Lowpass, 4, 1000), Signal(4800, 100)).back(), 100, 2e-4);
-}
-
-TEST_P(SosFilterTest, ANonFiniteSampleStaysInItsPlaceAndCountsAsZero) {
-  const std::array bad{kNan, kInfinity, -kInfinity};
-  for (const auto& [format, order, zeroPhase] : {std::tuple{audioFormat(3), 8, false},
-                                                 {audioFormat(1, F64), 12, false},
-                                                 {iqFormat(2), 4, false},
-                                                 {audioFormat(2), 10, true},
-                                                 {iqFormat(), 3, true}}) {
-    const auto lanes = static_cast<int>(format.numbersPerFrame());
-    const std::size_t parts = format.isComplex() ? 2 : 1;
-    const std::vector<std::size_t> places{0, 7, 8, 20001, 20002, 55555, 59999};
-    Signal input = noise(60000);
-    Signal clean = input;
-    for (const std::size_t place : places) {
-      input[place] = bad.at(place % bad.size());
-      std::fill_n(&clean[place - place % parts], parts, 0);
-    }
-    const Sos sos = butterworth(Lowpass, order, 3000);
-    const Signal expected = zeroPhase ? sosfiltfilt(sos, clean, lanes) : sosfilt(sos, clean, lanes);
-    const auto before = queue().readTally().nonFinite;
-    Signal output = filter(sos, input, format, {.zeroPhase = zeroPhase}, {100, 50000 / lanes});
-    EXPECT_EQ(queue().readTally().nonFinite - before, places.size());
-    for (const std::size_t place : places) {
-      for (std::size_t i = place - place % parts; i < place - place % parts + parts; ++i) {
-        EXPECT_TRUE(std::isnan(input[i]) ? std::isnan(output[i]) : output[i] == input[i]) << i;
-        output[i] = expected[i];
-      }
-    }
-    EXPECT_TRUE(holdsPromise(output, expected, clean, format.type));
-  }
 }
 
 TEST_P(SosFilterTest, TheFilterRecoversFromTheLargestFloat) {

@@ -117,3 +117,23 @@ def test_the_headphone_example_corrects_what_playbin_plays(backend, correction, 
     assert heard.shape == click.shape
     response = 20 * np.log10(2 * np.abs(np.fft.rfft(heard[:, 1].astype(float))))
     assert response[list(levels)] == pytest.approx(list(levels.values()), abs=1e-3)
+
+
+@pytest.mark.parametrize("first", [0, 700])
+@pytest.mark.parametrize("mode", ["start=steady", "zero-phase=true"])
+def test_nan_counts_as_the_last_finite_sample(backend, mode, first):
+    samples = noise(9000) + 1000
+    samples[first::900] = np.nan
+    finite = np.isfinite(samples)
+    sources = np.maximum.accumulate(np.where(finite, np.arange(len(samples)), finite.argmax()))
+    held = samples[sources].astype(float)
+    sections = signal.butter(4, 300, "high", fs=RATE, output="sos")
+    if mode == "start=steady":
+        expected, _ = signal.sosfilt(sections, held, zi=signal.sosfilt_zi(sections) * held[0])
+    else:
+        expected = signal.sosfiltfilt(sections, held)
+    element = f"cudasosfilter type=highpass cutoff=300 {mode}"
+    output = process(samples, audio_caps(RATE, 1), element, backend, np.float32).ravel()
+    assert np.array_equal(np.isnan(output), ~finite)
+    assert np.abs(output[finite]).max() < 10
+    assert_filter_accuracy(output[finite], expected[finite], held)

@@ -30,6 +30,8 @@ class Engine final : public SosEngine {
         tables_(queue),
         betweenTrips_(queue),
         segmentStates_(queue),
+        segmentHeld_(queue),
+        searchNotes_(queue),
         nonFiniteMark_(queue, sizeof mark_) {
     queue.clear(nonFiniteMark_.data(), sizeof mark_);
     for (std::span<const Section> rest = spec.cascade.sections; !rest.empty();) {
@@ -59,7 +61,8 @@ class Engine final : public SosEngine {
                        .tally = tally,
                        .countsNonFinite = whole.countsNonFinite,
                        .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
-                       .mark = mark_};
+                       .mark = mark_,
+                       .held = whole.held};
     for (Stages rest = stages_; !rest.empty();) {
       const std::size_t count = planLongestTrip(trip, rest, whole, choice);
       trip.tables = tablesOf(rest.front(), trip.shape.parts);
@@ -68,10 +71,7 @@ class Engine final : public SosEngine {
       } else {
         trip.original = whole.original;
       }
-      if (trip.shape.segments > 1) {
-        segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * trip.shape.segments);
-        trip.segmentStates = segmentStates_.as<double>();
-      }
+      if (trip.shape.segments > 1) provideForSurvey(trip);
       kernels::TripTables<Real> rounded{};
       std::ranges::transform(rest.first(count), rounded.stages, &Stage<Real>::rounded);
       launch(queue_, "filter", kernels::launchTrip<Real>, trip, rounded,
@@ -79,8 +79,26 @@ class Engine final : public SosEngine {
       rest = rest.subspan(count);
       trip.input = trip.output;
       trip.state += std::int64_t{2} * trip.sections * lanes_;
+      trip.held = nullptr;
       trip.countsNonFinite = false;
     }
+  }
+
+  void provideForSurvey(kernels::Trip& trip) {
+    const kernels::TripShape& shape = trip.shape;
+    segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * shape.segments);
+    trip.segmentStates = segmentStates_.as<double>();
+    if (trip.held == nullptr) return;
+    segmentHeld_.reserve(sizeof(double) * lanes_ * shape.segments);
+    trip.segmentHeld = segmentHeld_.as<double>();
+    const std::size_t noteBytes = sizeof searchMark_ * shape.segments *
+                                  kernels::divideUp(lanes_, shape.width) * shape.threads;
+    if (noteBytes > searchNotes_.capacity()) {
+      searchNotes_.reserve(noteBytes);
+      queue_.clear(searchNotes_.data(), searchNotes_.capacity());
+    }
+    trip.searchNotes = searchNotes_.as<std::uint64_t>();
+    trip.searchMark = ++searchMark_;
   }
 
   // Fills in what depends on how many of the stages the trip takes, and returns that count.
@@ -169,6 +187,9 @@ class Engine final : public SosEngine {
   DeviceMemory tables_;
   DeviceMemory betweenTrips_;
   DeviceMemory segmentStates_;
+  DeviceMemory segmentHeld_;
+  DeviceMemory searchNotes_;
+  std::uint64_t searchMark_ = 0;
   DeviceMemory nonFiniteMark_;
   std::uint64_t mark_ = 1;  // a new one for each piece of the stream, so that none needs clearing
 };

@@ -12,7 +12,8 @@
 
 namespace cudadsp {
 
-// One trip through all sections, in the direction of the views. Non-finite input counts as zero.
+// One trip through all sections, in the direction of the views. A non-finite sample counts as the
+// last finite one of its channel.
 struct SosPass {
   // Equal or apart, and either both time-major or neither.
   SampleView input;
@@ -22,6 +23,9 @@ struct SosPass {
   SampleView original;
   std::int64_t frames = 0;  // at least one
   double* state = nullptr;  // [state][lane], carried on
+  // Each lane's last finite sample, carried on. A pass over what the filter has computed needs
+  // none: that is non-finite only after an overflow, where any finite stand-in will do.
+  double* held = nullptr;
   bool countsNonFinite = false;
 };
 

@@ -1,6 +1,7 @@
 #include "gpucore/operators/sos/runner.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cudadsp {
 namespace {
@@ -44,6 +45,8 @@ SosRunner::SosRunner(Queue& queue, std::shared_ptr<const Cascade> cascade,
       steady_(queue, steadyState(cascade_->sections)),
       state_(queue, stateBytes()),
       spareState_(queue, settings.zeroPhase ? stateBytes() : 0),
+      waiting_(queue, lanes_),
+      heldBeforeMirror_(queue, settings.zeroPhase ? rowBytes() : 0),
       forwardOutput_(queue) {
   if (!settings.bypassChannels.empty()) {
     std::vector<std::uint8_t> bypassed(format.channels);
@@ -55,7 +58,7 @@ SosRunner::SosRunner(Queue& queue, std::shared_ptr<const Cascade> cascade,
 }
 
 void SosRunner::run(const SosSpan& span, const SampleView& output) {
-  resetChannels(span.input);
+  startChannels(span);
   if (cascade_->goal.zeroPhase) {
     runBothWays(span, output);
   } else {
@@ -69,23 +72,43 @@ void SosRunner::takeOver(const SosRunner& earlier, const std::vector<double>& ma
   const DeviceMemory mapOnDevice(queue_, map);
   StateStart start = steadyStart(span.input, state_);
   start.frames = static_cast<int>(std::min(span.frames + span.following, kLevelFrames));
+  start.held = earlier.heldIn(earlier.state_);
   start.earlierStates = earlier.states();
   start.earlierSteady = earlier.steady_.as<double>();
   start.earlierState = earlier.state_.as<double>();
   start.map = mapOnDevice.as<double>();
   runEdgeJob(queue_, start);
+  queue_.copy(heldIn(state_), start.held, rowBytes());
+  if (startsSteady()) queue_.copy(waiting_.data(), earlier.waiting_.data(), lanes_);
   channelsToReset_ = earlier.channelsToReset_;
   begun_ = true;
 }
 
-void SosRunner::resetChannels(const SampleView& input) {
+void SosRunner::startChannels(const SosSpan& span) {
+  const ChannelStart all{.search = {span.input, span.frames + span.following, lanes_},
+                         .onlyWaiting = begun_,
+                         .lanes = lanes_,
+                         .states = states(),
+                         .steady = steady_.as<double>(),
+                         .state = state_.as<double>(),
+                         .held = heldIn(state_),
+                         .waiting = waiting_.as<std::uint8_t>()};
   for (const int channel : channelsToReset_) {
-    StateStart start = steadyStart(input, state_);
-    start.frames = start_ == FilterStart::Steady ? 1 : 0;
-    start.onlyChannel = channel;
-    runEdgeJob(queue_, start);
+    ChannelStart one = all;
+    one.search.lanes = span.input.lanesPerChannel();
+    one.search.firstLane = channel * one.search.lanes;
+    if (start_ == FilterStart::Rest) one.search.frames = 0;
+    one.onlyWaiting = false;
+    runEdgeJob(queue_, one);
   }
   channelsToReset_.clear();
+  if (!startsSteady()) {
+    if (!begun_) queue_.clear(state_.data(), stateBytes());
+    return;
+  }
+  // For all new frames, because only the device knows whether a channel still waits.
+  if (!begun_ || all.search.frames > framesSearched_) runEdgeJob(queue_, all);
+  framesSearched_ = span.following;
 }
 
 StateStart SosRunner::steadyStart(const SampleView& input, const DeviceMemory& state) const {
@@ -97,13 +120,12 @@ StateStart SosRunner::steadyStart(const SampleView& input, const DeviceMemory& s
 }
 
 void SosRunner::runForward(const SosSpan& span, const SampleView& output) {
-  if (!begun_ && start_ == FilterStart::Steady) runEdgeJob(queue_, steadyStart(span.input, state_));
-  if (!begun_ && start_ == FilterStart::Rest) queue_.clear(state_.data(), stateBytes());
   engine_->run({.input = span.input,
                 .output = output,
                 .original = span.input,
                 .frames = span.frames,
                 .state = state_.as<double>(),
+                .held = heldIn(state_),
                 .countsNonFinite = counts_});
 }
 
@@ -115,24 +137,40 @@ void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
   const std::int64_t total = known + endPadding;
   const SampleView forward =
       scratchView(forwardOutput_, span.input, lanes_, total, innerTypeOf(*cascade_));
-  const auto onSpareState = [&](const SampleView& from, const SampleView& to, std::int64_t frames) {
+  const auto onSpareState = [&](const SampleView& from, const SampleView& to, std::int64_t frames,
+                                double* held = nullptr) {
     if (frames == 0) return;
-    engine_->run(
-        {.input = from, .output = to, .frames = frames, .state = spareState_.as<double>()});
+    engine_->run({.input = from,
+                  .output = to,
+                  .frames = frames,
+                  .state = spareState_.as<double>(),
+                  .held = held});
   };
 
-  if (!begun_) runIn(span.input, forward, padding);
+  if (!begun_ && padding > 0) runIn(span.input, forward, padding);
+  const std::int64_t firstMirrored = known - 1 - endPadding;
+  if (endPadding > 0) {
+    runEdgeJob(queue_, FirstFinite{{span.input.backFrom(firstMirrored), firstMirrored, lanes_},
+                                   heldIn(state_),
+                                   heldBeforeMirror_.as<double>()});
+  }
   engine_->run({.input = span.input,
                 .output = forward,
                 .frames = span.frames,
                 .state = state_.as<double>(),
+                .held = heldIn(state_),
                 .countsNonFinite = counts_});
 
-  queue_.copy(spareState_.data(), state_.data(), stateBytes());
-  onSpareState(span.input.from(span.frames), forward.from(span.frames), ahead);
+  if (span.endsSignal && span.following == 0) {
+    std::swap(spareState_, state_);
+  } else {
+    queue_.copy(spareState_.data(), state_.data(), stateBytes());
+  }
+  onSpareState(span.input.from(span.frames), forward.from(span.frames), ahead, heldIn(spareState_));
   if (endPadding > 0) {
     runEdgeJob(queue_,
-               OddExtension{span.input.backFrom(known), forward.from(known), endPadding, lanes_});
+               OddExtension{span.input.from(firstMirrored), forward.backFrom(total), endPadding,
+                            lanes_, heldBeforeMirror_.as<double>(), heldIn(spareState_)});
     onSpareState(forward.from(known), forward.from(known), endPadding);
   }
 
@@ -147,8 +185,9 @@ void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
 
 // Brings the state up to the signal's first frame, through the padding before it.
 void SosRunner::runIn(const SampleView& input, const SampleView& scratch, std::int64_t padding) {
-  if (padding == 0) return runEdgeJob(queue_, steadyStart(input, state_));
-  runEdgeJob(queue_, OddExtension{input, scratch.backFrom(padding), padding, lanes_});
+  const double* first = heldIn(state_);
+  runEdgeJob(queue_,
+             OddExtension{input.from(1), scratch.backFrom(padding), padding, lanes_, first, first});
   runEdgeJob(queue_, steadyStart(scratch, state_));
   engine_->run(
       {.input = scratch, .output = scratch, .frames = padding, .state = state_.as<double>()});

@@ -54,9 +54,17 @@ class SosRunner {
 
  private:
   [[nodiscard]] int states() const { return 2 * static_cast<int>(cascade_->sections.size()); }
-  [[nodiscard]] std::size_t stateBytes() const { return sizeof(double) * states() * lanes_; }
+  // The sections' states and, as one more row, each lane's last finite sample.
+  [[nodiscard]] std::size_t stateBytes() const { return (states() + 1) * rowBytes(); }
+  [[nodiscard]] std::size_t rowBytes() const { return sizeof(double) * lanes_; }
+  [[nodiscard]] double* heldIn(const DeviceMemory& state) const {
+    return state.as<double>() + std::int64_t{states()} * lanes_;
+  }
+  [[nodiscard]] bool startsSteady() const {
+    return start_ == FilterStart::Steady || cascade_->goal.zeroPhase;
+  }
   [[nodiscard]] StateStart steadyStart(const SampleView& input, const DeviceMemory& state) const;
-  void resetChannels(const SampleView& input);
+  void startChannels(const SosSpan& span);
   void runForward(const SosSpan& span, const SampleView& output);
   void runBothWays(const SosSpan& span, const SampleView& output);
   void runIn(const SampleView& input, const SampleView& scratch, std::int64_t padding);
@@ -70,9 +78,12 @@ class SosRunner {
   DeviceMemory steady_;
   DeviceMemory state_;       // of the forward pass, at the start of the next span
   DeviceMemory spareState_;  // for looking ahead, and for the way back
+  DeviceMemory waiting_;     // for each lane, whether a steady start still lacks a finite sample
+  DeviceMemory heldBeforeMirror_;  // before the frames that the padding at the end mirrors
   DeviceMemory forwardOutput_;
   std::unique_ptr<SosEngine> engine_;
   std::set<int> channelsToReset_;
+  std::int64_t framesSearched_ = 0;  // for a finite sample, from the start of the next span
   bool begun_ = false;
   bool counts_ = true;
 };

@@ -11,7 +11,7 @@ namespace cudadsp {
 
 enum class FilterStart : std::uint8_t {
   Rest,    // as scipy.signal.sosfilt
-  Steady,  // as if the first sample had always been there
+  Steady,  // as if the first finite sample had always been there
 };
 inline constexpr std::array kFilterStartNames{"rest", "steady"};
 
