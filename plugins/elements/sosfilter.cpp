@@ -68,6 +68,9 @@ class SosFilterElement final : public Element {
     warnIfRefused(owner(), [&] {
       if (tuner_.apply(filter)) publishCascade(*filter.cascade());
     });
+    if (const auto warning = tuner_.takeWarning(filter.inputFormat().rate)) {
+      postWarning(owner(), *warning);
+    }
   }
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {

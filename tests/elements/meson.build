@@ -5,6 +5,7 @@ element_test_sources = files(
   'demod_test.cpp',
   'devices_test.cpp',
   'endurance_test.cpp',
+  'equalizer_bands_test.cpp',
   'event_sequences_test.cpp',
   'faults_test.cpp',
   'fft_test.cpp',
