@@ -22,6 +22,11 @@ void fillSamples(Queue& /*queue*/, const Fill& fill) {
   });
 }
 
+void repackSamples(Queue& /*queue*/, const Repacking& repacking) {
+  const Repacking repack = repacking;  // a copy, which the bytes written cannot alias
+  for (std::int64_t i = 0; i < repack.numbers; ++i) repack(i);
+}
+
 void transposeSamples(Queue& /*queue*/, const Transposition& transposition) {
   constexpr std::int64_t kRowsInCache = 32;
   visitItem(transposition, [t = transposition]<class Item>(Item) {

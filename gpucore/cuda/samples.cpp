@@ -13,6 +13,10 @@ void fillSamples(Queue& queue, const Fill& fill) {
   launch(queue, "fill samples", kernels::launchFill, fill);
 }
 
+void repackSamples(Queue& queue, const Repacking& repacking) {
+  launch(queue, "repack samples", kernels::launchRepacking, repacking);
+}
+
 void transposeSamples(Queue& queue, const Transposition& transposition) {
   launch(queue, "transpose samples", kernels::launchTransposition, transposition);
 }

@@ -19,25 +19,27 @@ std::int64_t framesThatFit(std::size_t frameBytes) {
   return static_cast<std::int64_t>(std::max(Runner::kLargestBufferBytes / frameBytes, 1UL));
 }
 
+bool hasPlanes(const StoredFormat& format) { return format.planar && format.stream.channels > 1; }
+
 }  // namespace
 
-Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, Planar planar,
-               Listener& listener)
+Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredFormat input,
+               StoredFormat output, Listener& listener)
     : link_(std::move(link)),
       op_(std::move(op)),
-      planar_{planar.input && op_->inputFormat().channels > 1,
-              planar.output && op_->outputFormat().channels > 1},
+      input_(std::move(input)),
+      output_(std::move(output)),
       listener_(listener),
       deviceBlock_(link_->work(), op_->inputFormat().frameBytes()),
       inputScratch_(link_->work()),
-      outputScratch_(link_->work()) {}
+      outputScratch_{DeviceMemory(link_->work()), DeviceMemory(link_->work())} {}
 
 std::int64_t Runner::wholeFrames(std::size_t bytes) const {
-  return static_cast<std::int64_t>(bytes / op_->inputFormat().frameBytes());
+  return static_cast<std::int64_t>(bytes / input_.frameBytes());
 }
 
 std::size_t Runner::inputBytes(std::int64_t frames) const {
-  return static_cast<std::size_t>(frames) * op_->inputFormat().frameBytes();
+  return static_cast<std::size_t>(frames) * input_.frameBytes();
 }
 
 std::int64_t Runner::framesTaken() const {
@@ -46,12 +48,17 @@ std::int64_t Runner::framesTaken() const {
 
 std::int64_t Runner::largestOutput() const {
   if (op_->outputFormat().kind == StreamKind::Video) return 1;
-  return framesThatFit(op_->outputFormat().frameBytes());
+  return framesThatFit(std::max(op_->outputFormat().frameBytes(), output_.frameBytes()));
 }
 
 // The most of `frames` whose output stays within the bound, and at least one.
 std::int64_t Runner::sliceOf(std::int64_t frames) const {
   const std::int64_t bound = largestOutput();
+  // An average makes little output for its work, and a stop has to wait for a whole slice.
+  if (input_.stream.isSignal() && output_.stream.kind == StreamKind::Spectrum) {
+    const bool onCpu = link_->device().backend() == Backend::Cpu;
+    frames = std::min(frames, bound * output_.stream.spectrum.hop * (onCpu ? 1 : 64));
+  }
   if (op_->outputFrames(frames) <= bound) return frames;
   std::int64_t fits = 1;
   while (frames - fits > 1) {
@@ -62,7 +69,7 @@ std::int64_t Runner::sliceOf(std::int64_t frames) const {
 }
 
 void Runner::push(std::span<const std::byte> bytes) {
-  if (planar_.input) {
+  if (hasPlanes(input_)) {
     if (inputBytes(wholeFrames(bytes.size())) != bytes.size()) {
       throw FormatError("a non-interleaved buffer of ", bytes.size(),
                         " bytes does not hold the same whole number of samples for each channel");
@@ -123,8 +130,10 @@ void Runner::flushBlock() {
   flushDeviceBlock();
 }
 
-void Runner::drain() {
-  while (const std::int64_t frames = std::min(op_->drainFrames(), largestOutput())) {
+void Runner::drain(std::int64_t endFrame) {
+  while (op_->drainFrames() > 0 && op_->framesOut() < endFrame) {
+    const std::int64_t frames =
+        std::min({op_->drainFrames(), endFrame - op_->framesOut(), largestOutput()});
     if (!produce(frames, nullptr, [&](void* target) { op_->drain({target, frames}); })) return;
   }
 }
@@ -152,10 +161,20 @@ bool Runner::processBuffer(Buffer& buffer, std::size_t offset, std::int64_t fram
 // `source`, if there is one, holds `data` and must learn how long it is read.
 bool Runner::processFrames(const std::byte* data, std::int64_t frames, Buffer* source) {
   const StreamFormat& format = op_->inputFormat();
-  if (!planar_.input && deviceBlock_.frames() == 0 && frames >= minBlock_) {
+  if (input_.packing != Packing{}) {
+    inputScratch_.reserve(frames * format.frameBytes());
+    repackSamples(link_->work(), {data,
+                                  input_.packing,
+                                  inputScratch_.data(),
+                                  {},
+                                  format.type,
+                                  frames * format.numbersPerFrame()});
+    data = inputScratch_.data();
+  }
+  if (!hasPlanes(input_) && deviceBlock_.frames() == 0 && frames >= minBlock_) {
     return processSlices({data, frames, format.type}, source);
   }
-  if (planar_.input) {
+  if (hasPlanes(input_)) {
     transposeSamples(link_->work(), {data, frames, deviceBlock_.extend(frames), format.channels,
                                      format.channels, frames, format.type, false});
   } else {
@@ -185,19 +204,40 @@ bool Runner::processSlices(Input input, Buffer* source) {
   return true;
 }
 
+// Each pass that the output needs writes where the next one reads, and the last one to `target`.
+template <class Fill>
+void Runner::store(std::int64_t frames, void* target, Fill fill) {
+  const StreamFormat& made = op_->outputFormat();
+  const SampleType type = output_.stream.type;
+  const std::int64_t numbers = frames * made.numbersPerFrame();
+  const bool converts = type != made.type;
+  const bool repacks = output_.packing != Packing{};
+  int passes = int{converts} + int{hasPlanes(output_)} + int{repacks};
+  void* data = nullptr;
+  const auto advance = [&](SampleType written) {
+    if (passes-- == 0) return data = target;
+    DeviceMemory& scratch = outputScratch_.at(passes % 2);
+    scratch.reserve(numbers * sampleBytes(written));
+    return data = scratch.data();
+  };
+  fill(advance(made.type));
+  Queue& queue = link_->work();
+  if (converts) convertSamples(queue, {data, made.type, advance(type), type, numbers});
+  if (hasPlanes(output_)) {
+    transposeSamples(
+        queue, {data, made.channels, advance(type), frames, frames, made.channels, type, false});
+  }
+  if (repacks) repackSamples(queue, {data, {}, advance(type), output_.packing, type, numbers});
+}
+
 // One step: `fill` writes `frames` interleaved frames, which are then delivered.
 template <class Fill>
 bool Runner::produce(std::int64_t frames, Buffer* source, Fill fill) {
-  const StreamFormat& format = op_->outputFormat();
-  const std::size_t bytes = static_cast<std::size_t>(frames) * format.frameBytes();
-  BufferPtr output = frames > 0 ? Buffer::forResult(link_, bytes) : nullptr;
-  if (output && planar_.output) {
-    outputScratch_.reserve(bytes);
-    fill(outputScratch_.data());
-    transposeSamples(link_->work(), {outputScratch_.data(), format.channels, output->resultTarget(),
-                                     frames, frames, format.channels, format.type, false});
+  BufferPtr output = frames > 0 ? Buffer::forResult(link_, frames * output_.frameBytes()) : nullptr;
+  if (output) {
+    store(frames, output->resultTarget(), fill);
   } else {
-    fill(output ? output->resultTarget() : nullptr);
+    fill(nullptr);
   }
   EventPtr done = link_->work().record();
   if (source != nullptr) source->addReader(done);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "gpucore/operators/operator.h"
+#include "gpucore/operators/stored_format.h"
 #include "gpucore/runtime/buffer.h"
 #include "gpucore/runtime/frame_fifo.h"
 
@@ -28,19 +30,17 @@ class Runner {
     virtual bool deliver(BufferPtr output, std::int64_t frames) = 0;
   };
 
-  // Whether a buffer holds one channel after another, in place of frames.
-  struct Planar {
-    bool input = false;
-    bool output = false;
-  };
+  // `op` works on the link's work queue. Where it makes floats, `output` may have any sample type.
+  Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredFormat input,
+         StoredFormat output, Listener& listener);
 
-  // `op` works on the link's work queue.
-  Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, Planar planar,
-         Listener& listener);
-
+  [[nodiscard]] const StoredFormat& input() const { return input_; }
+  [[nodiscard]] const StoredFormat& output() const { return output_; }
+  void setOutput(StoredFormat output) { output_ = std::move(output); }
   [[nodiscard]] Operator& op() const { return *op_; }
   // The run's whole input frames so far, those that wait for a block included.
   [[nodiscard]] std::int64_t framesTaken() const;
+  [[nodiscard]] bool holdsPartOfAFrame() const { return hostBlock_.size() % inputBytes(1) != 0; }
 
   // Input waits until this many frames can be processed at once.
   void setMinBlock(std::int64_t frames) { minBlock_ = frames; }
@@ -52,8 +52,8 @@ class Runner {
 
   // Processes the whole frames that wait for a block.
   void flushBlock();
-  // Ends the run. Call flushBlock first.
-  void drain();
+  // Ends the run, at that output frame if it gets so far. Call flushBlock first.
+  void drain(std::int64_t endFrame = INT64_MAX);
   // Begins a new run, and returns the bytes that were left unprocessed.
   std::vector<std::byte> reset();
 
@@ -70,18 +70,21 @@ class Runner {
   bool flushDeviceBlock();
   template <class Fill>
   bool produce(std::int64_t frames, Buffer* source, Fill fill);
+  template <class Fill>
+  void store(std::int64_t frames, void* target, Fill fill);
   void throttle(EventPtr step);
 
   std::shared_ptr<Link> link_;
   std::unique_ptr<Operator> op_;
-  Planar planar_;
+  StoredFormat input_;
+  StoredFormat output_;
   Listener& listener_;
   std::int64_t minBlock_ = 0;
   // Frames that wait on the device are older than bytes that wait on the host.
   FrameFifo deviceBlock_;
   std::vector<std::byte> hostBlock_;
   DeviceMemory inputScratch_;
-  DeviceMemory outputScratch_;
+  std::array<DeviceMemory, 2> outputScratch_;
   std::deque<EventPtr> inFlight_;
 };
 

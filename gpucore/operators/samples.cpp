@@ -21,6 +21,10 @@ void fillSamples(Queue& queue, const Fill& fill) {
   if (fill.numbers > 0) CUDADSP_DISPATCH(fillSamples, queue, fill);
 }
 
+void repackSamples(Queue& queue, const Repacking& repacking) {
+  if (repacking.numbers > 0) CUDADSP_DISPATCH(repackSamples, queue, repacking);
+}
+
 void transposeSamples(Queue& queue, const Transposition& transposition) {
   if (transposition.rows > 0 && transposition.columns > 0) {
     CUDADSP_DISPATCH(transposeSamples, queue, transposition);

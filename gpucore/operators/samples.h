@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "gpucore/runtime/queue.h"
+#include "kernels/common/repack.h"
 #include "kernels/common/sample_passes.h"
 
 namespace cudadsp {
@@ -12,6 +13,7 @@ namespace cudadsp {
 // From any type to a float type, or from a float type to any. Counts what it clips in the tally.
 void convertSamples(Queue& queue, const Conversion& conversion);
 void fillSamples(Queue& queue, const Fill& fill);
+void repackSamples(Queue& queue, const Repacking& repacking);
 void transposeSamples(Queue& queue, const Transposition& transposition);
 // Adds to the queue's tally. Integer samples cost nothing.
 void countNonFinite(Queue& queue, const SampleRange& samples);
@@ -22,6 +24,7 @@ void clearChannel(Queue& queue, std::byte* data, std::int64_t frames, int channe
 namespace cpu {
 void convertSamples(Queue& queue, const Conversion& conversion);
 void fillSamples(Queue& queue, const Fill& fill);
+void repackSamples(Queue& queue, const Repacking& repacking);
 void transposeSamples(Queue& queue, const Transposition& transposition);
 void countNonFinite(Queue& queue, const SampleRange& samples);
 }  // namespace cpu
@@ -29,6 +32,7 @@ void countNonFinite(Queue& queue, const SampleRange& samples);
 namespace cuda {
 void convertSamples(Queue& queue, const Conversion& conversion);
 void fillSamples(Queue& queue, const Fill& fill);
+void repackSamples(Queue& queue, const Repacking& repacking);
 void transposeSamples(Queue& queue, const Transposition& transposition);
 void countNonFinite(Queue& queue, const SampleRange& samples);
 }  // namespace cuda

@@ -81,6 +81,9 @@ struct StreamFormat {
   // Throws a FormatError that names the field, if no stream can have this format.
   void validate() const;
 
+  [[nodiscard]] bool isSignal() const {
+    return kind == StreamKind::Audio || kind == StreamKind::Iq;
+  }
   [[nodiscard]] bool isComplex() const;
   // Stored numbers: a complex value is two.
   [[nodiscard]] std::int64_t numbersPerFrame() const;

@@ -28,6 +28,8 @@ __global__ void countNonFinite(SampleRange range, Tally* tally) {
   addToTally(tally->nonFinite, count);
 }
 
+__global__ void repack(Repacking repacking) { forEachItem(repacking.numbers, repacking); }
+
 constexpr int kTileItems = 1024;
 constexpr int kTileSide = 32;
 constexpr int kTransposeThreads = 256;
@@ -98,6 +100,10 @@ cudaError_t launchFill(const Stream& stream, const Fill& fill) {
   return visitFloat(fill.type, [&]<class Real>(Real) {
     return launch(fillWith<Real>, gridForItems(fill.numbers, stream), stream, fill);
   });
+}
+
+cudaError_t launchRepacking(const Stream& stream, const Repacking& repacking) {
+  return launch(repack, gridForItems(repacking.numbers, stream), stream, repacking);
 }
 
 cudaError_t launchTransposition(const Stream& stream, const Transposition& transposition) {

@@ -57,8 +57,10 @@ elif gpu_archs == []
     query = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
     cards = query.returncode() == 0 ? query.stdout().replace('.', '').split() : []
   endif
-  # A card that is newer than the toolkit gets the nearest PTX. That of the oldest runs on every card.
-  foreach card : cards.length() > 0 ? cards : ['0']
+  # With no card to go by, the oldest PTX runs on all of them, and a server's H100 starts at once.
+  gpu_archs = cards.length() > 0 ? [] : ['@0@-virtual'.format(oldest_arch), '90']
+  # A card that is newer than the toolkit gets the nearest PTX.
+  foreach card : cards
     nearest = oldest_arch
     foreach arch : known_archs
       if arch > nearest and card.version_compare('>= @0@'.format(arch))
