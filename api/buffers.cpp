@@ -5,6 +5,7 @@
 #include "api/fence.h"
 #include "gpucore/error.h"
 #include "gpucore/runtime/interop.h"
+#include "plugins/base/end_run_event.h"
 #include "plugins/base/memory.h"
 #include "plugins/base/reset_channel_event.h"
 
@@ -98,6 +99,8 @@ GstBuffer* gst_cuda_dsp_buffer_new_wrapped(gint device, gconstpointer data, gsiz
   });
 }
 // NOLINTEND(readability-identifier-naming)
+
+GstEvent* gst_cuda_dsp_event_new_end_run() { return makeEndRunEvent(); }
 
 GstEvent* gst_cuda_dsp_event_new_reset_channel(gint channel) {
   return gst_event_new_custom(

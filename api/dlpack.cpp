@@ -81,6 +81,9 @@ DLManagedTensor* exportTensor(GstSample* sample, void* stream, GError** error) {
     throw FormatError("a sample needs a buffer and fixed caps to have a shape");
   }
   const PadFormat format = parseCaps(caps);
+  if (format.packing != Packing{}) {
+    throw FormatError("DLPack has no type for big-endian or padded samples");
+  }
   const DLDataType type = itemType(format.stream);
   auto tensor = std::make_unique<Tensor>();
   const GstAudioMeta* meta = format.planar ? gst_buffer_get_audio_meta(buffer) : nullptr;

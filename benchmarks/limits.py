@@ -71,11 +71,6 @@ REFUSALS = [
     Refusal("channels x fft-size", audio(3) + "cudastft fft-size=134217728", "268435456"),
     Refusal("channels x bands", audio(8192) + "cudamelspectrogram bands=65536", "268435456"),
     Refusal(
-        "hop x average",
-        audio() + "cudastft hop=2000000 average=1000000 output=power",
-        "1099511627776",
-    ),
-    Refusal(
         "hop x average in caps",
         spectrum("bins=3,fft-size=4,hop=2000000,average=1000000") + "cudaspectrummask",
         "1099511627776",

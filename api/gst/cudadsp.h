@@ -120,5 +120,15 @@ GstBuffer* gst_cuda_dsp_buffer_new_wrapped(gint device, gconstpointer data, gsiz
  */
 GstEvent* gst_cuda_dsp_event_new_reset_channel(gint channel);
 
+/**
+ * gst_cuda_dsp_event_new_end_run:
+ *
+ * Makes the event that marks the end of a clip. Each element puts out what it holds, passes the
+ * event on with any fields that were added to it, and starts afresh.
+ *
+ * Returns: (transfer full): the event
+ */
+GstEvent* gst_cuda_dsp_event_new_end_run(void);
+
 G_END_DECLS
 /* NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier,modernize-use-using) */

@@ -22,6 +22,7 @@ struct FormatName {
   const char* name;
   SampleType type;
   bool complex;
+  Packing packing{};
 };
 
 // Within a kind, the one to prefer comes first.
@@ -33,6 +34,13 @@ constexpr auto kFormats = std::to_array<FormatName>({
     {StreamKind::Audio, "S16LE", SampleType::S16, false},
     {StreamKind::Audio, "S8", SampleType::S8, false},
     {StreamKind::Audio, "U8", SampleType::U8, false},
+    {StreamKind::Audio, "S24_32LE", SampleType::S24, false, {.padded = true}},
+    {StreamKind::Audio, "F32BE", SampleType::F32, false, {.bigEndian = true}},
+    {StreamKind::Audio, "F64BE", SampleType::F64, false, {.bigEndian = true}},
+    {StreamKind::Audio, "S32BE", SampleType::S32, false, {.bigEndian = true}},
+    {StreamKind::Audio, "S24BE", SampleType::S24, false, {.bigEndian = true}},
+    {StreamKind::Audio, "S24_32BE", SampleType::S24, false, {.bigEndian = true, .padded = true}},
+    {StreamKind::Audio, "S16BE", SampleType::S16, false, {.bigEndian = true}},
     {StreamKind::Iq, "CF32LE", SampleType::F32, true},
     {StreamKind::Iq, "CF64LE", SampleType::F64, true},
     {StreamKind::Iq, "CS16LE", SampleType::S16, true},
@@ -78,13 +86,17 @@ const FormatName& readFormat(const CapsFields& fields, StreamKind kind) {
   return first[fields.indexAmong("format", formatNames(kind, {}))];
 }
 
-const char* formatNameOf(const StreamFormat& stream) {
+bool stores(const FormatName& name, const StreamFormat& stream) {
+  return name.kind == stream.kind && name.type == stream.type && name.complex == stream.isComplex();
+}
+
+const char* formatNameOf(const PadFormat& format) {
+  const StreamFormat& stream = format.stream;
   if (stream.kind == StreamKind::Video) {
     return formatNames(stream.kind, {}).at(static_cast<std::size_t>(stream.video.pixelFormat));
   }
-  for (const FormatName& format : kFormats) {
-    if (format.kind != stream.kind) continue;
-    if (format.type == stream.type && format.complex == stream.isComplex()) return format.name;
+  for (const FormatName& name : kFormats) {
+    if (stores(name, stream) && name.packing == format.packing) return name.name;
   }
   throw FormatError(nameIn(kMediaTypes, stream.kind), " has no format for such samples");
 }
@@ -148,10 +160,17 @@ Owned<GstStructure> anyOf(StreamKind kind, Precisions precisions) {
 Precisions precisionsTakenBy(const GstStructure* wanted) {
   const StreamKind kind = kindOf(wanted);
   if (kind == StreamKind::Video) return {};
-  const auto takes = [&](Precisions precisions) {
-    return gst_structure_can_intersect(wanted, anyOf(kind, precisions).get()) != FALSE;
-  };
-  return {takes({.wide = false}), takes({.narrow = false})};
+  Precisions taken{false, false};
+  for (const FormatName& format : kFormats) {
+    if (format.kind != kind) continue;
+    const Owned<GstStructure> one(gst_structure_new(nameIn(kMediaTypes, kind), "format",
+                                                    G_TYPE_STRING, format.name, nullptr));
+    if (gst_structure_can_intersect(wanted, one.get()) == FALSE) continue;
+    // Integers are made from either.
+    taken.narrow |= format.type != SampleType::F64;
+    taken.wide |= format.type != SampleType::F32;
+  }
+  return taken.narrow || taken.wide ? taken : Precisions{};
 }
 
 Owned<GstStructure> inputFor(const GstStructure* wanted, StreamKind kind,
@@ -178,6 +197,7 @@ PadFormat parseCaps(const GstCaps* caps) {
   stream.kind = kindOf(structure);
   const FormatName& name = readFormat(fields, stream.kind);
   stream.type = name.type;
+  format.packing = name.packing;
   if (stream.kind == StreamKind::Video) {
     stream.video = readVideoFields(structure);
   } else {
@@ -198,7 +218,7 @@ PadFormat parseCaps(const GstCaps* caps) {
 Owned<GstCaps> makeCaps(const PadFormat& format) {
   const StreamFormat& stream = format.stream;
   Owned<GstCaps> caps(gst_caps_new_simple(nameIn(kMediaTypes, stream.kind), "format", G_TYPE_STRING,
-                                          formatNameOf(stream), nullptr));
+                                          formatNameOf(format), nullptr));
   GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
   if (stream.kind == StreamKind::Video) {
     writeVideoFields(structure, stream.video);
@@ -211,6 +231,15 @@ Owned<GstCaps> makeCaps(const PadFormat& format) {
   }
   if (stream.kind == StreamKind::Spectrum) writeSpectrumFields(structure, stream.spectrum);
   return caps;
+}
+
+std::vector<PadFormat> waysToStore(const StreamFormat& stream) {
+  if (stream.kind == StreamKind::Video) return {{stream}};
+  std::vector<PadFormat> ways;
+  for (const FormatName& name : kFormats) {
+    if (stores(name, stream)) ways.push_back({.stream = stream, .packing = name.packing});
+  }
+  return ways;
 }
 
 Owned<GstCaps> templateCaps(std::span<const StreamKind> kinds) {

@@ -4,23 +4,21 @@
 #include <gst/gst.h>
 
 #include <span>
+#include <vector>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/operators/stored_format.h"
 #include "plugins/base/handles.h"
 
 namespace cudadsp::gst {
 
-// A format, and the one thing about a stream's memory that operators never see.
-struct PadFormat {
-  StreamFormat stream;
-  bool planar = false;  // non-interleaved audio
-
-  bool operator==(const PadFormat&) const = default;
-};
+using PadFormat = StoredFormat;
 
 // Throws a FormatError that names the field, the value and the rule.
 PadFormat parseCaps(const GstCaps* caps);
 Owned<GstCaps> makeCaps(const PadFormat& format);
+
+// Each way that caps can name to pack the numbers of `stream`, the plain one first.
+std::vector<PadFormat> waysToStore(const StreamFormat& stream);
 
 // Every format of those kinds, for a pad template.
 Owned<GstCaps> templateCaps(std::span<const StreamKind> kinds);

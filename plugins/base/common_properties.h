@@ -1,9 +1,10 @@
-// The properties that every cuda* element has.
+// The properties that the base element reads.
 #pragma once
 
 #include <array>
 #include <climits>
 
+#include "gpucore/operators/output_format.h"
 #include "plugins/base/property.h"
 
 namespace cudadsp::gst {
@@ -34,5 +35,14 @@ inline constexpr IntProperty kMinBlock{
     .range = {0, 1 << 30},
     .initial = 0,
     .change = Change::Live};
+
+// For the elements that give a signal and list it. The base converts what their operator does not.
+inline constexpr ChoiceProperty<OutputFormat> kOutputFormat{
+    .name = "output-format",
+    .blurb =
+        "Integers are rounded, saturated and not dithered; auto is float if downstream takes it",
+    .typeName = "OutputFormat",
+    .names = kOutputFormatNames,
+    .initial = OutputFormat::Auto};
 
 }  // namespace cudadsp::gst

@@ -41,17 +41,16 @@ GstElementClass* parentClass = nullptr;
 GstElement* elementOf(void* object) { return static_cast<GstElement*>(object); }
 Parts& partsOf(void* object) { return *static_cast<Instance*>(object)->parts; }
 
+// GStreamer offers a refused event again and again, but its error is told once.
 template <class Result, class Body>
-Result onStream(GstObject* parent, Result onError, Body body) {
+Result onStream(GstObject* parent, Result onError, Body body) noexcept {
   Stream& stream = *partsOf(parent).stream;
-  return guarded(elementOf(parent), onError, [&]() -> Result {
-    try {
-      return body(stream);
-    } catch (...) {
-      stream.markFailed();
-      throw;
-    }
-  });
+  try {
+    return body(stream);
+  } catch (const std::exception& error) {
+    if (stream.markFailed()) postError(elementOf(parent), error);
+    return onError;
+  }
 }
 
 GstFlowReturn chain(GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
@@ -62,11 +61,7 @@ GstFlowReturn chain(GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
 gboolean sinkEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   if (!GST_EVENT_IS_SERIALIZED(event)) return gst_pad_event_default(pad, parent, event);
   Owned<GstEvent> owned(event);
-  return onStream(parent, gboolean{FALSE}, [&](Stream& stream) -> gboolean {
-    if (stream.isInARun() && isRepeated(pad, event)) return TRUE;
-    Owned<GstEvent> onward = stream.handle(std::move(owned));
-    return onward ? gst_pad_event_default(pad, parent, onward.release()) : TRUE;
-  });
+  return onStream(parent, false, [&](Stream& stream) { return stream.handle(std::move(owned)); });
 }
 
 GstClockTime lateBefore(GstEvent* qos) {
@@ -83,7 +78,10 @@ gboolean srcEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
       partsOf(parent).shared.lateBefore = lateBefore(event);
     if (seeksBackwards(event)) return FALSE;
     partsOf(parent).element->observeUpstream(event);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) return seekInOutputFrames(pad, parent, event);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
+      partsOf(parent).shared.seeks.noteSeek(event);
+      return seekInOutputFrames(pad, parent, event);
+    }
     return gst_pad_event_default(pad, parent, owned.release());
   });
 }
@@ -110,7 +108,7 @@ gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
       case GST_QUERY_ALLOCATION:
         // GStreamer lets a query through to a pad that is not active.
         if (isFlushing(pad)) return FALSE;
-        partsOf(parent).stream->proposeAllocation(query);
+        partsOf(parent).stream->processor().proposeAllocation(query);
         return TRUE;
       default:
         return gst_pad_query_default(pad, parent, query);
@@ -145,7 +143,8 @@ GstStateChangeReturn changeState(GstElement* owner, GstStateChange transition) {
       excuseSinksBehindEncoders(parts.srcPad);
     }
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-      parts.stream = std::make_unique<Stream>(owner, parts.srcPad, *parts.element, parts.shared);
+      parts.stream = std::make_unique<Stream>(owner, parts.sinkPad, parts.srcPad, *parts.element,
+                                              parts.shared);
     }
     if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) parts.shared.prerollWanted = true;
     const GstStateChangeReturn result = parentClass->change_state(owner, transition);
@@ -238,11 +237,11 @@ void Element::publish(std::string_view name, Settings::Value value) const {
 }
 
 Owned<GstBuffer> Element::copyToBuffer(const void* data, std::size_t bytes) const {
-  return partsOf(owner_).stream->copyToBuffer(data, bytes);
+  return partsOf(owner_).stream->processor().copyToBuffer(data, bytes);
 }
 
 void Element::pushEvent(Owned<GstEvent> event) const {
-  gst_pad_push_event(partsOf(owner_).srcPad, event.release());
+  partsOf(owner_).stream->pushEvent(std::move(event));
 }
 
 std::unique_ptr<Operator> makeOperatorOf(GstElement* owner, Queue& queue,

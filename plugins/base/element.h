@@ -75,6 +75,9 @@ class Element {
   // Whether the only output is a frame for the whole stream, at its end. Any thread may ask.
   [[nodiscard]] virtual bool waitsForTheEnd(const Settings& /*settings*/) const { return false; }
 
+  // Whether a hole in the input is shown as silence, where others leave it a hole.
+  [[nodiscard]] virtual bool fillsHoles(const Settings& /*settings*/) const { return false; }
+
   // The caps fields that come out as they went in, so that downstream's wishes reach upstream.
   // "format" stands for the precision. Any thread may ask.
   [[nodiscard]] virtual std::vector<const char*> keptFields(const Settings& /*settings*/) const {

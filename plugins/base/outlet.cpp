@@ -3,59 +3,87 @@
 #include <algorithm>
 #include <utility>
 
+#include "plugins/base/neighbours.h"
 #include "plugins/base/planes.h"
 
 namespace cudadsp::gst {
 namespace {
 
-// A quarter of what a queue holds by default.
-constexpr GstClockTime kLongDuration = GST_SECOND / 4;
+// A quarter of what a queue holds by default, as kLongHold is.
 constexpr std::size_t kLongBytes = std::size_t{2560} << 10;
 constexpr int kLongBuffers = 50;
 
 }  // namespace
 
-Owned<GstCaps> Outlet::peerCaps() const {
-  const Owned<GstCaps> possible(gst_pad_get_pad_template_caps(pad_));
-  return Owned<GstCaps>(gst_pad_peer_query_caps(pad_, possible.get()));
-}
-
-Owned<GstCaps> Outlet::downstreamCaps() const {
-  Owned<GstCaps> caps = peerCaps();
-  if (gst_caps_is_empty(caps.get()) != FALSE) {
-    const Owned<GstCaps> possible(gst_pad_get_pad_template_caps(pad_));
-    throw FormatError("the next element takes none of ", toString(possible.get()));
-  }
-  return caps;
-}
-
-PadFormat Outlet::agreeOn(const StreamFormat& stream, bool preferPlanar) const {
-  const Owned<GstCaps> downstream = downstreamCaps();
-  for (const bool planar : {preferPlanar, !preferPlanar}) {
-    PadFormat format{stream, planar && stream.kind == StreamKind::Audio};
-    if (gst_caps_can_intersect(makeCaps(format).get(), downstream.get()) != FALSE) return format;
-  }
-  throw FormatError("the output is ", toString(makeCaps({stream}).get()),
-                    ", but the next element takes only ", toString(downstream.get()));
+void Outlet::setCaps(Owned<GstCaps> caps) {
+  if (caps_ && gst_caps_is_equal(caps.get(), caps_.get()) != FALSE) return;
+  caps_ = std::move(caps);
+  // Caps that are refused show in the flow of the next buffer.
+  send(Owned<GstEvent>(gst_event_new_caps(caps_.get())));
 }
 
 void Outlet::setFormat(const PadFormat& format) {
-  if (caps_ && format == format_) return;
-  caps_ = makeCaps(format);
   format_ = format;
-  pushEvent(Owned<GstEvent>(gst_event_new_caps(caps_.get())));
+  setCaps(makeCaps(format));
 }
 
-// An event that is refused shows in the flow of the next buffer.
-void Outlet::pushEvent(Owned<GstEvent> event) const { gst_pad_push_event(pad_, event.release()); }
+bool Outlet::send(Owned<GstEvent> event) {
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_GAP) notePreroll();
+  return gst_pad_push_event(pad_, event.release()) != FALSE;
+}
 
-std::int64_t Outlet::skipLate(const Timeline& timeline, std::int64_t firstFrame,
-                              std::int64_t frames) {
-  if (format_.stream.kind != StreamKind::Video) return firstFrame;
+bool Outlet::pushEvent(Owned<GstEvent> event) {
+  if (!holdsEvents()) return send(std::move(event));
+  marks_.push_back({eventsAt_, std::move(event)});
+  return true;
+}
+
+void Outlet::place(std::int64_t frame, const Timeline& timeline, const Placement& placement) {
+  // An average may last for days, and only the last move before its end counts.
+  if (!marks_.empty() && !marks_.back().event && marks_.back().frame == frame &&
+      !marks_.back().placement.discont && !marks_.back().placement.startsOver) {
+    marks_.pop_back();
+  }
+  marks_.push_back({frame, nullptr, timeline, placement});
+  passMarksUpTo(position_);
+}
+
+void Outlet::passMarksUpTo(std::int64_t frame) {
+  while (!marks_.empty() && marks_.front().frame <= frame) {
+    Mark mark = std::move(marks_.front());
+    marks_.pop_front();
+    if (mark.event) {
+      send(std::move(mark.event));
+    } else {
+      stamper_.moveTo(mark.timeline, mark.placement.startsOver);
+      discont_ |= mark.placement.discont;
+      resync_ |= mark.placement.resync;
+    }
+  }
+}
+
+void Outlet::endRun(GstClockTime signalEnd) {
+  passMarksUpTo(INT64_MAX);
+  if (!format_.stream.isSignal()) stamper_.yieldFrom(signalEnd);
+  position_ = eventsAt_ = lateFrames_ = 0;
+  latest_ = GST_CLOCK_TIME_NONE;
+  discont_ = true;
+  resync_ = false;
+}
+
+void Outlet::flush() {
+  std::erase_if(marks_, [](const Mark& mark) { return !outlastsFlush(mark.event.get()); });
+  endRun(0);
+  stamper_ = {};
+}
+
+std::int64_t Outlet::skipLate(std::int64_t frames) {
+  if (format_.stream.kind != StreamKind::Video) return position_;
+  const Timeline& timeline = stamper_.timeline();
   const GstSegment* segment = &timeline.segment;
   for (lateFrames_ = 0; lateFrames_ < frames; ++lateFrames_) {
-    const GstClockTime start = timeline.timeOf(firstFrame + lateFrames_, format_.stream);
-    const GstClockTime end = timeline.timeOf(firstFrame + lateFrames_ + 1, format_.stream);
+    const GstClockTime start = timeline.timeOf(position_ + lateFrames_, format_.stream);
+    const GstClockTime end = timeline.timeOf(position_ + lateFrames_ + 1, format_.stream);
     if (gst_segment_to_running_time(segment, GST_FORMAT_TIME, end) > shared_.lateBefore) break;
     GstMessage* message = gst_message_new_qos(
         GST_OBJECT_PARENT(pad_), FALSE,
@@ -65,36 +93,32 @@ std::int64_t Outlet::skipLate(const Timeline& timeline, std::int64_t firstFrame,
     gst_element_post_message(GST_PAD_PARENT(pad_), message);
     discont_ = true;
   }
-  return firstFrame + lateFrames_;
+  return position_ + lateFrames_;
 }
 
-GstFlowReturn Outlet::push(Owned<GstBuffer> buffer, const Timeline& timeline,
-                           std::int64_t firstFrame, std::int64_t frames, GstClockTime latest) {
-  const StreamFormat& format = format_.stream;
-  const auto pushFrames = [&](Owned<GstBuffer> part, std::int64_t first, std::int64_t count) {
-    const GstClockTime start = timeline.timeOf(first, format);
-    const GstClockTime end = std::min(timeline.timeOf(first + count, format), latest);
-    return pushStamped(std::move(part), start, std::max(start, end), first, count);
-  };
-  if (format.kind != StreamKind::Video) return pushFrames(std::move(buffer), firstFrame, frames);
-
+GstFlowReturn Outlet::push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames) {
+  const std::int64_t end = first + frames;
   GstFlowReturn flow = GST_FLOW_OK;
-  for (std::int64_t i = std::exchange(lateFrames_, 0); i < frames && flow == GST_FLOW_OK; ++i) {
-    Owned<GstBuffer> picture(
-        frames == 1 ? buffer.release()
-                    : gst_buffer_copy_region(buffer.get(), GST_BUFFER_COPY_MEMORY,
-                                             i * format.frameBytes(), format.frameBytes()));
-    flow = pushFrames(std::move(picture), firstFrame + i, 1);
+  position_ = first + std::exchange(lateFrames_, 0);
+  while (position_ < end && goesOn(flow)) {
+    passMarksUpTo(position_);
+    const std::int64_t next = marks_.empty() ? end : std::min(marks_.front().frame, end);
+    const std::int64_t count = format_.stream.kind == StreamKind::Video ? 1 : next - position_;
+    Stamper::Span span = stamper_.stamp(position_, count, format_.stream);
+    span.end = std::clamp(latest_, span.start, span.end);
+    flow = pushStamped(count == frames ? std::exchange(buffer, nullptr)
+                                       : framesOf(buffer.get(), format_, position_ - first, count),
+                       span, count);
   }
+  position_ = end;
+  passMarksUpTo(position_);
   return flow;
 }
 
-GstFlowReturn Outlet::pushStamped(Owned<GstBuffer> buffer, GstClockTime start, GstClockTime end,
-                                  std::int64_t firstFrame, std::int64_t frames) {
-  buffer->pts = start;
-  buffer->duration = end - start;
-  buffer->offset = static_cast<guint64>(firstFrame);
-  buffer->offset_end = static_cast<guint64>(firstFrame + frames);
+GstFlowReturn Outlet::pushStamped(Owned<GstBuffer> buffer, Stamper::Span span,
+                                  std::int64_t frames) {
+  stampBuffer(buffer.get(), span, position_, frames);
+  position_ += frames;
   if (std::exchange(discont_, false)) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_DISCONT);
   if (std::exchange(resync_, false)) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   if (format_.planar) describeDensePlanes(buffer.get(), caps_.get(), frames);
@@ -106,13 +130,15 @@ GstFlowReturn Outlet::pushStamped(Owned<GstBuffer> buffer, GstClockTime start, G
 bool Outlet::holdsBackLong(GstClockTime duration, std::size_t bytes) {
   if (!shared_.prerollWanted) return false;
   held_ = {held_.duration + duration, held_.bytes + bytes, held_.buffers + 1};
-  return held_.duration >= kLongDuration || held_.bytes >= kLongBytes ||
-         held_.buffers >= kLongBuffers;
+  return held_.duration >= kLongHold || held_.bytes >= kLongBytes || held_.buffers >= kLongBuffers;
 }
 
-void Outlet::pushPrerollGap(GstClockTime time) {
+void Outlet::pushPrerollGap() {
   notePreroll();
-  pushEvent(Owned<GstEvent>(gst_event_new_gap(time, 0)));
+  // An encoder keeps the GAP until its first frame, and a parser behind it would then invent caps.
+  if (feedsAnEncoder(pad_)) return;
+  const GstClockTime next = stamper_.timeline().timeOf(position_, format_.stream);
+  send(Owned<GstEvent>(gst_event_new_gap(std::max(next, reached()), 0)));
 }
 
 void Outlet::notePreroll() {

@@ -3,68 +3,92 @@
 #include <gst/gst.h>
 
 #include <cstdint>
+#include <deque>
+#include <optional>
 
-#include "gpucore/runtime/buffer.h"
 #include "plugins/base/caps.h"
 #include "plugins/base/handles.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
-#include "plugins/base/timeline.h"
+#include "plugins/base/timekeeper.h"
 
 namespace cudadsp::gst {
 
-// The source pad's side of a stream: its caps, the order of its events, and stamped buffers.
+// A quarter of what a queue holds by default.
+inline constexpr GstClockTime kLongHold = GST_SECOND / 4;
+
+// The source pad's side of a stream: stamped buffers, with events in their places among them. An
+// operator may hold samples back, so whatever happens at its input waits here for its frame.
 class Outlet {
  public:
   Outlet(GstPad* pad, SharedState& shared) : pad_(pad), shared_(shared) {}
 
-  // What the peer takes, within the template.
-  [[nodiscard]] Owned<GstCaps> peerCaps() const;
-  // The same, but throws a FormatError if that is nothing.
-  [[nodiscard]] Owned<GstCaps> downstreamCaps() const;
-  // The layout to give `stream`. Throws a FormatError if downstream takes it in none.
-  [[nodiscard]] PadFormat agreeOn(const StreamFormat& stream, bool preferPlanar) const;
+  [[nodiscard]] GstPad* pad() const { return pad_; }
+  [[nodiscard]] bool hasCaps() const { return caps_ != nullptr; }
+  void setCaps(Owned<GstCaps> caps);
   void setFormat(const PadFormat& format);
+  [[nodiscard]] const PadFormat& format() const { return format_; }
   // Whether downstream has asked to renegotiate since the last call.
   [[nodiscard]] bool takeReconfigure() const { return gst_pad_check_reconfigure(pad_) != FALSE; }
-
-  void pushEvent(Owned<GstEvent> event) const;
-  // The next buffer begins a run.
-  void markDiscont() {
-    discont_ = true;
-    lateFrames_ = 0;
-  }
-  // The next buffer is later than the last one's end, though no sample is missing.
-  void markResync() { resync_ = true; }
   [[nodiscard]] bool isFlushing() const { return gst::isFlushing(pad_); }
+
+  // Returns false if the event was sent at once and refused.
+  bool pushEvent(Owned<GstEvent> event);
+  // The same, but ahead of any that wait.
+  bool send(Owned<GstEvent> event);
+  // Further events wait until the run's output has reached that frame.
+  void holdEventsUntil(std::int64_t frame) { eventsAt_ = frame; }
+  [[nodiscard]] bool holdsEvents() const { return eventsAt_ > position_; }
+  // The run's output lies on `timeline` from that frame on.
+  void place(std::int64_t frame, const Timeline& timeline, const Placement& placement);
+  // Until the run ends, no buffer lasts beyond `time`.
+  void cutDurationsAt(GstClockTime time) { latest_ = time; }
+  // `signalEnd` is where the signal ended, which its last spectrum or picture may outlast.
+  void endRun(GstClockTime signalEnd);
+  // After a flush has gone downstream. Events that outlast a flush are sent now.
+  void flush();
+  [[nodiscard]] GstClockTime reached() const { return stamper_.reached(); }
+
   // Of the frames that are about to be made, returns the first that would not come too late, and
   // reports those before it. `push` then drops them. Only pictures are ever late.
-  std::int64_t skipLate(const Timeline& timeline, std::int64_t firstFrame, std::int64_t frames);
-  // Each picture goes in a buffer of its own. No buffer lasts beyond `latest`.
-  GstFlowReturn push(Owned<GstBuffer> buffer, const Timeline& timeline, std::int64_t firstFrame,
-                     std::int64_t frames, GstClockTime latest);
-  GstFlowReturn pushStamped(Owned<GstBuffer> buffer, GstClockTime start, GstClockTime end,
-                            std::int64_t firstFrame, std::int64_t frames);
+  std::int64_t skipLate(std::int64_t frames);
+  // The run's next frames. Each picture goes in a buffer of its own.
+  GstFlowReturn push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames);
+  GstFlowReturn pushStamped(Owned<GstBuffer> buffer, Stamper::Span span, std::int64_t frames);
 
   // Notes input that made no output. Returns whether so much has gone by that a sink left waiting
   // to preroll could fill the queues beside it, and so stall the pipeline.
   bool holdsBackLong(GstClockTime duration, std::size_t bytes);
   // An empty GAP, on which a sink can preroll.
-  void pushPrerollGap(GstClockTime time);
+  void pushPrerollGap();
 
  private:
+  // An event, or else a new timeline.
+  struct Mark {
+    std::int64_t frame;
+    Owned<GstEvent> event;
+    Timeline timeline;
+    Placement placement;
+  };
+
   struct Held {
     GstClockTime duration = 0;
     std::size_t bytes = 0;
     int buffers = 0;
   };
 
+  void passMarksUpTo(std::int64_t frame);
   void notePreroll();
 
   GstPad* pad_;
   SharedState& shared_;
   PadFormat format_;
   Owned<GstCaps> caps_;
+  std::deque<Mark> marks_;
+  Stamper stamper_;
+  std::int64_t position_ = 0;  // the run's next frame
+  std::int64_t eventsAt_ = 0;
+  GstClockTime latest_ = GST_CLOCK_TIME_NONE;
   bool discont_ = true;
   bool resync_ = false;
   std::int64_t lateFrames_ = 0;  // at the start of the next push

@@ -21,6 +21,18 @@ inline bool isRepeated(GstPad* sinkPad, GstEvent* event) {
          Owned<GstEvent>(gst_pad_get_sticky_event(sinkPad, type, 0)).get() == event;
 }
 
+// Output that nobody takes now is no reason to lose the input's place.
+inline bool goesOn(GstFlowReturn flow) {
+  return flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED;
+}
+
+// Whether a pad would still hold `event`, which may be null, after a flush.
+inline bool outlastsFlush(GstEvent* event) {
+  return event != nullptr && GST_EVENT_IS_STICKY(event) &&
+         GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT &&
+         GST_EVENT_TYPE(event) != GST_EVENT_STREAM_GROUP_DONE;
+}
+
 // Takes an event that stands in for `original`.
 inline Owned<GstEvent> withSeqnumOf(GstEvent* original, GstEvent* event) {
   gst_event_set_seqnum(event, gst_event_get_seqnum(original));

@@ -8,15 +8,16 @@
 
 namespace cudadsp::gst {
 
-std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const StreamFormat& format) {
+std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const PadFormat& format) {
+  const int channels = format.stream.channels;
   const GstAudioMeta* meta = gst_buffer_get_audio_meta(buffer);
   if (meta == nullptr || meta->offsets == nullptr) return std::nullopt;
-  if (meta->info.channels != format.channels) {
+  if (meta->info.channels != channels) {
     throw FormatError("a buffer describes ", meta->info.channels, " planes, but the caps say ",
-                      format.channels, " channels");
+                      channels, " channels");
   }
-  const std::span offsets(meta->offsets, static_cast<std::size_t>(format.channels));
-  const std::size_t planeBytes = meta->samples * static_cast<std::size_t>(sampleBytes(format.type));
+  const std::span offsets(meta->offsets, static_cast<std::size_t>(channels));
+  const std::size_t planeBytes = meta->samples * format.numberBytes();
   const std::size_t size = gst_buffer_get_size(buffer);
   bool dense = size == planeBytes * offsets.size();
   for (std::size_t plane = 0; plane < offsets.size(); ++plane) {
@@ -34,6 +35,24 @@ std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const Stre
     next = std::ranges::copy(mapping.bytes().subspan(offset, planeBytes), next).out;
   }
   return planes;
+}
+
+Owned<GstBuffer> framesOf(GstBuffer* buffer, const PadFormat& format, std::int64_t first,
+                          std::int64_t count) {
+  const std::size_t frameBytes = format.frameBytes();
+  if (!format.planar) {
+    return Owned<GstBuffer>(gst_buffer_copy_region(buffer, GST_BUFFER_COPY_MEMORY,
+                                                   first * frameBytes, count * frameBytes));
+  }
+  const ReadMapping mapping(buffer);
+  const std::size_t planeBytes = mapping.bytes().size() / format.stream.channels;
+  const std::size_t partBytes = count * format.numberBytes();
+  Owned<GstBuffer> part(gst_buffer_new_allocate(nullptr, count * frameBytes, nullptr));
+  for (int plane = 0; plane < format.stream.channels; ++plane) {
+    gst_buffer_fill(part.get(), plane * partBytes,
+                    &mapping.bytes()[plane * planeBytes + first * format.numberBytes()], partBytes);
+  }
+  return part;
 }
 
 void describeDensePlanes(GstBuffer* buffer, const GstCaps* caps, std::int64_t frames) {

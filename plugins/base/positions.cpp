@@ -62,8 +62,10 @@ bool answerInOutputFrames(GstPad* srcPad, GstObject* parent, GstQuery* query) {
     case GST_QUERY_DURATION:
       return answerByWayOfTime(srcPad, parent, query);
     case GST_QUERY_CONVERT: {
-      const std::optional<StreamFormat> output = formatOn(srcPad);
-      return output && Units{*output, output->frameBytes()}.answerConvertQuery(query);
+      const Owned<GstCaps> caps(gst_pad_get_current_caps(srcPad));
+      if (!caps) return false;
+      const PadFormat output = parseCaps(caps.get());
+      return Units{output.stream, output.frameBytes()}.answerConvertQuery(query);
     }
     default:
       return gst_pad_query_default(srcPad, parent, query) != FALSE;
@@ -101,24 +103,6 @@ bool seeksBackwards(GstEvent* event) {
     gst_event_parse_seek(event, &rate, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   }
   return rate < 0;
-}
-
-void requireForward(const GstSegment& segment) {
-  if (segment.rate > 0) return;
-  throw FormatError("the segment has rate=", segment.rate, ": a stream cannot play in reverse");
-}
-
-SegmentStart startOf(const GstSegment& segment, std::size_t frameBytes) {
-  const guint64 unit = segment.format == GST_FORMAT_BYTES ? frameBytes : 1;
-  const guint64 first = std::min<guint64>(segment.start + segment.offset, G_MAXINT64 - unit);
-  const guint64 before = (unit - first % unit) % unit;
-  return {static_cast<std::int64_t>((first + before) / unit), before};
-}
-
-GstClockTime runningTimeAt(const GstSegment& segment, GstClockTime position) {
-  const GstClockTime time =
-      gst_segment_to_running_time(&segment, GST_FORMAT_TIME, std::min(position, segment.stop));
-  return GST_CLOCK_TIME_IS_VALID(time) ? time : segment.base;
 }
 
 }  // namespace cudadsp::gst

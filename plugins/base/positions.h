@@ -26,17 +26,5 @@ bool answerInOutputFrames(GstPad* srcPad, GstObject* parent, GstQuery* query);
 bool seekInOutputFrames(GstPad* srcPad, GstObject* parent, GstEvent* seek);
 
 bool seeksBackwards(GstEvent* event);
-// Throws a FormatError for a segment that plays in reverse.
-void requireForward(const GstSegment& segment);
-
-// Where a segment in bytes or frames begins.
-struct SegmentStart {
-  std::int64_t frame = 0;       // its first whole one
-  std::size_t bytesBefore = 0;  // the end of a frame that is cut
-};
-SegmentStart startOf(const GstSegment& segment, std::size_t frameBytes);
-
-// The running time that `segment` has reached at `position`, or at its nearest end.
-GstClockTime runningTimeAt(const GstSegment& segment, GstClockTime position);
 
 }  // namespace cudadsp::gst

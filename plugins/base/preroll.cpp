@@ -3,35 +3,29 @@
 #include <gst/base/gstbasesink.h>
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "plugins/base/handles.h"
+#include "plugins/base/neighbours.h"
 
 namespace cudadsp::gst {
 namespace {
 
 using Sinks = std::vector<Owned<GstElement>>;
 
-struct Walk {
-  Sinks* found;
-  bool encoded;
-};
-
-bool isEncoder(GstElement* element) {
-  const char* kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
-  return kind != nullptr && std::strstr(kind, "Encoder") != nullptr;
-}
-
-gboolean findEncodedSinks(GstPad* srcPad, gpointer walkSoFar) {
-  const Owned<GstPad> peer(gst_pad_get_peer(srcPad));
-  if (!peer) return FALSE;
-  Owned<GstElement> next(gst_pad_get_parent_element(peer.get()));  // none inside a ghost pad
-  Walk walk = *static_cast<Walk*>(walkSoFar);
-  walk.encoded = walk.encoded || (next && isEncoder(next.get()));
-  if (walk.encoded && GST_IS_BASE_SINK(next.get())) walk.found->push_back(std::move(next));
-  gst_pad_forward(peer.get(), findEncodedSinks, &walk);
-  return FALSE;  // so that the walk takes every branch
+Sinks sinksBehindEncoders(GstPad* srcPad) {
+  Sinks sinks;
+  const auto collect = [&](GstElement* element, GstPad* /*pad*/) {
+    if (GST_IS_BASE_SINK(element)) sinks.emplace_back(GST_ELEMENT(gst_object_ref(element)));
+    return true;
+  };
+  walkFrom(srcPad, [&](GstElement* element, GstPad* /*pad*/) {
+    if (!isEncoder(element)) return true;
+    const Owned<GstPad> output(gst_element_get_static_pad(element, "src"));
+    if (output) walkFrom(output.get(), collect);
+    return !output;  // a bin has the encoder itself inside
+  });
+  return sinks;
 }
 
 // Zero for a match, as gst_iterator_find_custom wants it.
@@ -59,9 +53,7 @@ bool anotherSinkPrerolls(GstPad* pad, Sinks& known) {
 }  // namespace
 
 void excuseSinksBehindEncoders(GstPad* srcPad) {
-  Sinks sinks;
-  Walk walk{&sinks, false};
-  findEncodedSinks(srcPad, &walk);
+  Sinks sinks = sinksBehindEncoders(srcPad);
   // With no sink left to preroll, GstBin can lose the EOS in a race with a decodebin's preroll.
   if (!anotherSinkPrerolls(srcPad, sinks)) return;
   for (const auto& sink : sinks) gst_base_sink_set_async_enabled(GST_BASE_SINK(sink.get()), FALSE);

@@ -1,5 +1,6 @@
 #include "plugins/base/settings.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -57,6 +58,11 @@ std::size_t Settings::indexOf(std::string_view name) const {
     if (name == nameOf(properties_[index])) return index;
   }
   throw std::logic_error(concat("the element has no property ", name));
+}
+
+bool Settings::has(std::string_view name) const {
+  return std::ranges::any_of(properties_,
+                             [&](const Property& each) { return name == nameOf(each); });
 }
 
 std::uint64_t Settings::setOrder(std::string_view name) const {

@@ -35,6 +35,7 @@ class Settings {
     return static_cast<Enum>(valueOf<int>(property.name));
   }
 
+  [[nodiscard]] bool has(std::string_view name) const;
   // 0 if the property was never set; a later setting has a larger number.
   [[nodiscard]] std::uint64_t setOrder(std::string_view name) const;
   [[nodiscard]] bool isSet(std::string_view name) const { return setOrder(name) != 0; }

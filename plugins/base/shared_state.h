@@ -9,6 +9,7 @@
 
 #include "gpucore/runtime/link.h"
 #include "plugins/base/handles.h"
+#include "plugins/base/segments.h"
 #include "plugins/base/settings.h"
 
 namespace cudadsp::gst {
@@ -38,6 +39,7 @@ class SharedState {
   void setLink(std::shared_ptr<Link> link);
   [[nodiscard]] Owned<GstStructure> stats() const;
 
+  SeekWatch seeks;
   std::atomic<std::uint64_t> framesIn = 0;
   std::atomic<std::uint64_t> framesOut = 0;
   std::atomic<GstClockTime> latency = 0;

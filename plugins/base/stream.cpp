@@ -1,79 +1,113 @@
+// The part of Stream that takes buffers, and begins and ends runs.
 #include "plugins/base/stream.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "plugins/base/caps_fields.h"
 #include "plugins/base/memory.h"
 #include "plugins/base/messages.h"
+#include "plugins/base/negotiation.h"
+#include "plugins/base/neighbours.h"
 #include "plugins/base/planes.h"
-#include "plugins/base/positions.h"
-#include "plugins/base/reset_channel_event.h"
 
 namespace cudadsp::gst {
 namespace {
 
-bool hasFlag(GstBuffer* buffer, GstBufferFlags flag) {
-  return gst_buffer_has_flags(buffer, flag) != FALSE;
+bool hasFlag(const GstBuffer* buffer, GstBufferFlags flag) {
+  return GST_BUFFER_FLAG_IS_SET(buffer, flag);
 }
-
-// Output that nobody takes now is no reason to lose the input's place.
-bool goesOn(GstFlowReturn flow) { return flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED; }
 
 }  // namespace
 
+Stream::Stream(GstElement* owner, GstPad* sinkPad, GstPad* srcPad, Element& element,
+               SharedState& shared)
+    : owner_(owner),
+      sinkPad_(sinkPad),
+      element_(element),
+      shared_(shared),
+      outlet_(srcPad, shared),
+      processor_(owner, srcPad, element, shared, *this) {
+  shared_.prerollWanted = true;
+  shared_.lateBefore = 0;
+}
+
 GstFlowReturn Stream::chain(GstBuffer* buffer) {
-  if (failed_) return runner_ ? GST_FLOW_ERROR : GST_FLOW_NOT_NEGOTIATED;
-  if (!runner_)
+  if (failed_) return GST_FLOW_ERROR;
+  if (!processor_.hasOperator() && !nextInput_)
     throw FormatError("data came without caps: put caps or a parser before the element");
   flow_ = GST_FLOW_OK;
-  followInputDevice(sliceBehind(buffer).buffer);
-  if (hasFlag(buffer, GST_BUFFER_FLAG_DISCONT) || followsALoss(buffer)) endRun();
-  nextOffset_ = buffer->offset_end;
-
-  const GstClockTime time = running_ || !GST_BUFFER_PTS_IS_VALID(buffer)
-                                ? timeline_.timeOf(runner_->framesTaken(), input_.stream)
-                                : buffer->pts;
-  const GstClockTime streamTime =
-      gst_segment_to_stream_time(&timeline_.segment, GST_FORMAT_TIME, time);
-  if (GST_CLOCK_TIME_IS_VALID(streamTime)) gst_object_sync_values(&owner_->object, streamTime);
-  applyChanges();
+  discont_ |= hasFlag(buffer, GST_BUFFER_FLAG_DISCONT);
   if (gst_buffer_get_size(buffer) == 0) return flow_;
+  groupIsDone_ = false;
 
-  placeInTime(buffer);
-  const std::int64_t taken = runner_->framesTaken();
-  const std::int64_t made = runner_->op().framesOut();
-  feed(buffer);
-  const GstClockTime duration = durationOf(runner_->framesTaken() - taken, input_.stream);
-  if (runner_->op().framesOut() == made &&
-      outlet_.holdsBackLong(duration, gst_buffer_get_size(buffer))) {
-    outlet_.pushPrerollGap(nextOutputTime());
+  // Only the first buffer can move an element: later there is state to lose.
+  const Buffer* onDevice = everRan_ ? nullptr : sliceBehind(buffer).buffer;
+  if (onDevice != nullptr && processor_.followDeviceOf(*onDevice) && !nextInput_) {
+    nextInput_ = processor_.runner().input();
   }
-  afterInput();
+  if (nextInput_ && !time_.isRunning()) install(processor_.prepareFor(*nextInput_));
+
+  const Placement placement = judge(buffer);
+  room_ = placement.room;
+  if (placement.endsRun || nextInput_) endRun(Ending::Break);
+  passWaitingEvents();
+  if (nextInput_) install(processor_.prepareFor(*nextInput_));
+  syncControllers(placement);
+  applyChanges();
+  room_.reset();
+  follow(placement);
+  processor_.announce();
+
+  Runner& runner = processor_.runner();
+  const std::int64_t taken = runner.framesTaken();
+  const std::int64_t made = runner.op().framesOut();
+  feed(buffer);
+  if (runner.op().framesOut() == made) {
+    const GstClockTime duration = durationOf(runner.framesTaken() - taken, input());
+    warnOfStarvedMixer(duration, gst_buffer_get_size(buffer));
+    if (outlet_.holdsBackLong(duration, gst_buffer_get_size(buffer))) outlet_.pushPrerollGap();
+  }
+  endRunIfComplete();
   return flow_;
 }
 
-// Buffers that were dropped on the way, or while a pad was unlinked, leave no flag. Offsets alone
-// prove nothing, since each element counts them in its own way.
-bool Stream::followsALoss(const GstBuffer* buffer) const {
-  if (!running_ || !GST_BUFFER_PTS_IS_VALID(buffer) || buffer->offset <= nextOffset_) return false;
-  const GstClockTime counted = timeline_.timeOf(runner_->framesTaken(), input_.stream);
-  return buffer->pts > counted && std::cmp_equal(framesIn(buffer->pts - counted, input_.stream),
-                                                 buffer->offset - nextOffset_);
+Placement Stream::judge(const GstBuffer* buffer) {
+  if (everRan_ && element_.fillsHoles(processor_.settings())) {
+    const GstClockTime taken = progress().taken;
+    const GstClockTime hole = time_.holeBefore(buffer->pts, taken);
+    if (hole > 0 && hole <= kLongestFill) {
+      fillHole(hasLiveSource(sinkPad_) ? hole : std::min(hole, time_.announcedHole(taken)));
+    }
+  }
+  Arrival arrival{.time = buffer->pts,
+                  .discont = std::exchange(discont_, false),
+                  .resync = hasFlag(buffer, GST_BUFFER_FLAG_RESYNC)};
+  if (const guint64 expected = std::exchange(nextOffset_, buffer->offset_end);
+      buffer->offset > expected && buffer->offset <= G_MAXINT64) {
+    arrival.skipped = durationOf(static_cast<std::int64_t>(buffer->offset - expected), input());
+  }
+  return time_.judge(arrival, progress());
 }
 
-void Stream::placeInTime(const GstBuffer* buffer) {
-  if (!running_) {
-    // A source of bytes stamps its first buffer 0, wherever its segment has been put.
-    const bool misplaced = !segmentWasInTime_ && buffer->pts < timeline_.segment.start;
-    beginRun(misplaced ? GST_CLOCK_TIME_NONE : buffer->pts);
-    return;
-  }
-  const GstClockTime slip =
-      slip_.slipOf(buffer, timeline_.timeOf(runner_->framesTaken(), input_.stream));
-  if (slip == 0) return;
-  timeline_.anchor += slip;
-  outlet_.markResync();
+void Stream::syncControllers(const Placement& placement) {
+  if (gst_object_has_active_control_bindings(&owner_->object) == FALSE) return;
+  const GstClockTime position = placement.moves || !time_.isRunning()
+                                    ? placement.time.value_or(time_.timeline().anchor)
+                                    : time_.timeline().timeAfter(progress().taken);
+  const GstClockTime time = gst_segment_to_stream_time(&time_.segment(), GST_FORMAT_TIME, position);
+  if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(&owner_->object, time);
+}
+
+void Stream::follow(const Placement& placement) {
+  const bool begins = !time_.isRunning();
+  const GstClockTime taken = progress().taken;
+  time_.follow(placement, taken);
+  if (!begins && !placement.moves) return;
+  Placement flags = placement;
+  if (begins) flags.resync = false;
+  outlet_.place(outputFrameAt(taken), time_.timeline(), flags);
+  firstAnchor_ = firstAnchor_.value_or(time_.timeline().anchor);
+  everRan_ = true;
 }
 
 void Stream::feed(GstBuffer* buffer) {
@@ -84,230 +118,181 @@ void Stream::feed(GstBuffer* buffer) {
     rest.reset(gst_buffer_copy_region(buffer, GST_BUFFER_COPY_MEMORY, skipped, -1));
     buffer = rest.get();
   }
-  const auto gathered = input_.planar ? gatherPlanes(buffer, input_.stream) : std::nullopt;
+  Runner& runner = processor_.runner();
+  const PadFormat& format = runner.input();
+  const auto gathered = format.planar ? gatherPlanes(buffer, format) : std::nullopt;
   const std::size_t size = gathered ? gathered->size() : gst_buffer_get_size(buffer);
-  const std::size_t frameBytes = input_.stream.frameBytes();
-  if (hasFlag(buffer, GST_BUFFER_FLAG_GAP) && size % frameBytes == 0) {
-    runner_->pushSilence(static_cast<std::int64_t>(size / frameBytes));
+  if (hasFlag(buffer, GST_BUFFER_FLAG_GAP) && size % format.frameBytes() == 0) {
+    runner.pushSilence(static_cast<std::int64_t>(size / format.frameBytes()));
   } else if (gathered) {
-    runner_->push(*gathered);
+    runner.push(*gathered);
   } else if (const BufferSlice slice = sliceBehind(buffer); slice.buffer != nullptr) {
-    runner_->push(*slice.buffer, slice.offset, slice.size);
+    runner.push(*slice.buffer, slice.offset, slice.size);
   } else {
-    runner_->push(ReadMapping(buffer).bytes());
+    runner.push(ReadMapping(buffer).bytes());
   }
 }
 
-void Stream::feedGap(GstEvent* event) {
-  GstClockTime start = 0;
-  GstClockTime duration = 0;
-  gst_event_parse_gap(event, &start, &duration);
-  if (GST_CLOCK_TIME_IS_VALID(duration) && duration > 0) {
-    applyChanges();
-    beginRun(start);
-    nextOffset_ = GST_BUFFER_OFFSET_NONE;
-    // Both ends are rounded, so that many short gaps add up to the right length.
-    const GstClockTime since = start - std::min(start, timeline_.anchor);
-    runner_->pushSilence(framesIn(after(since, duration), input_.stream) -
-                         framesIn(since, input_.stream));
-  }
-  if (shared_.prerollWanted) outlet_.pushPrerollGap(running_ ? nextOutputTime() : start);
-  afterInput();
+void Stream::warnOfStarvedMixer(GstClockTime duration, std::size_t bytes) {
+  const GstClockTime latency = shared_.latency;
+  if (duration == 0 || latency <= latencyChecked_) return;
+  latencyChecked_ = latency;
+  const auto mixer = findStarvedMixer(sinkPad_, outlet_.pad(), latency, {duration, bytes});
+  if (!mixer) return;
+  postWarning(owner_,
+              concat("the latency of ", latency / GST_MSECOND, " ms is more than the other ",
+                     "branch into ", *mixer, " can hold, which stalls the pipeline: give that ",
+                     "branch a queue max-size-time=0 max-size-buffers=0 max-size-bytes=0"));
 }
 
-void Stream::afterInput() {
-  if (runLength_ && runner_->framesTaken() >= *runLength_) endRun();
+void Stream::install(Processor::Successor successor) {
+  const std::vector<std::byte> partialFrame = drainRun(Ending::Break);
+  if (isWorking() && !successor.runner->op().takeOver(processor_.op())) endStream();
+  processor_.install(std::move(successor), time_.timeline());
+  processor_.runner().push(partialFrame);
+  nextInput_.reset();
+  failed_ = false;
+  outlet_.setFormat(processor_.runner().output());
+  pushSegment();
 }
 
-// Returns whether the event means something downstream too.
-bool Stream::takeLength(const SignalLength& length) {
-  runner_->flushBlock();
-  // Frames that were lost on the way take their share of the signal with them.
-  runLength_ = runner_->framesTaken() + length.framesLeft;
-  const std::int64_t lost = (length.frames - *runLength_) * input_.stream.samplesPerFrame();
-  runner_->op().setSignalLength(std::max<std::int64_t>(length.samples - lost, 0));
-  if (length.framesLeft == 0) beginRun(length.start);
-  afterInput();
-  return runner_->op().outputFormat().kind == StreamKind::Spectrum;
+void Stream::applyChanges() {
+  const SharedState::Changes changes = shared_.takeChanges();
+  const bool restarted =
+      changes.restart && warnIfRefused(owner_, [&] {
+        install(processor_.prepare(processor_.runner().input(), shared_.settings()));
+      });
+  if (changes.live && !restarted) processor_.retune(time_.timeline());
+  if (outlet_.takeReconfigure()) renegotiate();
 }
 
-// Sends the event on for each output channel that the input channel becomes.
-void Stream::resetChannel(GstEvent* event) {
-  const int channel = CapsFields(gst_event_get_structure(event)).integer(kResetChannelField);
-  runner_->flushBlock();
-  runner_->op().resetChannel(channel);
-  const int parts = std::max(runner_->op().outputFormat().channels / input_.stream.channels, 1);
-  for (int part = 0; part < parts; ++part) {
-    Owned<GstEvent> onward(gst_event_copy(event));
-    gst_structure_set(gst_event_writable_structure(onward.get()), kResetChannelField, G_TYPE_INT,
-                      channel * parts + part, nullptr);
-    outlet_.pushEvent(std::move(onward));
-  }
-}
-
-Owned<GstEvent> Stream::handle(Owned<GstEvent> event) {
-  flow_ = GST_FLOW_OK;
-  const bool working = runner_ && !failed_;
-  switch (GST_EVENT_TYPE(event.get())) {
-    case GST_EVENT_CAPS: {
-      GstCaps* caps = nullptr;
-      gst_event_parse_caps(event.get(), &caps);
-      setCaps(caps);
-      return nullptr;
+// An old operator's last output is dropped, since downstream may have no use for its format.
+void Stream::renegotiate() {
+  const Owned<GstCaps> downstream = peerCaps(outlet_.pad());
+  if (gst_caps_is_empty(downstream.get()) != FALSE) return;
+  warnIfRefused(owner_, [&] {
+    outputRefused_ = element_.prefersOtherOutput(run(), downstream.get());
+    if (outputRefused_) {
+      install(processor_.prepare(processor_.runner().input(), processor_.settings()));
+    } else {
+      processor_.followDownstream(downstream.get());
+      outlet_.setFormat(processor_.runner().output());
     }
-    case GST_EVENT_SEGMENT:
-      endRun();
-      pendingSegment_ = std::move(event);
-      if (runner_) pushPendingSegment();
-      return nullptr;
-    case GST_EVENT_GAP:
-      if (!working) break;
-      feedGap(event.get());
-      return nullptr;
-    case GST_EVENT_FLUSH_STOP:
-      flush();
-      break;
-    case GST_EVENT_STREAM_START:
-    case GST_EVENT_SEGMENT_DONE:
-    case GST_EVENT_EOS:
-      endRun();
-      if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) endStream();
-      // Upstream has no buffer left whose flow would tell of this.
-      if (flow_ < GST_FLOW_EOS && flow_ != GST_FLOW_ERROR) GST_ELEMENT_FLOW_ERROR(owner_, flow_);
-      if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT_DONE && !segmentWasInTime_) {
-        event = withSeqnumOf(
-            event.get(),
-            gst_event_new_segment_done(GST_FORMAT_TIME, static_cast<gint64>(timeline_.anchor)));
-      }
-      break;
-    default:
-      if (working && gst_event_has_name(event.get(), kResetChannelEvent) != FALSE) {
-        resetChannel(event.get());
-        return nullptr;
-      }
-      if (const auto length = SignalLength::fromEvent(event.get()); length && working) {
-        if (!takeLength(*length)) return nullptr;
-      }
+  });
+  outputRefused_ = false;
+}
+
+bool Stream::isFilter() const {
+  return processor_.hasOperator() && input().isSignal() &&
+         processor_.op().outputFormat().isSignal();
+}
+
+Progress Stream::progress() const {
+  if (!time_.isRunning()) return {};
+  Progress progress{durationOf(processor_.runner().framesTaken(), input()), durationOf(1, input())};
+  // The rest of a frame that is cut does not follow a break.
+  if (isFilter() && !processor_.runner().holdsPartOfAFrame()) {
+    progress.memory = durationOf(processor_.op().memoryFrames(), input());
   }
-  if (working) element_.observeSerialized(run(), event.get());
-  return event;
+  return progress;
 }
 
-// A segment in bytes, as from a file, becomes one in time.
-void Stream::pushPendingSegment() {
-  Owned<GstEvent> event = std::move(pendingSegment_);
-  if (!event) return;
-  const GstSegment* given = nullptr;
-  gst_event_parse_segment(event.get(), &given);
-  requireForward(*given);
-  GstSegment& segment = timeline_.segment;
-  segmentWasInTime_ = given->format == GST_FORMAT_TIME;
-  bytesToSkip_ = 0;
-  if (segmentWasInTime_) {
-    segment = *given;
-  } else {
-    const SegmentStart start = startOf(*given, input_.stream.frameBytes());
-    if (!input_.planar) bytesToSkip_ = start.bytesBefore;
-    const GstClockTime reached = runningTimeAt(segment, timeline_.anchor);
-    gst_segment_init(&segment, GST_FORMAT_TIME);
-    segment.flags = given->flags;
-    segment.rate = given->rate;
-    segment.base = reached;
-    segment.start = segment.time = segment.position = durationOf(start.frame, input_.stream);
-    event = withSeqnumOf(event.get(), gst_event_new_segment(&segment));
-  }
-  timeline_.anchor = segment.start;
-  firstAnchor_.reset();
-  outlet_.pushEvent(std::move(event));
+// The first output frame that does not begin before that much input has gone by.
+std::int64_t Stream::outputFrameAt(GstClockTime taken) const {
+  const StreamFormat& output = processor_.op().outputFormat();
+  if (taken == 0 || durationOf(1LL << 20, output) == 0) return 0;  // a still picture has no pace
+  const std::int64_t nearest = framesIn(taken, output);
+  return durationOf(nearest, output) < taken ? nearest + 1 : nearest;
 }
 
-// Without a time, the run goes on where the last one ended, or starts the segment.
-void Stream::beginRun(GstClockTime time) {
-  if (running_) return;
-  if (GST_CLOCK_TIME_IS_VALID(time)) timeline_.anchor = time;
-  if (!firstAnchor_) firstAnchor_ = timeline_.anchor;
-  running_ = everRan_ = true;
-  slip_ = {};
-  latestEnd_ = GST_CLOCK_TIME_NONE;
-  outlet_.markDiscont();
+bool Stream::holdsSamples() const {
+  return time_.isRunning() && outputFrameAt(progress().taken) > processor_.op().framesOut();
 }
 
-void Stream::endRun() {
-  if (const std::size_t left = drainRun().size(); left > 0) {
+void Stream::fillHole(GstClockTime length) {
+  const std::int64_t frames = framesIn(length, input());
+  if (frames == 0 || nextInput_ || time_.awaitsDataInNewSegment()) return;
+  if (!time_.isRunning()) follow({});
+  processor_.runner().pushSilence(frames);
+}
+
+void Stream::endRunIfComplete() {
+  if (length_ && processor_.runner().framesTaken() >= length_->frames) endRun(Ending::Last);
+}
+
+void Stream::endRun(Ending ending) {
+  if (const std::size_t left = drainRun(ending).size(); left > 0) {
     postWarning(owner_,
                 concat("the stream ended inside a frame: its last ", left, " bytes were dropped"));
   }
 }
 
 // Returns the bytes of an incomplete last frame.
-std::vector<std::byte> Stream::drainRun() {
-  if (!running_) return {};
-  Operator& op = runner_->op();
+std::vector<std::byte> Stream::drainRun(Ending ending) {
+  if (!time_.isRunning()) return {};
+  Runner& runner = processor_.runner();
+  Operator& op = runner.op();
+  const StreamFormat& output = op.outputFormat();
+  const GstClockTime taken =
+      length_ ? durationOfSamples(length_->samples, input()) : progress().taken;
+  const GstClockTime end = time_.timeline().timeAfter(taken);
+  std::optional<GstClockTime> room = room_;
+  if (const GstClockTime stop = time_.timeline().segment.stop; stopsOnRequest_) {
+    room = std::min(room.value_or(GST_CLOCK_TIME_NONE), stop - std::min(stop, end));
+  }
   if (!failed_) {
-    runner_->flushBlock();
-    if (input_.stream.kind != StreamKind::Spectrum &&
-        op.outputFormat().kind == StreamKind::Spectrum && op.framesIn() > 0) {
+    runner.flushBlock();
+    if (input().isSignal() && output.kind == StreamKind::Spectrum && op.framesIn() > 0) {
       const std::int64_t left = op.drainFrames();
-      outlet_.pushEvent(
-          SignalLength{op.framesIn(), op.framesOut() + left, left, timeline_.anchor}.toEvent());
+      outlet_.send(
+          SignalLength{op.framesIn(), op.framesOut() + left, left, time_.timeline().timeAfter(0)}
+              .toEvent());
     }
     op.announceBreak();
     // A sink would otherwise wait out the whole of an average that has only begun.
-    if (op.outputFormat().spectrum.average > 1) {
-      latestEnd_ = timeline_.timeOf(op.framesIn(), input_.stream);
+    if (!output.isSignal() && (ending == Ending::Break || output.spectrum.average != 1)) {
+      outlet_.cutDurationsAt(end);
     }
-    runner_->drain();
+    // A tail must not push back the signal that follows it.
+    runner.drain(isFilter() && room
+                     ? std::max(outputFrameAt(taken), framesIn(after(taken, *room), output))
+                     : INT64_MAX);
   }
-  timeline_.anchor = timeline_.timeOf(op.framesIn(), input_.stream);
-  running_ = false;
-  runLength_.reset();
-  return runner_->reset();
+  const GstClockTime made = isFilter() ? durationOf(op.framesOut(), output) : taken;
+  time_.endRun(taken, op.tailFrames() > 0 ? made - std::min(made, taken) : 0);
+  outlet_.endRun(end);
+  length_.reset();
+  return runner.reset();
 }
 
 // After the last run of an operator, which may have kept its output until now.
 void Stream::endStream() {
-  if (!runner_ || failed_ || !element_.waitsForTheEnd(settings_)) return;
-  runner_->drain();
-  runner_->reset();
-}
-
-void Stream::flush() {
-  running_ = failed_ = false;
-  runLength_.reset();
-  pendingSegment_.reset();
-  gst_segment_init(&timeline_.segment, GST_FORMAT_TIME);
-  timeline_.anchor = 0;
-  firstAnchor_.reset();
-  outputRefused_ = false;
-  shared_.lateBefore = 0;
-  shared_.prerollWanted = true;
-  if (runner_) runner_->reset();
-}
-
-GstClockTime Stream::nextOutputTime() const {
-  return timeline_.timeOf(runner_->op().framesOut(), runner_->op().outputFormat());
+  if (!isWorking() || !element_.waitsForTheEnd(processor_.settings())) return;
+  processor_.runner().drain();
+  processor_.runner().reset();
+  outlet_.endRun(time_.timeline().anchor);
 }
 
 void Stream::beforeProcess(std::int64_t inputFrames) {
   element_.beforeProcess(run(), inputFrames);
-  Operator& op = runner_->op();
-  op.omitOutputBefore(outlet_.skipLate(timeline_, op.framesOut(), op.outputFrames(inputFrames)));
+  Operator& op = processor_.op();
+  op.omitOutputBefore(outlet_.skipLate(op.outputFrames(inputFrames)));
   shared_.framesIn += static_cast<std::uint64_t>(inputFrames);
 }
 
 bool Stream::deliver(BufferPtr output, std::int64_t frames) {
   element_.afterProcess(run());
-  announce();
+  processor_.announce();
   // Without output, no push would tell of a flush.
   if (!output && outlet_.isFlushing()) flow_ = GST_FLOW_FLUSHING;
   if (!output || outputRefused_ || !goesOn(flow_)) return goesOn(flow_);
-  Owned<GstBuffer> buffer = wrapBuffer(allocator_.get(), std::move(output));
-  if (element_.waitsForTheEnd(settings_)) {
-    const GstClockTime start = std::min(firstAnchor_.value_or(timeline_.anchor), timeline_.anchor);
-    flow_ = outlet_.pushStamped(std::move(buffer), start, timeline_.anchor, 0, frames);
+  Owned<GstBuffer> buffer = processor_.wrap(std::move(output));
+  if (element_.waitsForTheEnd(processor_.settings())) {
+    const GstClockTime end = time_.timeline().anchor;
+    flow_ = outlet_.pushStamped(std::move(buffer), {std::min(firstAnchor_.value_or(end), end), end},
+                                frames);
   } else {
-    flow_ = outlet_.push(std::move(buffer), timeline_, runner_->op().framesOut() - frames, frames,
-                         latestEnd_);
+    flow_ = outlet_.push(std::move(buffer), processor_.op().framesOut() - frames, frames);
   }
   return goesOn(flow_);
 }

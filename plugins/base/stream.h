@@ -3,14 +3,16 @@
 #include <gst/gst.h>
 
 #include <cstdint>
-#include <memory>
+#include <deque>
 #include <optional>
+#include <vector>
 
-#include "gpucore/operators/runner.h"
 #include "plugins/base/element.h"
 #include "plugins/base/length_event.h"
 #include "plugins/base/outlet.h"
+#include "plugins/base/processor.h"
 #include "plugins/base/shared_state.h"
+#include "plugins/base/timekeeper.h"
 
 namespace cudadsp::gst {
 
@@ -18,74 +20,96 @@ namespace cudadsp::gst {
 // settings into the runs of an operator. Any call may throw.
 class Stream final : private Runner::Listener {
  public:
-  Stream(GstElement* owner, GstPad* srcPad, Element& element, SharedState& shared);
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() override;
+  Stream(GstElement* owner, GstPad* sinkPad, GstPad* srcPad, Element& element, SharedState& shared);
 
   GstFlowReturn chain(GstBuffer* buffer);
-  // Takes a serialized event, and returns it if it is to be forwarded.
-  Owned<GstEvent> handle(Owned<GstEvent> event);
-  void proposeAllocation(GstQuery* query) const;
-  [[nodiscard]] Owned<GstBuffer> copyToBuffer(const void* data, std::size_t bytes) const;
-  // After an exception the carried state cannot be trusted: only a flush lets data in again.
-  void markFailed() { failed_ = true; }
-  [[nodiscard]] bool isInARun() const { return running_; }
+  // Takes a serialized event, and returns whether it was accepted.
+  bool handle(Owned<GstEvent> event);
+  [[nodiscard]] const Processor& processor() const { return processor_; }
+  // Sends a serialized event after the output so far.
+  void pushEvent(Owned<GstEvent> event) { outlet_.pushEvent(std::move(event)); }
+  // After an exception the carried state cannot be trusted: only a flush or new caps let data in
+  // again. Returns whether this is the first failure since.
+  bool markFailed() { return !std::exchange(failed_, true); }
 
  private:
-  // Making and changing the operator.
-  void useDevice(Device& device);
-  void followInputDevice(const Buffer* input);
-  void setCaps(const GstCaps* caps);
-  void configure(const PadFormat& input, const Settings& settings);
-  void retune();
-  void applyChanges();
-  void renegotiate();
-  void announce();
-  void warnOfIdleSettings();
+  // Of a hole that is drawn only once it is over.
+  static constexpr GstClockTime kLongestFill = 60 * GST_SECOND;
 
-  // Runs.
-  void pushPendingSegment();
-  void beginRun(GstClockTime time);
-  void endRun();
-  std::vector<std::byte> drainRun();
-  void endStream();
-  void flush();
-  [[nodiscard]] bool followsALoss(const GstBuffer* buffer) const;
-  void placeInTime(const GstBuffer* buffer);
+  enum class Ending : std::uint8_t { Break, Last };
+
+  // Data.
+  Placement judge(const GstBuffer* buffer);
+  void syncControllers(const Placement& placement);
+  void follow(const Placement& placement);
   void feed(GstBuffer* buffer);
-  void feedGap(GstEvent* event);
+  void warnOfStarvedMixer(GstClockTime duration, std::size_t bytes);
+
+  // Events, in stream_events.cpp.
+  bool take(Owned<GstEvent> event);
+  bool enqueue(Owned<GstEvent> event);
+  void passWaitingEvents();
+  bool pass(Owned<GstEvent> event);
+  void takeCaps(GstEvent* event);
+  void takeSegment(GstEvent* event);
+  void pushSegment();
+  bool takeGap(Owned<GstEvent> event);
+  bool passGap(Owned<GstEvent> event);
+  bool takeEnd(Owned<GstEvent> event);
   bool takeLength(const SignalLength& length);
   void resetChannel(GstEvent* event);
-  void afterInput();
-  [[nodiscard]] GstClockTime nextOutputTime() const;
-  [[nodiscard]] Run run() const { return {runner_->op(), timeline_, settings_}; }
+  bool flush(Owned<GstEvent> event);
+
+  // Changing the operator.
+  void install(Processor::Successor successor);
+  void applyChanges();
+  void renegotiate();
+
+  // Runs.
+  [[nodiscard]] bool isWorking() const { return processor_.hasOperator() && !failed_; }
+  [[nodiscard]] const StreamFormat& input() const { return processor_.op().inputFormat(); }
+  [[nodiscard]] bool isFilter() const;
+  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] std::int64_t outputFrameAt(GstClockTime taken) const;
+  [[nodiscard]] bool holdsSamples() const;
+  void fillHole(GstClockTime length);
+  void endRun(Ending ending);
+  std::vector<std::byte> drainRun(Ending ending);
+  void endStream();
+  void endRunIfComplete();
+  [[nodiscard]] Run run() const {
+    return {processor_.op(), time_.timeline(), processor_.settings()};
+  }
 
   void beforeProcess(std::int64_t inputFrames) override;
   bool deliver(BufferPtr output, std::int64_t frames) override;
 
   GstElement* owner_;
+  GstPad* sinkPad_;
   Element& element_;
   SharedState& shared_;
   Outlet outlet_;
-  Settings settings_;  // the last that the operator took
-  std::shared_ptr<Link> link_;
-  Owned<GstAllocator> allocator_;
-  PadFormat input_;
-  std::unique_ptr<Runner> runner_;
-  std::vector<std::string> idleSettings_;  // that have been warned of
+  Processor processor_;
+  Timekeeper time_;
 
-  Owned<GstEvent> pendingSegment_;  // waits for the caps
-  Timeline timeline_{};
-  std::optional<GstClockTime> firstAnchor_;  // of the segment's first run
+  // Only the next buffer's time tells whether a run goes on, and so what comes out before these.
+  std::deque<Owned<GstEvent>> waiting_;
+  std::optional<PadFormat> nextInput_;  // caps that have no operator yet
+  Owned<GstEvent> segment_;             // the latest, from upstream
+  bool segmentIsSent_ = true;
   bool segmentWasInTime_ = true;
+  bool stopsOnRequest_ = false;
+  GstClockTime overhang_ = 0;    // that the segment downstream leaves room for
   std::size_t bytesToSkip_ = 0;  // up to the segment's first whole frame
-  SlipWatch slip_;
-  guint64 nextOffset_ = GST_BUFFER_OFFSET_NONE;   // by upstream's count
-  GstClockTime latestEnd_ = GST_CLOCK_TIME_NONE;  // of the output of a drain
-  bool running_ = false;
+  bool groupIsDone_ = false;     // and no data has come since
+
+  std::optional<GstClockTime> room_;  // for a tail, before the buffer in hand
+  guint64 nextOffset_ = GST_BUFFER_OFFSET_NONE;
+  bool discont_ = false;                     // of an empty buffer
+  std::optional<GstClockTime> firstAnchor_;  // of the segment's first run
   bool everRan_ = false;
-  std::optional<std::int64_t> runLength_;  // in input frames, once upstream has told
+  std::optional<SignalLength> length_;  // of the run, once upstream has told
+  GstClockTime latencyChecked_ = 0;
   GstFlowReturn flow_ = GST_FLOW_OK;
   bool outputRefused_ = false;  // downstream no longer takes the present format
   bool failed_ = false;

@@ -29,13 +29,18 @@ Pace paceOf(const StreamFormat& format) {
 
 }  // namespace
 
-GstClockTime durationOf(std::int64_t frames, const StreamFormat& format) {
+GstClockTime durationOfSamples(std::int64_t samples, const StreamFormat& format) {
   const Pace pace = paceOf(format);
   if (pace.frames == 0) return 0;
-  guint64 samples = 0;
+  return std::min<guint64>(
+      gst_util_uint64_scale(static_cast<guint64>(samples), pace.nanoseconds, pace.frames),
+      G_MAXINT64);
+}
+
+GstClockTime durationOf(std::int64_t frames, const StreamFormat& format) {
+  std::int64_t samples = 0;
   if (__builtin_mul_overflow(frames, format.samplesPerFrame(), &samples)) return G_MAXINT64;
-  return std::min<guint64>(gst_util_uint64_scale(samples, pace.nanoseconds, pace.frames),
-                           G_MAXINT64);
+  return durationOfSamples(samples, format);
 }
 
 GstClockTime after(GstClockTime time, GstClockTime duration) {
@@ -48,24 +53,6 @@ std::int64_t framesIn(GstClockTime duration, const StreamFormat& format) {
   const guint64 samples = gst_util_uint64_scale_round(duration, pace.frames, pace.nanoseconds);
   const std::int64_t step = format.samplesPerFrame();
   return (static_cast<std::int64_t>(std::min<guint64>(samples, G_MAXINT64 / 2)) + step / 2) / step;
-}
-
-GstClockTime SlipWatch::slipOf(const GstBuffer* buffer, GstClockTime counted) {
-  // What GStreamer's audio sinks put up with, and for how long.
-  constexpr GstClockTime kTolerance = 40 * GST_MSECOND;
-  constexpr GstClockTime kPatience = GST_SECOND;
-  if (!GST_BUFFER_PTS_IS_VALID(buffer)) return 0;
-  const GstClockTime lag = buffer->pts - std::min(buffer->pts, counted);
-  const bool announced = GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC);
-  if (announced || lag <= kTolerance) {
-    behindSince_.reset();
-    return announced ? lag : 0;
-  }
-  leastLag_ = behindSince_ ? std::min(leastLag_, lag) : lag;
-  behindSince_ = behindSince_.value_or(counted);
-  if (counted - *behindSince_ < kPatience) return 0;
-  behindSince_.reset();
-  return leastLag_;
 }
 
 }  // namespace cudadsp::gst

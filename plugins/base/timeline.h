@@ -2,8 +2,8 @@
 
 #include <gst/gst.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "gpucore/operators/stream_format.h"
 
@@ -11,6 +11,8 @@ namespace cudadsp::gst {
 
 // The time that `frames` of `format` last, rounded down. Exact for whole rates, up to 292 years.
 GstClockTime durationOf(std::int64_t frames, const StreamFormat& format);
+// For a spectrum, these are samples of its signal.
+GstClockTime durationOfSamples(std::int64_t samples, const StreamFormat& format);
 // The whole number of frames nearest to `duration`.
 std::int64_t framesIn(GstClockTime duration, const StreamFormat& format);
 
@@ -19,24 +21,17 @@ GstClockTime after(GstClockTime time, GstClockTime duration);
 
 // Where a run lies in time. Every time comes from a count and the one anchor, so none drifts.
 struct Timeline {
-  GstSegment segment;       // always in time
-  GstClockTime anchor = 0;  // of the run's first frame, in and out
+  GstSegment segment;  // always in time
+  GstClockTime anchor = 0;
+  GstClockTime elapsed = 0;  // from the run's first frame, in and out, to the anchor
 
-  [[nodiscard]] GstClockTime timeOf(std::int64_t frame, const StreamFormat& format) const {
-    return after(anchor, durationOf(frame, format));
+  [[nodiscard]] GstClockTime timeAfter(GstClockTime duration) const {
+    if (duration >= elapsed) return after(anchor, duration - elapsed);
+    return anchor - std::min(anchor, elapsed - duration);
   }
-};
-
-// Tells when a count of samples has fallen behind upstream's timestamps for good, because the
-// source's crystal is slow or it lost samples unannounced. A sink would then drop all as late.
-class SlipWatch {
- public:
-  // How much later than `counted` to place `buffer` and all that follows. Mostly 0.
-  GstClockTime slipOf(const GstBuffer* buffer, GstClockTime counted);
-
- private:
-  std::optional<GstClockTime> behindSince_;
-  GstClockTime leastLag_ = 0;  // since then, which leaves jitter out
+  [[nodiscard]] GstClockTime timeOf(std::int64_t frame, const StreamFormat& format) const {
+    return timeAfter(durationOf(frame, format));
+  }
 };
 
 }  // namespace cudadsp::gst

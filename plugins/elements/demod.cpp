@@ -1,5 +1,7 @@
 #include "gpucore/operators/demodulator.h"
+#include "plugins/base/common_properties.h"
 #include "plugins/elements/elements.h"
+#include "plugins/elements/idle_settings.h"
 
 namespace cudadsp::gst {
 namespace {
@@ -24,6 +26,11 @@ class DemodElement final : public Element {
         DemodSettings{settings[kMode], settings[kDeviation], settings[kDeemphasis]});
   }
 
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    const bool isFm = run.settings[kMode] == DemodMode::Fm;
+    return idleAmong(run.settings, {{{kDeviation, kDeemphasis}, !isFm, "without mode=fm"}});
+  }
+
   // Not the rate, which IQ caps may hold as a double that would match no audio rate.
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {
     if (settings[kMode] == DemodMode::Iq) return {"format"};
@@ -41,7 +48,7 @@ ElementInfo demodElement() {
           "Turns each channel of IQ into audio, on CUDA or the CPU",
           {StreamKind::Iq},
           {StreamKind::Audio},
-          {kMode, kDeviation, kDeemphasis},
+          {kMode, kDeviation, kDeemphasis, kOutputFormat},
           createElement<DemodElement>};
 }
 

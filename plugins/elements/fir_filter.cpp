@@ -1,8 +1,8 @@
 #include "gpucore/operators/fir/fir_filter.h"
 
+#include "plugins/base/common_properties.h"
 #include "plugins/elements/elements.h"
 #include "plugins/elements/idle_settings.h"
-#include "plugins/elements/output_format.h"
 #include "plugins/elements/retune_event.h"
 #include "plugins/elements/taps_properties.h"
 
@@ -120,8 +120,7 @@ class FirFilterElement final : public Element {
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {
-    std::vector<const char*> fields{"channels", "channel-mask"};
-    if (settings[kOutputFormat] == OutputFormat::Auto) fields.push_back("format");
+    std::vector<const char*> fields{"format", "channels", "channel-mask"};
     if (settings[kInterpolation] == settings[kDecimation]) fields.push_back("rate");
     return fields;
   }

@@ -1,5 +1,6 @@
 #include "gpucore/operators/istft.h"
 
+#include "plugins/base/common_properties.h"
 #include "plugins/elements/elements.h"
 
 namespace cudadsp::gst {
@@ -24,6 +25,7 @@ ElementInfo istftElement() {
           .description = "Turns the complex frames of cudastft back into audio or IQ",
           .inputs = {StreamKind::Spectrum},
           .outputs = {StreamKind::Audio, StreamKind::Iq},
+          .properties = {kOutputFormat},
           .create = createElement<IstftElement>};
 }
 

@@ -1,7 +1,7 @@
 #include "gpucore/design/channel_list.h"
+#include "plugins/base/common_properties.h"
 #include "plugins/base/messages.h"
 #include "plugins/elements/elements.h"
-#include "plugins/elements/output_format.h"
 #include "plugins/elements/sos_properties.h"
 #include "plugins/elements/sos_tuner.h"
 
@@ -82,11 +82,6 @@ class SosFilterElement final : public Element {
                                {{kPadding}, !settings[kZeroPhase], "without zero-phase=true"},
                                {{kTune}, backend_ == Backend::Cpu, "on the CPU"}});
     return idleAmong(settings, rules);
-  }
-
-  [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {
-    if (settings[kOutputFormat] == OutputFormat::Auto) return Element::keptFields(settings);
-    return {"rate", "channels", "channel-mask"};
   }
 
  private:

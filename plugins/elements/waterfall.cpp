@@ -103,6 +103,10 @@ class WaterfallElement final : public Element {
     return settings[kMode] == Mode::Whole;
   }
 
+  [[nodiscard]] bool fillsHoles(const Settings& settings) const override {
+    return settings[kMode] == Mode::Scroll;
+  }
+
   void retune(const Run& run) override { waterfallOf(run).setColours(coloursOf(run.settings)); }
 
   void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {

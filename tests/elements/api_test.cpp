@@ -170,7 +170,7 @@ TEST_P(CApi, ATensorLiesOnTheDeviceWithTheShapeOfTheCaps) {
   Harness harness(kTransform, backend(), audioCaps(1000, 3));
   Owned<GstBuffer> buffer = transform(harness, noise(3 * 128));
   const Tensor tensor =
-      exported(buffer.get(), gst::toString(makeCaps(harness.outputFormat()).get()));
+      exported(buffer.get(), gst::toString(gst::makeCaps(harness.outputFormat()).get()));
   EXPECT_EQ(describe(tensor), "5:64 2/99 3/33 33/1");
   EXPECT_EQ(tensor->dl_tensor.device.device_type, onCuda() ? kDLCUDA : kDLCPU);
   const Bytes seen = fetch(tensor->dl_tensor.data, gst_buffer_get_size(buffer.get()));

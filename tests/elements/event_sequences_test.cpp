@@ -1,10 +1,12 @@
 // Random sequences of buffers and events, against a simple model: the stream falls into runs, and
-// each run gives what a fresh element makes of it in one piece.
+// each run gives what a fresh element makes of it in one piece. A filter's run lasts for as long as
+// running time goes on, and a transform's ends at every break.
 #include <gtest/gtest.h>
 
 #include <random>
 #include <thread>
 
+#include "plugins/base/end_run_event.h"
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
@@ -14,8 +16,9 @@ namespace {
 
 struct ModelRun {
   std::string caps;
-  bool changed = false;  // whether the subject's restarting setting is in effect
-  GstClockTime start = 0;
+  bool changed = false;    // whether the subject's restarting setting is in effect
+  GstClockTime start = 0;  // in running time
+  GstClockTime holes = 0;  // those that the run goes on across
   Bytes input;
 };
 
@@ -28,22 +31,31 @@ struct OutputRun {
 class Recorder {
  public:
   explicit Recorder(const Harness& harness)
-      : watch_(harness, [this](GstBuffer* buffer) { note(buffer); }) {}
+      : pad_(gst_element_get_static_pad(harness.raw()->element, "src")),
+        watch_(harness, [this](GstBuffer* buffer) { note(buffer); }) {}
 
   std::vector<OutputRun> takeRuns() { return std::exchange(runs_, {}); }
 
  private:
   void note(GstBuffer* buffer) {
-    EXPECT_EQ(GST_BUFFER_IS_DISCONT(buffer), buffer->offset == 0);
-    if (buffer->offset == 0 || runs_.empty()) runs_.push_back({buffer->pts, buffer->pts});
+    const Owned<GstEvent> event(gst_pad_get_sticky_event(pad_.get(), GST_EVENT_SEGMENT, 0));
+    const GstSegment* segment = nullptr;
+    gst_event_parse_segment(event.get(), &segment);
+    const GstClockTime time = gst_segment_to_running_time(segment, GST_FORMAT_TIME, buffer->pts);
+    if (buffer->offset == 0 || runs_.empty()) {
+      EXPECT_TRUE(GST_BUFFER_IS_DISCONT(buffer));
+      runs_.push_back({time, time});
+    }
     OutputRun& run = runs_.back();
-    EXPECT_EQ(buffer->pts, run.end);
-    run.end = buffer->pts + buffer->duration;
+    EXPECT_GE(time, run.end);
+    EXPECT_TRUE(time <= run.end + 1 || GST_BUFFER_IS_DISCONT(buffer));
+    run.end = time + buffer->duration;
     const Bytes bytes = bytesOf(buffer);
     run.bytes.insert(run.bytes.end(), bytes.begin(), bytes.end());
   }
 
   std::vector<OutputRun> runs_;
+  Owned<GstPad> pad_;
   Watch watch_;
 };
 
@@ -68,17 +80,17 @@ class Sequence {
   [[nodiscard]] std::string caps() const { return subject_.caps(rate_); }
 
   void step() {
-    const int kind = below(22);
+    const int kind = below(29);
     steps_ += concat(" ", kind);
     switch (kind) {
       case 0:
-        return gap();
+        return hole();
       case 1:
         endRun();
-        return push(1 + below(900), GST_BUFFER_FLAG_DISCONT);
+        return push(1 + below(900), below(2) == 0 ? GST_BUFFER_FLAG_DISCONT : GstBufferFlags{});
       case 2:
         endRun();
-        return harness_.send(segmentEvent(GST_FORMAT_TIME, now_));
+        return startSegment();
       case 3:
         endRun();
         rate_ = rate_ == 8000 ? 16000 : 8000;
@@ -95,6 +107,16 @@ class Sequence {
         return below(3) == 0 ? restart() : pause();
       case 9:
         return push(below(2));
+      case 10:
+        return overlappedGap();
+      case 11:
+        breakWithoutLoss();
+        return push(1 + below(900), GST_BUFFER_FLAG_DISCONT);
+      case 12:
+        return nextTrack();
+      case 13:
+        endRun();
+        return harness_.send(gst::makeEndRunEvent());
       default:
         return push(below(1 << below(13)));
     }
@@ -107,8 +129,42 @@ class Sequence {
   }
 
   void endRun() {
+    // Longer than any memory, and than what a waterfall draws.
+    now_ = reached() + below(5000) * GST_MSECOND + 100 * GST_SECOND;
     running_ = false;
-    now_ += below(5000) * GST_MSECOND + 10 * GST_SECOND;
+  }
+
+  [[nodiscard]] GstClockTime reached() const {
+    if (!running_) return now_;
+    const ModelRun& run = runs_.back();
+    return run.start + run.holes + run.input.size() / subject_.frameBytes() * frameTime();
+  }
+
+  void breakWithoutLoss(GstClockTime hole = 0) {
+    completeFrame();
+    stampsNext_ = true;
+    if (running_ && subject_.isFilter()) {
+      runs_.back().holes += hole;
+    } else {
+      now_ = reached() + hole;
+      running_ = false;
+    }
+  }
+
+  // Its positions begin anew, and its running time is the model's.
+  void startSegment() {
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    segment.start = segment.time = below(9) * GST_SECOND;
+    segment.base = reached();
+    origin_ = segment.base - segment.start;
+    harness_.send(gst_event_new_segment(&segment));
+  }
+
+  void nextTrack() {
+    breakWithoutLoss();
+    harness_.send(gst_event_new_stream_start(steps_.c_str()));
+    startSegment();
   }
 
   void push(int size, GstBufferFlags flags = {}, GstFlowReturn alsoGood = GST_FLOW_OK) {
@@ -117,7 +173,9 @@ class Sequence {
     const std::size_t skipped = running_ ? runs_.back().input.size() % numberBytes : 0;
     const Bytes numbers = encode(noise(size / numberBytes + 2, random_()), subject_.inputType());
     const Bytes bytes(&numbers[skipped], &numbers[skipped + size]);
-    auto buffer = makeBuffer(bytes, running_ ? GST_CLOCK_TIME_NONE : now_);
+    auto buffer =
+        makeBuffer(bytes, running_ && !stampsNext_ ? GST_CLOCK_TIME_NONE : reached() - origin_);
+    stampsNext_ &= size == 0;
     gst_buffer_set_flags(buffer.get(), flags);
     if (size > 0) currentInput().insert(currentInput().end(), bytes.begin(), bytes.end());
     const GstFlowReturn flow = harness_.push(std::move(buffer));
@@ -129,20 +187,42 @@ class Sequence {
     if (partial > 0) push(subject_.frameBytes() - partial);
   }
 
-  void gap() {
+  void sendGap(GstClockTime duration) const {
+    harness_.send(gst_event_new_gap(reached() - origin_, duration));
+  }
+
+  void hole() {
     completeFrame();
-    Bytes& input = currentInput();
-    const int frames = 1 + below(300);
-    const GstClockTime start = now_ + input.size() / subject_.frameBytes() * frameTime();
-    harness_.send(gst_event_new_gap(start, frames * frameTime()));
-    input.resize(input.size() + frames * subject_.frameBytes());
+    if (subject_.makesPictures()) {
+      if (!running_) return;
+      const int frames = 1 + below(300);
+      sendGap(frames * frameTime());
+      currentInput().resize(currentInput().size() + frames * subject_.frameBytes());
+    } else if (below(2) == 0) {
+      sendGap(GST_MSECOND);
+      breakWithoutLoss(GST_MSECOND);
+      push(100 + below(900));  // so that a decimator keeps two holes apart
+    } else {
+      sendGap(100 * GST_SECOND);
+      endRun();
+    }
+  }
+
+  void overlappedGap() {
+    if (subject_.makesPictures()) return;
+    completeFrame();
+    sendGap((3 + below(900)) * GST_MSECOND);
+    stampsNext_ = true;
+    push(1 + below(900));
   }
 
   void seek(bool afterTheEnd) {
     if (afterTheEnd) harness_.endStream();
-    check(running_ && !afterTheEnd);
+    check(!afterTheEnd);
     endRun();
-    harness_.seek(now_);
+    harness_.send(gst_event_new_flush_start());
+    harness_.send(gst_event_new_flush_stop(TRUE));
+    startSegment();
   }
 
   void pause() {
@@ -152,8 +232,9 @@ class Sequence {
   }
 
   void restart() {
-    check(running_);
+    check(true);
     endRun();
+    origin_ = 0;
     EXPECT_TRUE(harness_.restart(below(2) == 0 ? GST_STATE_READY : GST_STATE_NULL));
   }
 
@@ -184,8 +265,7 @@ class Sequence {
     endRun();
     changed_ = true;
     harness_.set(subject_.firstCudaFactory(), subject_.restarting.name, subject_.restarting.value);
-    // rawiqparse would go on counting from the old time without the flag.
-    push(100 + below(900), subject_.isParsed() ? GST_BUFFER_FLAG_DISCONT : GstBufferFlags{});
+    push(100 + below(900));
   }
 
   [[nodiscard]] std::vector<OutputRun> alone(const ModelRun& run) const {
@@ -216,8 +296,12 @@ class Sequence {
         const double tolerance =
             filterTolerance(numbers, decode(run.input, subject_.inputType()), SampleType::F32);
         if (cutShort) numbers.resize(std::min(numbers.size(), made.size()));
-        EXPECT_EQ(next->start, run.start);
-        EXPECT_TRUE(cutShort || next->end == expected.end);
+        // An inverse that is told no length outlasts its frames, and the next run follows it.
+        const bool follows = next != actual.begin() && subject_.feed == Subject::Feed::Spectrum &&
+                             subject_.makesSignal();
+        EXPECT_EQ(next->start, std::max(run.start, follows ? std::prev(next)->end : 0));
+        EXPECT_LE(next->end, expected.end + run.holes + (next->start - run.start) + 1);
+        EXPECT_TRUE(cutShort || !subject_.makesSignal() || next->end + 1 >= expected.end);
         EXPECT_LE(distance(made, numbers), tolerance) << "at " << run.start;
         ++next;
       }
@@ -231,8 +315,10 @@ class Sequence {
   int rate_ = 8000;
   Harness harness_;
   Recorder recorder_;
-  GstClockTime now_ = 0;  // the start of the present run, or of the next
+  GstClockTime now_ = 0;     // the start of the present run, or of the next
+  GstClockTime origin_ = 0;  // the running time of position 0, modulo 2^64
   bool running_ = false;
+  bool stampsNext_ = false;
   bool changed_ = false;
   std::string steps_ = "steps:";
   std::vector<ModelRun> runs_;  // since the last check

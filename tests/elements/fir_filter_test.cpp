@@ -103,7 +103,7 @@ TEST_P(FirFilterElementTest, WhilePlayingTheTapsSetLastWin) {
   Harness harness("cudafirfilter taps=1,1", backend(), audioCaps(8000));
   ASSERT_EQ(harness.push({1, 2}), GST_FLOW_OK);
   harness.set("cudafirfilter", "location", file.path());
-  EXPECT_THAT(harness.runWhole({5}), ElementsAre(1, 3, 2, 10));
+  EXPECT_THAT(harness.runWhole({5}), ElementsAre(1, 3, 10));
 }
 
 TEST_P(FirFilterElementTest, IntegerOutputIsRoundedSaturatedAndCounted) {

@@ -1,5 +1,6 @@
 element_test_sources = files(
   'api_test.cpp',
+  'breaks_test.cpp',
   'caps_test.cpp',
   'channelizer_test.cpp',
   'demod_test.cpp',
@@ -10,6 +11,7 @@ element_test_sources = files(
   'faults_test.cpp',
   'fft_test.cpp',
   'fir_filter_test.cpp',
+  'formats_test.cpp',
   'host_program_test.cpp',
   'idle_settings_test.cpp',
   'istft_test.cpp',
@@ -25,6 +27,7 @@ element_test_sources = files(
   'stft_test.cpp',
   'streams_test.cpp',
   'subjects.cpp',
+  'timekeeper_test.cpp',
   'timing_test.cpp',
   'waterfall_rulers_test.cpp',
   'waterfall_test.cpp',

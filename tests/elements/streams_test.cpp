@@ -110,20 +110,25 @@ TEST_P(Streams, AFlushDiscardsWhatWasHeld) {
   EXPECT_THAT(harness.runWhole({0, 1}), near({0, 1}));
 }
 
-TEST_P(Streams, AGapIsSilenceAsAnEventAndAsAFlag) {
+TEST_P(Streams, AGapFlagIsSilenceAndAGapEventMakesNoSamples) {
   Harness harness = echo();
   harness.push({1});
   harness.send(gst_event_new_gap(GST_MSECOND, 2 * GST_MSECOND));
+  EXPECT_EQ(harness.pullEvents(GST_EVENT_GAP).size(), 1);
   auto flagged = floats({9, 9});
   gst_buffer_set_flags(flagged.get(), GST_BUFFER_FLAG_GAP);
   ASSERT_EQ(harness.push(std::move(flagged)), GST_FLOW_OK);
-  EXPECT_THAT(harness.pull(), near({1, 0.5, 0.25, 0.125, 0.0625}));
+  const auto buffers = harness.pullBuffers();
+  ASSERT_EQ(buffers.size(), 2);
+  EXPECT_EQ(buffers[1]->pts, 3 * GST_MSECOND);
+  EXPECT_THAT(decode(bytesOf(buffers[1].get()), SampleType::F32), near({0.5, 0.25}));
 }
 
-TEST_P(Streams, GapsInReceiverBytesAreTrueZerosAndAddUp) {
+TEST_P(Streams, SilenceInReceiverBytesIsTrueZeros) {
   const Harness harness = echo("", iqCaps(kRate, 1, "CU8"));
-  const GstClockTime step = 1400 * GST_USECOND;
-  for (int i = 0; i < 10; ++i) harness.send(gst_event_new_gap(i * step, step));
+  auto flagged = makeBuffer(Bytes(28), 0);
+  gst_buffer_set_flags(flagged.get(), GST_BUFFER_FLAG_GAP);
+  ASSERT_EQ(harness.push(std::move(flagged)), GST_FLOW_OK);
   EXPECT_EQ(harness.pull(), Signal(28));
 }
 
@@ -266,8 +271,9 @@ TEST_P(Streams, WhatCannotWorkIsAnErrorThatSaysWhy) {
   EXPECT_THAT(errorFrom("cudastft min-block=-1", backend(), caps),
               HasSubstr("min-block=-1: must be from 0 to"));
   EXPECT_THAT(
-      errorFrom(concat(kEcho, " ! capsfilter caps=audio/x-raw,format=S16LE"), backend(), caps),
-      HasSubstr("the next element takes only"));
+      errorFrom(concat(kEcho, " output-format=s8 ! capsfilter caps=audio/x-raw,format=S16LE"),
+                backend(), caps),
+      HasSubstr("format=S8, but the next element takes only format=S16LE; output-format=auto"));
   EXPECT_THAT(errorFrom("cudastft", backend(), iqCaps(kRate) + ",center-frequency=2400000000"),
               HasSubstr("write 2.4e9"));
 }

@@ -7,6 +7,15 @@ constexpr int kBins = 3;
 
 }  // namespace
 
+bool Subject::makesSignal() const {
+  return isFilter() || description.ends_with("cudaistft") || description.ends_with("inverse=true");
+}
+
+bool Subject::isFilter() const {
+  return feed != Feed::Spectrum && description.find("ft ") == std::string::npos &&
+         !description.starts_with("cudamel");
+}
+
 SampleType Subject::inputType() const {
   return feed == Feed::Spectrum ? SampleType::F32 : SampleType::S16;
 }

@@ -25,6 +25,9 @@ struct Subject {
 
   [[nodiscard]] bool isParsed() const { return description.starts_with("rawiqparse"); }
   [[nodiscard]] bool makesPictures() const { return description.starts_with("cudawaterfall"); }
+  [[nodiscard]] bool makesSignal() const;
+  // Whether every element in it turns a signal into a signal.
+  [[nodiscard]] bool isFilter() const;
   [[nodiscard]] SampleType inputType() const;
   [[nodiscard]] int numbersPerFrame() const;
   [[nodiscard]] int frameBytes() const { return numbersPerFrame() * sampleBytes(inputType()); }

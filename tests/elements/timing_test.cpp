@@ -134,7 +134,7 @@ TEST(Times, SamplesThatOffsetsAndTimesShowToBeLostEndTheRun) {
   };
   push(0, 0);
   push(900, 1);  // a demuxer's offsets in its file
-  push(906, 7);
+  push(936, 37);
   EXPECT_THAT(harness.pull(), testing::Pointwise(testing::DoubleNear(1e-6), Signal{1, 1.5, 1}));
 }
 

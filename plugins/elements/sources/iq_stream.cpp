@@ -6,24 +6,19 @@
 #include "plugins/base/caps.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/pads.h"
-#include "plugins/base/timeline.h"
+#include "plugins/base/segments.h"
 #include "plugins/elements/sources/raw_buffers.h"
 
 namespace cudadsp::gst {
 
 IqStream::IqStream(GstElement* owner, GstPad* srcPad, std::optional<GstClockTime> liveLatency)
-    : owner_(owner), srcPad_(srcPad), liveLatency_(liveLatency) {
-  gst_segment_init(&segment_, GST_FORMAT_TIME);
-}
+    : owner_(owner), srcPad_(srcPad), liveLatency_(liveLatency) {}
 
 void IqStream::setLayout(const RawLayout& layout) {
   drain();
   if (layout_.bytes != 0 && (layout.rawFrameBytes() != layout_.rawFrameBytes() ||
                              layout.stream.rate != layout_.stream.rate)) {
-    if (anchor_) anchor_ = nextTime();
-    nextFrame_ = 0;
-    restamp_ = true;
-    gst_adapter_clear(pending_.get());
+    endRun();
   }
   const bool newCaps = layout.stream != layout_.stream;
   layout_ = layout;
@@ -37,67 +32,45 @@ bool IqStream::startSegment(Owned<GstEvent> event, bool gather) {
   drain();
   const GstSegment* given = nullptr;
   gst_event_parse_segment(event.get(), &given);
-  const GstClockTime reached = runningTimeAt(segment_, nextTime());
-  restart();
+  endRun();
+  discont_ = true;
   gather_ = gather;
   upstreamHasTime_ = given->format == GST_FORMAT_TIME;
-  segment_ = upstreamHasTime_ ? *given : inTime(*given, reached);
-  if (!upstreamHasTime_) event = withSeqnumOf(event.get(), gst_event_new_segment(&segment_));
-  position_ = static_cast<gint64>(segment_.time);
+  GstSegment segment = *given;
+  if (given->format == GST_FORMAT_BYTES && !liveLatency_) {
+    const TimedSegment timed =
+        inTime(*given, layout_.stream, layout_.rawFrameBytes(), time_.runningTimeReached());
+    segment = timed.segment;
+    nextFrame_ = timed.firstFrame;
+    bytesToSkip_ = timed.bytesBefore;
+  } else if (!upstreamHasTime_) {
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+  }
+  time_.startSegment(segment);
+  if (!upstreamHasTime_) event = withSeqnumOf(event.get(), gst_event_new_segment(&segment));
+  position_ = static_cast<gint64>(segment.time);
   return gst_pad_push_event(srcPad_, event.release()) != FALSE;
 }
 
-// Also places the stream at the segment's first whole sample.
-GstSegment IqStream::inTime(const GstSegment& bytes, GstClockTime runningTime) {
-  GstSegment time;
-  gst_segment_init(&time, GST_FORMAT_TIME);
-  if (bytes.format != GST_FORMAT_BYTES || liveLatency_) return time;
-  const std::size_t frameBytes = layout_.rawFrameBytes();
-  const auto timeOf = [&](guint64 offset) {
-    return offset == G_MAXUINT64
-               ? GST_CLOCK_TIME_NONE
-               : durationOf(static_cast<std::int64_t>(offset / frameBytes), layout_.stream);
-  };
-  const SegmentStart start = startOf(bytes, frameBytes);
-  bytesToSkip_ = start.bytesBefore;
-  anchor_ = 0;
-  nextFrame_ = start.frame;
-  time.flags = bytes.flags;
-  time.rate = bytes.rate;
-  time.base = runningTime;
-  time.start = time.time = time.position = nextTime();
-  time.stop = std::max(time.start, timeOf(bytes.stop));
-  time.duration = timeOf(bytes.duration);
-  return time;
-}
-
 void IqStream::flush() {
-  gst_segment_init(&segment_, GST_FORMAT_TIME);
-  restart();
+  endRun();
+  discont_ = true;
+  time_ = {};
+  stamper_ = {};
 }
 
-void IqStream::skipGap(GstEvent* gap) {
+void IqStream::noteGap(GstEvent* gap) {
   GstClockTime start = 0;
   GstClockTime duration = 0;
   gst_event_parse_gap(gap, &start, &duration);
-  restamp_ = true;
-  if (!upstreamHasTime_ || !GST_CLOCK_TIME_IS_VALID(duration) || duration == 0) return;
-  anchor_ = after(start, duration);
-  nextFrame_ = 0;
-  discont_ = false;
+  if (upstreamHasTime_) time_.announceHole(start, duration);
 }
 
-void IqStream::restart() {
-  slip_ = {};
+void IqStream::endRun() {
+  if (time_.isRunning()) time_.endRun(taken());
   gst_adapter_clear(pending_.get());
   bytesToSkip_ = 0;
-  anchor_.reset();
   nextFrame_ = 0;
-  discont_ = true;
-}
-
-GstClockTime IqStream::nextTime() const {
-  return after(anchor_.value_or(segment_.start), durationOf(nextFrame_, layout_.stream));
 }
 
 GstClockTime IqStream::runningTime() const {
@@ -105,33 +78,31 @@ GstClockTime IqStream::runningTime() const {
   return GST_CLOCK_TIME_IS_VALID(now) ? now : 0;
 }
 
-// Anchors a run that starts with `buffer`. A stream of bytes keeps its alignment throughout.
+// A parser has no state to lose, so it goes on across any break. A stream of bytes keeps its
+// alignment throughout.
 GstFlowReturn IqStream::placeInTime(GstBuffer* buffer) {
-  const bool stamped = upstreamHasTime_ && GST_BUFFER_PTS_IS_VALID(buffer);
-  const bool discont = GST_BUFFER_IS_DISCONT(buffer);
-  const GstFlowReturn flow = discont ? drain() : GST_FLOW_OK;
-  discont_ |= discont;
-  if (stamped && (std::exchange(restamp_, false) || discont || !anchor_)) {
-    if (discont) gst_adapter_clear(pending_.get());
-    anchor_ = GST_BUFFER_PTS(buffer);
-    nextFrame_ = 0;
-    slip_ = {};
-  } else if (stamped) {
-    const GstClockTime slip = slip_.slipOf(buffer, nextTime());
-    anchor_ = anchor_.value_or(0) + slip;
-    resync_ |= slip > 0;
-  } else if (liveLatency_) {
+  const Arrival arrival{.time = upstreamHasTime_ ? GST_BUFFER_PTS(buffer) : GST_CLOCK_TIME_NONE,
+                        .discont = GST_BUFFER_IS_DISCONT(buffer),
+                        .resync = GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_RESYNC)};
+  const bool stamped = GST_CLOCK_TIME_IS_VALID(arrival.time);
+  const GstFlowReturn flow = arrival.discont ? drain() : GST_FLOW_OK;
+  Placement placement =
+      time_.judge(arrival, {taken(), durationOf(1, layout_.stream), GST_CLOCK_TIME_NONE});
+  if (stamped && placement.discont && time_.isRunning()) gst_adapter_clear(pending_.get());
+  placement.moves &= placement.time.has_value();
+  if (!stamped && liveLatency_) {
     const GstClockTime now = runningTime();
-    if (anchor_ && !lag_.hasFallenBehind(nextTime(), now)) return flow;
-    GST_INFO_OBJECT(owner_, "the receiver's samples go on from %" GST_TIME_FORMAT,
-                    GST_TIME_ARGS(now));
-    lag_ = LagWatch(*liveLatency_);
-    anchor_ = now;
-    nextFrame_ = 0;
-    discont_ = true;
-  } else if (!anchor_) {
-    anchor_ = segment_.start;
+    if (!time_.isRunning() || lag_.hasFallenBehind(time_.timeline().timeAfter(taken()), now)) {
+      GST_INFO_OBJECT(owner_, "the receiver's samples go on from %" GST_TIME_FORMAT,
+                      GST_TIME_ARGS(now));
+      lag_ = LagWatch(*liveLatency_);
+      placement = {.time = now, .moves = true, .discont = true};
+    }
   }
+  time_.follow(placement, taken());
+  stamper_.moveTo(time_.timeline(), placement.startsOver);
+  discont_ |= arrival.discont || placement.discont;
+  resync_ |= placement.resync;
   return flow;
 }
 
@@ -155,14 +126,22 @@ GstFlowReturn IqStream::drain() {
   if (bytes == 0 || bytes < layout_.rawFrameBytes()) return GST_FLOW_OK;
   const auto frames = static_cast<std::int64_t>(bytes / layout_.rawFrameBytes());
   Owned<GstBuffer> buffer = takeFrames(frames);
-  stampBuffer(buffer.get(), layout_.stream, anchor_.value_or(0), nextFrame_, frames);
+  const Stamper::Span span = stamper_.stamp(nextFrame_, frames, layout_.stream);
+  stampBuffer(buffer.get(), span, nextFrame_, frames);
   GST_BUFFER_FLAG_UNSET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
   if (std::exchange(discont_, false)) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
   if (std::exchange(resync_, false)) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_RESYNC);
   nextFrame_ += frames;
+  const GstSegment& segment = time_.segment();
   position_ = static_cast<gint64>(
-      gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, std::min(nextTime(), segment_.stop)));
+      gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, std::min(span.end, segment.stop)));
   return gst_pad_push(srcPad_, buffer.release());
+}
+
+void IqStream::endClip() {
+  finish();
+  endRun();
+  discont_ = true;
 }
 
 void IqStream::finish() {

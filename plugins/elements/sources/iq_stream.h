@@ -10,7 +10,7 @@
 
 #include "gpucore/recording/raw_samples.h"
 #include "plugins/base/handles.h"
-#include "plugins/base/timeline.h"
+#include "plugins/base/timekeeper.h"
 #include "plugins/elements/sources/live.h"
 
 namespace cudadsp::gst {
@@ -29,19 +29,18 @@ class IqStream {
   GstFlowReturn drain();
   // As drain, and warns of a sample that is not whole.
   void finish();
+  // As finish, and the next sample begins anew.
+  void endClip();
   void flush();
-  // The next buffer follows the GAP, unless its own timestamp says otherwise.
-  void skipGap(GstEvent* gap);
+  void noteGap(GstEvent* gap);
 
   // The stream time that output has reached, or -1. Any thread may ask.
   [[nodiscard]] gint64 position() const { return position_; }
 
  private:
-  // What comes next does not follow on from what came before.
-  void restart();
-  GstSegment inTime(const GstSegment& bytes, GstClockTime runningTime);
+  void endRun();
   GstFlowReturn placeInTime(GstBuffer* buffer);
-  [[nodiscard]] GstClockTime nextTime() const;
+  [[nodiscard]] GstClockTime taken() const { return durationOf(nextFrame_, layout_.stream); }
   [[nodiscard]] GstClockTime runningTime() const;
   void askForAllocator();
   Owned<GstBuffer> takeFrames(std::int64_t frames);
@@ -49,22 +48,20 @@ class IqStream {
   GstElement* owner_;
   GstPad* srcPad_;
   std::optional<GstClockTime> liveLatency_;
-  LagWatch lag_;    // for live data without timestamps
-  SlipWatch slip_;  // for data with them
+  LagWatch lag_;  // for live data without timestamps
   RawLayout layout_;
   Owned<GstAllocator> allocator_;
   std::unique_ptr<GstAdapter, decltype(&g_object_unref)> pending_{gst_adapter_new(),
                                                                   g_object_unref};
 
-  GstSegment segment_{};
+  Timekeeper time_;
+  Stamper stamper_;
   bool upstreamHasTime_ = false;
   bool gather_ = false;
-  std::size_t bytesToSkip_ = 0;         // up to the first whole sample of a segment
-  std::optional<GstClockTime> anchor_;  // the time of frame 0
+  std::size_t bytesToSkip_ = 0;  // up to the first whole sample of a segment
   std::int64_t nextFrame_ = 0;
   bool discont_ = true;
   bool resync_ = false;
-  bool restamp_ = false;
   std::atomic<gint64> position_ = -1;
 };
 

@@ -2,8 +2,6 @@
 
 #include <memory>
 
-#include "plugins/base/timeline.h"
-
 namespace cudadsp::gst {
 
 Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
@@ -22,15 +20,6 @@ Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
   fill(all.last(count * layout.rawFrameBytes()));
   layout.decode(all);
   return buffer;
-}
-
-void stampBuffer(GstBuffer* buffer, const StreamFormat& stream, GstClockTime anchor,
-                 std::int64_t first, std::int64_t frames) {
-  GST_BUFFER_PTS(buffer) = after(anchor, durationOf(first, stream));
-  GST_BUFFER_DTS(buffer) = GST_CLOCK_TIME_NONE;
-  GST_BUFFER_DURATION(buffer) = durationOf(first + frames, stream) - durationOf(first, stream);
-  GST_BUFFER_OFFSET(buffer) = static_cast<guint64>(first);
-  GST_BUFFER_OFFSET_END(buffer) = static_cast<guint64>(first + frames);
 }
 
 }  // namespace cudadsp::gst

@@ -21,10 +21,6 @@ Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
                                std::int64_t frames,
                                const std::function<void(std::span<std::byte> raw)>& fill);
 
-// Times and offsets of the frames from `first`, in a run whose frame 0 lies at `anchor`.
-void stampBuffer(GstBuffer* buffer, const StreamFormat& stream, GstClockTime anchor,
-                 std::int64_t first, std::int64_t frames);
-
 inline Units unitsOf(const RawLayout& layout) { return {layout.stream, layout.rawFrameBytes()}; }
 
 }  // namespace cudadsp::gst

@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "plugins/base/caps.h"
+#include "plugins/base/end_run_event.h"
 #include "plugins/base/pads.h"
+#include "plugins/base/segments.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/elements/sources/byte_seeking.h"
 #include "plugins/elements/sources/iq_stream.h"
@@ -202,11 +204,13 @@ class RawIqParse {
     }
     if (type == GST_EVENT_EOS) {
       stream_->finish();
+    } else if (gst_event_has_name(event, kEndRunEvent) != FALSE) {
+      stream_->endClip();
     } else if (type != GST_EVENT_FLUSH_STOP && GST_EVENT_IS_SERIALIZED(event)) {
       stream_->drain();
     }
     if (type == GST_EVENT_FLUSH_STOP) stream_->flush();
-    if (type == GST_EVENT_GAP) stream_->skipGap(event);
+    if (type == GST_EVENT_GAP) stream_->noteGap(event);
     if (type == GST_EVENT_SEGMENT_DONE && upstreamInBytes_) {
       owned = withSeqnumOf(event, gst_event_new_segment_done(GST_FORMAT_TIME, stream_->position()));
     }

@@ -1,0 +1,173 @@
+#include "plugins/base/processor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "plugins/base/common_properties.h"
+#include "plugins/base/memory.h"
+#include "plugins/base/messages.h"
+#include "plugins/base/negotiation.h"
+
+namespace cudadsp::gst {
+namespace {
+
+constexpr std::size_t kLargestBlockBytes = std::size_t{4} << 30;
+
+Device& chooseDevice(GstElement* owner, const Settings& settings) {
+  if (settings[kBackend] == BackendChoice::Cpu) {
+    if (settings[kCudaDeviceId] >= 0)
+      postWarning(owner, "cuda-device-id has no effect with backend=cpu");
+    return cpuDevice();
+  }
+  try {
+    return cudaDevice(std::max(settings[kCudaDeviceId], 0));
+  } catch (const DeviceError& error) {
+    if (settings[kBackend] == BackendChoice::Cuda)
+      throw DeviceError("backend=cuda: ", error.what());
+    postWarning(owner, concat("running on the CPU, because CUDA is unusable: ", error.what()));
+    return cpuDevice();
+  }
+}
+
+std::int64_t minBlockFrames(const Settings& settings, const StreamFormat& input) {
+  const std::int64_t step = input.samplesPerFrame();
+  const std::int64_t frames = (settings[kMinBlock] + step - 1) / step;
+  if (static_cast<std::size_t>(frames) > kLargestBlockBytes / input.frameBytes()) {
+    throw SettingError("min-block=", settings[kMinBlock],
+                       ": a block of this input must not exceed ", kLargestBlockBytes, " bytes");
+  }
+  return frames;
+}
+
+PadFormat outputOf(const Operator& op, const Settings& settings, const PadFormat& input,
+                   const GstCaps* downstream) {
+  std::optional<SampleType> type;
+  if (settings.has(kOutputFormat.name) && settings[kOutputFormat] != OutputFormat::Auto) {
+    type = outputTypeFor(settings[kOutputFormat], op.outputFormat());
+  }
+  return agreeOnOutput(op.outputFormat(), type, input, downstream);
+}
+
+}  // namespace
+
+Processor::Processor(GstElement* owner, GstPad* srcPad, Element& element, SharedState& shared,
+                     Runner::Listener& listener)
+    : owner_(owner),
+      srcPad_(srcPad),
+      element_(element),
+      shared_(shared),
+      listener_(listener),
+      settings_(shared.settings()) {
+  settings_.checkRanges();
+  element_.start(settings_);
+  useDevice(chooseDevice(owner_, settings_));
+}
+
+Processor::~Processor() {
+  element_.stop();
+  shared_.setLink(nullptr);
+  shared_.latency = 0;
+}
+
+void Processor::useDevice(Device& device) {
+  link_ = std::make_shared<Link>(device);
+  allocator_ = makeAllocator(link_, owner_);
+  shared_.setLink(link_);
+  GST_INFO_OBJECT(owner_, "running on %s", device.name().c_str());
+}
+
+bool Processor::followDeviceOf(const Buffer& input) {
+  Device& device = input.device();
+  if (settings_[kCudaDeviceId] >= 0 || &device == &link_->device() ||
+      device.backend() != link_->device().backend()) {
+    return false;
+  }
+  useDevice(device);
+  return true;
+}
+
+void Processor::proposeAllocation(GstQuery* query) const {
+  if (link_->device().backend() == Backend::Cuda) {
+    gst_query_add_allocation_param(query, allocator_.get(), nullptr);
+  }
+}
+
+Owned<GstBuffer> Processor::wrap(BufferPtr buffer) const {
+  return wrapBuffer(allocator_.get(), std::move(buffer));
+}
+
+Owned<GstBuffer> Processor::copyToBuffer(const void* data, std::size_t bytes) const {
+  return wrap(Buffer::copyOf(link_, data, bytes));
+}
+
+Processor::Successor Processor::prepare(const PadFormat& input, const Settings& settings) {
+  settings.checkRanges();
+  minBlockFrames(settings, input.stream);
+  const Owned<GstCaps> downstream = downstreamCaps(srcPad_);
+  auto op = element_.makeOperator({link_->work(), input.stream, settings, downstream.get()});
+  const PadFormat output = outputOf(*op, settings, input, downstream.get());
+  return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings};
+}
+
+Processor::Successor Processor::prepareFor(const PadFormat& input) {
+  shared_.takeChanges();
+  try {
+    return prepare(input, shared_.settings());
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error&) {
+    if (!runner_) throw;
+    // The fault may lie with a setting that was refused while playing.
+    shared_.retryChanges();
+    return prepare(input, settings_);
+  }
+}
+
+void Processor::install(Successor successor, const Timeline& timeline) {
+  runner_ = std::move(successor.runner);
+  settings_ = std::move(successor.settings);
+  warnOfIdleSettings(timeline);
+  announceLatency();
+}
+
+void Processor::retune(const Timeline& timeline) {
+  warnIfRefused(owner_, [&] {
+    Settings settings = settings_;
+    settings.takeLive(shared_.settings());
+    settings.checkRanges();
+    minBlockFrames(settings, op().inputFormat());
+    element_.retune({op(), timeline, settings});
+    settings_ = settings;
+  });
+  warnOfIdleSettings(timeline);
+  announceLatency();
+}
+
+void Processor::followDownstream(const GstCaps* downstream) {
+  if (gst_caps_can_intersect(makeCaps(runner_->output()).get(), downstream) != FALSE) return;
+  runner_->setOutput(outputOf(op(), settings_, runner_->input(), downstream));
+}
+
+void Processor::announce() {
+  for (const std::string& warning : op().takeWarnings()) postWarning(owner_, warning);
+  announceLatency();
+}
+
+void Processor::announceLatency() {
+  const std::int64_t minBlock = minBlockFrames(settings_, op().inputFormat());
+  runner_->setMinBlock(minBlock);
+  const GstClockTime latency = durationOf(op().latency() + minBlock, op().inputFormat());
+  if (shared_.latency.exchange(latency) != latency) {
+    gst_element_post_message(owner_, gst_message_new_latency(GST_OBJECT_CAST(owner_)));
+  }
+}
+
+void Processor::warnOfIdleSettings(const Timeline& timeline) {
+  std::vector<std::string> idle = element_.idleSettings({op(), timeline, settings_});
+  for (const std::string& warning : idle) {
+    if (std::ranges::count(idleSettings_, warning) == 0) postWarning(owner_, warning);
+  }
+  idleSettings_ = std::move(idle);
+}
+
+}  // namespace cudadsp::gst

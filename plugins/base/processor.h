@@ -1,0 +1,71 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gpucore/operators/runner.h"
+#include "plugins/base/caps.h"
+#include "plugins/base/element.h"
+#include "plugins/base/shared_state.h"
+
+namespace cudadsp::gst {
+
+// A started element's device, and the operator that its settings make there.
+class Processor {
+ public:
+  // An operator that has not taken over yet. Making one leaves the present one as it is.
+  struct Successor {
+    std::unique_ptr<Runner> runner;
+    Settings settings;
+  };
+
+  Processor(GstElement* owner, GstPad* srcPad, Element& element, SharedState& shared,
+            Runner::Listener& listener);
+  Processor(const Processor&) = delete;
+  Processor& operator=(const Processor&) = delete;
+  ~Processor();
+
+  [[nodiscard]] bool hasOperator() const { return runner_ != nullptr; }
+  [[nodiscard]] Runner& runner() const { return *runner_; }
+  [[nodiscard]] Operator& op() const { return runner_->op(); }
+  // The last that the operator took.
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  // Moves to the card that holds `input`, unless one was asked for. Returns whether it did.
+  bool followDeviceOf(const Buffer& input);
+  void proposeAllocation(GstQuery* query) const;
+  [[nodiscard]] Owned<GstBuffer> wrap(BufferPtr buffer) const;
+  [[nodiscard]] Owned<GstBuffer> copyToBuffer(const void* data, std::size_t bytes) const;
+
+  [[nodiscard]] Successor prepare(const PadFormat& input, const Settings& settings);
+  // With the latest settings, or else with those in effect.
+  [[nodiscard]] Successor prepareFor(const PadFormat& input);
+  void install(Successor successor, const Timeline& timeline);
+  // Takes the live properties. Whatever other change was refused stays out.
+  void retune(const Timeline& timeline);
+  // Stores the output as `downstream` takes it.
+  void followDownstream(const GstCaps* downstream);
+  // Passes on the operator's warnings and latency.
+  void announce();
+
+ private:
+  void useDevice(Device& device);
+  void announceLatency();
+  void warnOfIdleSettings(const Timeline& timeline);
+
+  GstElement* owner_;
+  GstPad* srcPad_;
+  Element& element_;
+  SharedState& shared_;
+  Runner::Listener& listener_;
+  Settings settings_;
+  std::shared_ptr<Link> link_;
+  Owned<GstAllocator> allocator_;
+  std::unique_ptr<Runner> runner_;
+  std::vector<std::string> idleSettings_;  // that have been warned of
+};
+
+}  // namespace cudadsp::gst
