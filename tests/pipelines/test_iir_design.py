@@ -4,7 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from pipeline import BUILD
+from pipeline import BUILD, TIMEOUT_SECONDS
 from scipy import signal
 
 FAMILIES = {
@@ -35,7 +35,10 @@ def design_all(cases):
     """Each case's sections, or None where it was refused as beyond float64."""
     lines = "\n".join(" ".join(map(str, (DEFAULTS | case).values())) for case in cases)
     printed = subprocess.check_output(
-        [BUILD / "tests" / "print-filter", "designs"], input=lines, text=True
+        [BUILD / "tests" / "print-filter", "designs"],
+        input=lines,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
     ).splitlines()
     assert len(printed) == len(cases)
     return [
