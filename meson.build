@@ -18,6 +18,7 @@ subdir('kernels')
 subdir('gpucore')
 product = [core_library]
 if get_option('plugin')
+  subdir('plugins/common')
   subdir('api')
   subdir('plugins')
 endif

@@ -5,9 +5,9 @@
 #include "api/fence.h"
 #include "gpucore/error.h"
 #include "gpucore/runtime/interop.h"
-#include "plugins/base/end_run_event.h"
-#include "plugins/base/memory.h"
-#include "plugins/base/reset_channel_event.h"
+#include "plugins/common/end_run_event.h"
+#include "plugins/common/memory.h"
+#include "plugins/common/reset_channel_event.h"
 
 using namespace cudadsp;
 using namespace cudadsp::gst;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/fence.h"
-#include "plugins/base/caps.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "plugins/base/messages.h"
+#include "plugins/common/messages.h"
 
 namespace cudadsp::gst {
 

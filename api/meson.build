@@ -1,22 +1,14 @@
-# The C API, with the parts of plugins/base that it shares with the plugin. As a library of its own
-# it gives a process one allocator type, whether the application or the plugin loads it first.
-gst_dependencies = []
-foreach name : ['gstreamer-1.0', 'gstreamer-audio-1.0', 'gstreamer-base-1.0']
-  gst_dependencies += dependency(name, version: '>= 1.22', include_type: 'system')
-endforeach
+# The C API, with plugins/common. As a library of its own it gives a process one allocator type,
+# whether the application or the plugin loads it first.
 cpp.has_header('dlpack/dlpack.h', required: true)
 
 api_include = include_directories('.')
 api_header = files('gst/cudadsp.h')
 api_library = shared_library(
   'gstcudadsp-1.0',
-  '../plugins/base/caps.cpp',
-  '../plugins/base/caps_fields.cpp',
-  '../plugins/base/memory.cpp',
-  '../plugins/base/messages.cpp',
-  '../plugins/base/spectrum_caps.cpp',
   'buffers.cpp',
   'dlpack.cpp',
+  link_whole: common_library,
   dependencies: [core_dep, gst_dependencies, unwinding_dep],
   soversion: 0,
   install: true,

@@ -37,6 +37,12 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+// A library that only some jobs need on a card is not installed.
+class MissingLibraryError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 template <class T>
 struct Range {
   T lowest;

@@ -1,19 +1,17 @@
-core_sources = files(
-  'text.cpp',
-)
+core_sources = cpu_kernel_sources + files('text.cpp')
 core_cuda_sources = []
 core_dependencies = [
   dependency('dl'),
   dependency('threads'),
+  cpu_kernel_dependencies,
 ]
 
 subdir('unwinding')
 subdir('runtime')
 subdir('design')
-subdir('recording')
+subdir('format')
+subdir('files')
 subdir('operators')
-subdir('cpu')
-subdir('cuda')
 
 if with_cuda
   core_sources += core_cuda_sources

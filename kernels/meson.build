@@ -3,7 +3,6 @@ subdir('toolkit')
 kernel_paths = [
   'sos/trip.cu', # first, because it takes the longest
   'common/probe.cu',
-  'common/sample_passes.cu',
   'demod/demodulate.cu',
   'fft/array_passes.cu',
   'fir/bank.cu',
@@ -13,12 +12,23 @@ kernel_paths = [
   'istft/fused.cu',
   'istft/overlap_add.cu',
   'mask/mask.cu',
-  'waterfall/waterfall.cu',
+  'samples/passes.cu',
+  'samples/transpose.cu',
   'sos/edges.cu',
   'stft/fused.cu',
   'stft/pass_kernels.cu',
+  'waterfall/waterfall.cu',
 ]
 kernel_sources = files(kernel_paths)
+
+cpu_kernel_sources = files(
+  'samples/transpose_cpu.cpp',
+)
+cpu_kernel_dependencies = [
+  # Only its C++ template is used, so nothing is linked.
+  dependency('kissfft-float').partial_dependency(compile_args: true).as_system(),
+  dependency('libhwy', include_type: 'system'),
+]
 
 kernel_objects = []
 if with_cuda

@@ -1,6 +1,6 @@
 #include <gst/gst.h>
 
-#include "plugins/base/messages.h"
+#include "plugins/common/messages.h"
 #include "plugins/elements/elements.h"
 #include "plugins/elements/sources/sources.h"
 

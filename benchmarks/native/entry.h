@@ -8,7 +8,7 @@
 #include <string>
 
 #include "gpucore/error.h"
-#include "plugins/base/handles.h"
+#include "plugins/common/handles.h"
 
 extern "C" void gst_plugin_cudadsp_register();  // NOLINT(readability-identifier-naming)
 

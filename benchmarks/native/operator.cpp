@@ -2,8 +2,8 @@
 #include <deque>
 
 #include "benchmarks/native/entry.h"
-#include "plugins/base/caps.h"
 #include "plugins/base/element.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::bench {
 namespace {

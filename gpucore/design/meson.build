@@ -6,16 +6,12 @@ core_sources += files(
   'cascade/rounding.cpp',
   'cascade/state_map.cpp',
   'cascade/state_space.cpp',
-  'channel_list.cpp',
   'cookbook.cpp',
   'fir_design.cpp',
   'iir_design.cpp',
   'mel.cpp',
-  'numbers.cpp',
   'prototypes.cpp',
   'sos.cpp',
-  'sos_source.cpp',
   'transfer_function.cpp',
   'window.cpp',
 )
-subdir('files')

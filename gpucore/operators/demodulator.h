@@ -6,7 +6,6 @@
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/runtime/device_memory.h"
-#include "kernels/demod/demodulation.h"
 
 namespace cudadsp {
 
@@ -48,12 +47,5 @@ class Demodulator final : public Operator {
   std::unique_ptr<Operator> deemphasis_;
   DeviceMemory emphasized_;
 };
-
-namespace cpu {
-void demodulate(Queue& queue, const Demodulation& job);
-}
-namespace cuda {
-void demodulate(Queue& queue, const Demodulation& job);
-}
 
 }  // namespace cudadsp

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpucore/operators/samples/samples.h"
+
 namespace cudadsp {
 namespace {
 
@@ -14,15 +16,58 @@ void requireUsable(std::string_view what, const void* data, std::int64_t frames,
   }
 }
 
+std::int64_t numbersPerChannel(const StreamFormat& format) {
+  return format.numbersPerFrame() / format.channels;
+}
+
+bool isDense(Strides strides, const StreamFormat& format) {
+  if (strides.frame == 0 && strides.channel == 0) return true;
+  return strides.frame == format.numbersPerFrame() &&
+         (format.channels == 1 || strides.channel == numbersPerChannel(format));
+}
+
 }  // namespace
 
-Operator::Operator(Queue& queue, StreamFormat input) : queue_(queue), input_(std::move(input)) {
+Strides channelMajor(const StreamFormat& format, std::int64_t frames) {
+  return {numbersPerChannel(format), numbersPerChannel(format) * frames};
+}
+
+SampleView viewOf(const void* data, SampleType type, const StreamFormat& format, Strides strides) {
+  if (isDense(strides, format)) strides = {format.numbersPerFrame(), numbersPerChannel(format)};
+  return {.data = static_cast<std::byte*>(const_cast<void*>(data)),
+          .frameStride = strides.frame,
+          .channelStride = strides.channel,
+          .type = type,
+          .complex = format.isComplex()};
+}
+
+Operator::Operator(Queue& queue, StreamFormat input)
+    : queue_(queue), input_(std::move(input)), denseInput_(queue), denseOutput_(queue) {
   input_.validate();
 }
 
 void Operator::setOutputFormat(StreamFormat format) {
   format.validate();
   output_ = std::move(format);
+}
+
+Input Operator::denseIfNeeded(const Input& input) {
+  if (isDense(input.strides, input_)) return {input.data, input.frames, input.type};
+  if (takesAnyLayout()) return input;
+  denseInput_.reserve(input.frames * input_.numbersPerFrame() * sampleBytes(input.type));
+  copyFrames(queue_, viewOf(input.data, input.type, input_, input.strides),
+             viewOf(denseInput_.data(), input.type, input_), input_, input.frames);
+  return {denseInput_.data(), input.frames, input.type};
+}
+
+template <class Write>
+void Operator::writeTo(const Output& output, Write write) {
+  if (isDense(output.strides, output_)) return write(Output{output.data, output.frames});
+  if (takesAnyLayout()) return write(output);
+  denseOutput_.reserve(output.frames * output_.frameBytes());
+  write(Output{denseOutput_.data(), output.frames});
+  copyFrames(queue_, viewOf(denseOutput_.data(), output_.type, output_),
+             viewOf(output.data, output_.type, output_, output.strides), output_, output.frames);
 }
 
 std::int64_t Operator::process(const Input& input, const Output& output) {
@@ -37,7 +82,8 @@ std::int64_t Operator::process(const Input& input, const Output& output) {
     throw FormatError("the output has room for ", output.frames, " frames, but needs ", frames);
   }
   requireUsable("output", output.data, frames, output_.type);
-  onProcess(input, {output.data, frames});
+  writeTo({output.data, frames, output.strides},
+          [&](const Output& room) { onProcess(denseIfNeeded(input), room); });
   framesIn_ += input.frames;
   framesOut_ += frames;
   return frames;
@@ -51,7 +97,8 @@ std::int64_t Operator::drain(const Output& output) {
   const std::int64_t frames = std::min(output.frames, drainFrames());
   requireUsable("output", output.data, frames, output_.type);
   draining_ = true;
-  if (frames > 0) onDrain({output.data, frames});
+  if (frames > 0)
+    writeTo({output.data, frames, output.strides}, [&](const Output& room) { onDrain(room); });
   framesOut_ += frames;
   return frames;
 }

@@ -5,10 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "gpucore/operators/stream_format.h"
-#include "gpucore/runtime/queue.h"
+#include "gpucore/format/stream_format.h"
+#include "gpucore/runtime/device_memory.h"
+#include "kernels/common/sample_view.h"
 
 namespace cudadsp {
+
+// The stored numbers from one frame to the next, and from one channel to the next. Zeros stand for
+// dense frames. A channel's part of a frame, such as its I and Q or its bins, is always dense.
+struct Strides {
+  std::int64_t frame = 0;
+  std::int64_t channel = 0;
+};
+
+// Of dense planes that hold `frames` each.
+Strides channelMajor(const StreamFormat& format, std::int64_t frames);
 
 // Frames that the queue's device can read, aligned to one stored number at least.
 struct Input {
@@ -17,13 +28,19 @@ struct Input {
   // The input format's type or, from call to call, its float type: silence has no integer form in
   // every format.
   SampleType type = SampleType::F32;
+  Strides strides;
 };
 
 // Room for frames on the queue's device, aligned to one stored number and apart from the input.
 struct Output {
   void* data = nullptr;
   std::int64_t frames = 0;
+  Strides strides;
 };
+
+// What kernels take: frames of `format` that are stored as `type`.
+SampleView viewOf(const void* data, SampleType type, const StreamFormat& format,
+                  Strides strides = {});
 
 // Turns one stream into another, piece by piece, on one queue. A run is the stream from a reset to
 // the next; its output does not depend on how its input is cut, up to rounding. Counts are known
@@ -70,16 +87,6 @@ class Operator {
   // come at any point before the drain, and a reset forgets it.
   virtual void setSignalLength(std::int64_t /*samples*/) {}
 
-  // The caller will throw away this run's output before that frame, so it need not be written.
-  virtual void omitOutputBefore(std::int64_t /*frame*/) {}
-
-  // For operators that show more than one run. Before a drain: the stream may go on after this run,
-  // so the next reset should keep what is shown, and the drain should not complete it.
-  virtual void announceBreak() {}
-  // Before the first input: goes on with what the operator that this one replaces has kept from its
-  // runs. Returns whether it could.
-  virtual bool takeOver(const Operator& /*previous*/) { return false; }
-
   // What users should hear about, each once.
   std::vector<std::string> takeWarnings();
 
@@ -92,6 +99,8 @@ class Operator {
   void warn(std::string message);
 
  private:
+  // Whether onProcess and onDrain follow strides. Otherwise they are given dense frames.
+  [[nodiscard]] virtual bool takesAnyLayout() const { return false; }
   // `input` is not empty, and `output.frames` is exactly outputFrames(input.frames).
   virtual void onProcess(const Input& input, const Output& output) = 0;
   // The output of the whole run, drain included, if it ends after framesIn() frames.
@@ -102,12 +111,18 @@ class Operator {
   // Unless overridden, a FormatError.
   virtual void onResetChannel(int channel);
 
+  Input denseIfNeeded(const Input& input);
+  template <class Write>
+  void writeTo(const Output& output, Write write);
+
   Queue& queue_;
   StreamFormat input_;
   StreamFormat output_;
   std::int64_t framesIn_ = 0;
   std::int64_t framesOut_ = 0;
   bool draining_ = false;
+  DeviceMemory denseInput_;
+  DeviceMemory denseOutput_;
   std::vector<std::string> warnings_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 
 namespace cudadsp {
 namespace {
@@ -21,6 +21,10 @@ std::int64_t framesThatFit(std::size_t frameBytes) {
 
 bool hasPlanes(const StoredFormat& format) { return format.planar && format.stream.channels > 1; }
 
+Strides stridesOf(const StoredFormat& format, std::int64_t frames) {
+  return hasPlanes(format) ? channelMajor(format.stream, frames) : Strides{};
+}
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredFormat input,
@@ -32,7 +36,8 @@ Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredF
       listener_(listener),
       deviceBlock_(link_->work(), op_->inputFormat().frameBytes()),
       inputScratch_(link_->work()),
-      outputScratch_{DeviceMemory(link_->work()), DeviceMemory(link_->work())} {}
+      unconverted_(link_->work()),
+      unpacked_(link_->work()) {}
 
 std::int64_t Runner::wholeFrames(std::size_t bytes) const {
   return static_cast<std::int64_t>(bytes / input_.frameBytes());
@@ -47,8 +52,8 @@ std::int64_t Runner::framesTaken() const {
 }
 
 std::int64_t Runner::largestOutput() const {
-  if (op_->outputFormat().kind == StreamKind::Video) return 1;
-  return framesThatFit(std::max(op_->outputFormat().frameBytes(), output_.frameBytes()));
+  const std::size_t frameBytes = std::max(op_->outputFormat().frameBytes(), output_.frameBytes());
+  return std::min(framesThatFit(frameBytes), listener_.mostOutputFrames());
 }
 
 // The most of `frames` whose output stays within the bound, and at least one.
@@ -134,7 +139,7 @@ void Runner::drain(std::int64_t endFrame) {
   while (op_->drainFrames() > 0 && op_->framesOut() < endFrame) {
     const std::int64_t frames =
         std::min({op_->drainFrames(), endFrame - op_->framesOut(), largestOutput()});
-    if (!produce(frames, nullptr, [&](void* target) { op_->drain({target, frames}); })) return;
+    if (!produce(frames, nullptr, [&](const Output& room) { op_->drain(room); })) return;
   }
 }
 
@@ -171,12 +176,11 @@ bool Runner::processFrames(const std::byte* data, std::int64_t frames, Buffer* s
                                   frames * format.numbersPerFrame()});
     data = inputScratch_.data();
   }
-  if (!hasPlanes(input_) && deviceBlock_.frames() == 0 && frames >= minBlock_) {
-    return processSlices({data, frames, format.type}, source);
-  }
+  const Input input{data, frames, format.type, stridesOf(input_, frames)};
+  if (deviceBlock_.frames() == 0 && frames >= minBlock_) return processSlices(input, source);
   if (hasPlanes(input_)) {
-    transposeSamples(link_->work(), {data, frames, deviceBlock_.extend(frames), format.channels,
-                                     format.channels, frames, format.type, false});
+    copyFrames(link_->work(), viewOf(data, format.type, format, input.strides),
+               viewOf(deviceBlock_.extend(frames), format.type, format), format, frames);
   } else {
     deviceBlock_.append(data, frames);
   }
@@ -192,13 +196,14 @@ bool Runner::flushDeviceBlock() {
 
 bool Runner::processSlices(Input input, Buffer* source) {
   while (input.frames > 0) {
-    const Input slice{input.data, sliceOf(input.frames), input.type};
+    const Input slice{input.data, sliceOf(input.frames), input.type, input.strides};
     listener_.beforeProcess(slice.frames);
     const std::int64_t frames = op_->outputFrames(slice.frames);
-    if (!produce(frames, source, [&](void* target) { op_->process(slice, {target, frames}); })) {
+    if (!produce(frames, source, [&](const Output& room) { op_->process(slice, room); })) {
       return false;
     }
-    input.data = static_cast<const std::byte*>(input.data) + bytesOf(slice, op_->inputFormat());
+    input.data =
+        viewOf(input.data, input.type, op_->inputFormat(), input.strides).from(slice.frames).data;
     input.frames -= slice.frames;
   }
   return true;
@@ -210,34 +215,28 @@ void Runner::store(std::int64_t frames, void* target, Fill fill) {
   const StreamFormat& made = op_->outputFormat();
   const SampleType type = output_.stream.type;
   const std::int64_t numbers = frames * made.numbersPerFrame();
-  const bool converts = type != made.type;
   const bool repacks = output_.packing != Packing{};
-  int passes = int{converts} + int{hasPlanes(output_)} + int{repacks};
-  void* data = nullptr;
-  const auto advance = [&](SampleType written) {
-    if (passes-- == 0) return data = target;
-    DeviceMemory& scratch = outputScratch_.at(passes % 2);
-    scratch.reserve(numbers * sampleBytes(written));
-    return data = scratch.data();
+  const auto scratch = [&](DeviceMemory& memory, SampleType held) {
+    memory.reserve(numbers * sampleBytes(held));
+    return static_cast<void*>(memory.data());
   };
-  fill(advance(made.type));
-  Queue& queue = link_->work();
-  if (converts) convertSamples(queue, {data, made.type, advance(type), type, numbers});
-  if (hasPlanes(output_)) {
-    transposeSamples(
-        queue, {data, made.channels, advance(type), frames, frames, made.channels, type, false});
-  }
-  if (repacks) repackSamples(queue, {data, {}, advance(type), output_.packing, type, numbers});
+  void* converted = repacks ? scratch(unpacked_, type) : target;
+  void* first = type != made.type ? scratch(unconverted_, made.type) : converted;
+  fill(Output{first, frames, stridesOf(output_, frames)});
+  if (first != converted)
+    convertSamples(link_->work(), {first, made.type, converted, type, numbers});
+  if (repacks)
+    repackSamples(link_->work(), {converted, {}, target, output_.packing, type, numbers});
 }
 
-// One step: `fill` writes `frames` interleaved frames, which are then delivered.
+// One step: `fill` writes that many frames, which are then delivered.
 template <class Fill>
 bool Runner::produce(std::int64_t frames, Buffer* source, Fill fill) {
   BufferPtr output = frames > 0 ? Buffer::forResult(link_, frames * output_.frameBytes()) : nullptr;
   if (output) {
     store(frames, output->resultTarget(), fill);
   } else {
-    fill(nullptr);
+    fill(Output{});
   }
   EventPtr done = link_->work().record();
   if (source != nullptr) source->addReader(done);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "gpucore/format/stored_format.h"
 #include "gpucore/operators/operator.h"
-#include "gpucore/operators/stored_format.h"
 #include "gpucore/runtime/buffer.h"
 #include "gpucore/runtime/frame_fifo.h"
 
@@ -25,6 +24,8 @@ class Runner {
   class Listener {
    public:
     virtual ~Listener() = default;
+    // That one step should make, if it can be cut so.
+    [[nodiscard]] virtual std::int64_t mostOutputFrames() const { return INT64_MAX; }
     virtual void beforeProcess(std::int64_t inputFrames) = 0;
     // Follows every step, with null if it made nothing. Returning false abandons the present call.
     virtual bool deliver(BufferPtr output, std::int64_t frames) = 0;
@@ -84,7 +85,8 @@ class Runner {
   FrameFifo deviceBlock_;
   std::vector<std::byte> hostBlock_;
   DeviceMemory inputScratch_;
-  std::array<DeviceMemory, 2> outputScratch_;
+  DeviceMemory unconverted_;
+  DeviceMemory unpacked_;
   std::deque<EventPtr> inFlight_;
 };
 

@@ -58,6 +58,35 @@ CUDADSP_HOST_DEVICE constexpr bool isFloat(SampleType type) {
   return type == SampleType::F32 || type == SampleType::F64;
 }
 
+// What arithmetic is done in, as opposed to how samples are stored.
+enum class Precision : std::uint8_t { Single, Double };
+
+// Of results: 64-bit input gives 64-bit output, all else 32-bit.
+CUDADSP_HOST_DEVICE constexpr Precision precisionFor(SampleType type) {
+  return type == SampleType::F64 ? Precision::Double : Precision::Single;
+}
+
+// How numbers of that precision are stored.
+CUDADSP_HOST_DEVICE constexpr SampleType floatType(Precision precision) {
+  return precision == Precision::Double ? SampleType::F64 : SampleType::F32;
+}
+
+CUDADSP_HOST_DEVICE constexpr int realBytes(Precision precision) {
+  return sampleBytes(floatType(precision));
+}
+
+// Calls `visit` with a float or a double.
+template <class Visit>
+CUDADSP_HOST_DEVICE constexpr auto visitReal(Precision precision, Visit&& visit) {
+  if (precision == Precision::Double) return visit(double{});
+  return visit(float{});
+}
+
+template <class Real>
+struct NumberPair {
+  Real first, second;
+};
+
 // The type of results: 64-bit input gives 64-bit output, all else 32-bit.
 CUDADSP_HOST_DEVICE constexpr SampleType floatTypeFor(SampleType type) {
   return type == SampleType::F64 ? SampleType::F64 : SampleType::F32;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/common/sample_passes.h"
+#include "kernels/samples/passes.h"
 
 namespace cudadsp {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/common/prefetch.cuh"
-#include "kernels/common/sample_passes.h"
 #include "kernels/fft/stockham.cuh"
 #include "kernels/istft/launches.h"
+#include "kernels/samples/passes.h"
 
 namespace cudadsp::kernels {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "kernels/sos/sample_view.h"
+#include "kernels/common/sample_view.h"
 
 namespace cudadsp {
 

@@ -9,10 +9,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/common/sample_view.h"
 #include "kernels/common/stream.h"
 #include "kernels/sos/edges.h"
 #include "kernels/sos/lattice.h"
-#include "kernels/sos/sample_view.h"
 
 namespace cudadsp::kernels {
 

@@ -82,6 +82,7 @@ cuda_summary = 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(gpu_archs))
 nvcc_args += [
   '-std=c++20',
   '-O3',
+  '-DCUDADSP_WITH_CUDA=1',
   '--threads=0',
   '--expt-relaxed-constexpr',
   '-Wno-deprecated-gpu-targets',

@@ -4,7 +4,7 @@
 #include <array>
 #include <climits>
 
-#include "gpucore/operators/output_format.h"
+#include "gpucore/format/output_format.h"
 #include "plugins/base/property.h"
 
 namespace cudadsp::gst {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "plugins/base/caps.h"
 #include "plugins/base/common_properties.h"
 #include "plugins/base/default_name.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/pad_template.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/positions.h"
 #include "plugins/base/preroll.h"
 #include "plugins/base/stream.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/messages.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "gpucore/operators/operator.h"
-#include "plugins/base/handles.h"
 #include "plugins/base/property.h"
 #include "plugins/base/settings.h"
 #include "plugins/base/timeline.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "plugins/base/caps.h"
-#include "plugins/base/handles.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <set>
 
-#include "plugins/base/handles.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -6,11 +6,11 @@
 #include <deque>
 #include <optional>
 
-#include "plugins/base/caps.h"
-#include "plugins/base/handles.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/base/timekeeper.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

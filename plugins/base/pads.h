@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "plugins/base/handles.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "plugins/base/memory.h"
+#include "plugins/common/memory.h"
 
 namespace cudadsp::gst {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "plugins/base/caps.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 

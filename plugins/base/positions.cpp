@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "plugins/base/caps.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/timeline.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 namespace {

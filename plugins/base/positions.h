@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 
 namespace cudadsp::gst {
 

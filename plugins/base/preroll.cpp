@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "plugins/base/handles.h"
 #include "plugins/base/neighbours.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "plugins/base/common_properties.h"
-#include "plugins/base/memory.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/negotiation.h"
+#include "plugins/common/memory.h"
+#include "plugins/common/messages.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "gpucore/operators/runner.h"
-#include "plugins/base/caps.h"
 #include "plugins/base/element.h"
 #include "plugins/base/shared_state.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 
 namespace cudadsp::gst {
 

@@ -8,9 +8,9 @@
 #include <mutex>
 
 #include "gpucore/runtime/link.h"
-#include "plugins/base/handles.h"
 #include "plugins/base/segments.h"
 #include "plugins/base/settings.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugins/base/memory.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/negotiation.h"
 #include "plugins/base/neighbours.h"
 #include "plugins/base/planes.h"
+#include "plugins/common/memory.h"
+#include "plugins/common/messages.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "plugins/base/element.h"
-#include "plugins/base/length_event.h"
 #include "plugins/base/outlet.h"
 #include "plugins/base/processor.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/base/timekeeper.h"
+#include "plugins/common/length_event.h"
 
 namespace cudadsp::gst {
 

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugins/base/caps_fields.h"
-#include "plugins/base/end_run_event.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/negotiation.h"
 #include "plugins/base/neighbours.h"
-#include "plugins/base/reset_channel_event.h"
 #include "plugins/base/segments.h"
 #include "plugins/base/stream.h"
+#include "plugins/common/caps_fields.h"
+#include "plugins/common/end_run_event.h"
+#include "plugins/common/messages.h"
+#include "plugins/common/reset_channel_event.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 
 namespace cudadsp::gst {
 

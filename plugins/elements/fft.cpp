@@ -1,10 +1,10 @@
-#include "gpucore/operators/fft.h"
+#include "gpucore/operators/fft/fft.h"
 
 #include <algorithm>
 
 #include "gpucore/operators/fft/block_shape.h"
+#include "plugins/base/idle_settings.h"
 #include "plugins/elements/elements.h"
-#include "plugins/elements/idle_settings.h"
 
 namespace cudadsp::gst {
 namespace {

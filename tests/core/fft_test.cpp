@@ -1,4 +1,4 @@
-#include "gpucore/operators/fft.h"
+#include "gpucore/operators/fft/fft.h"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gpucore/operators/row_fft.h"
+#include "gpucore/operators/fft/row_fft.h"
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
 

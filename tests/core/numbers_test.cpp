@@ -1,4 +1,4 @@
-#include "gpucore/design/numbers.h"
+#include "gpucore/files/numbers.h"
 
 #include <gmock/gmock.h>
 

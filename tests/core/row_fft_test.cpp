@@ -1,4 +1,4 @@
-#include "gpucore/operators/row_fft.h"
+#include "gpucore/operators/fft/row_fft.h"
 
 #include <thread>
 

@@ -1,4 +1,4 @@
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 
 #include <gmock/gmock.h>
 

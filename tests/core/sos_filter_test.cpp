@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "gpucore/design/channel_list.h"
+#include "gpucore/format/channel_list.h"
 #include "gpucore/runtime/memory_pool.h"
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"

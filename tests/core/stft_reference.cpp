@@ -5,7 +5,7 @@
 #include <complex>
 #include <numeric>
 
-#include "gpucore/operators/row_fft.h"
+#include "gpucore/operators/fft/row_fft.h"
 
 namespace cudadsp::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "gpucore/operators/whole_run.h"
+#include "gpucore/format/whole_run.h"
 #include "tests/support/backends.h"
 #include "tests/support/pictures.h"
 

@@ -5,7 +5,7 @@
 
 #include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/interop.h"
-#include "plugins/base/memory.h"
+#include "plugins/common/memory.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 

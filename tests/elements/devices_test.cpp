@@ -1,7 +1,7 @@
 // Where an element runs, and where its data lies.
 #include <gmock/gmock.h>
 
-#include "plugins/base/memory.h"
+#include "plugins/common/memory.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 

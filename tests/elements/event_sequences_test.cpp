@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "plugins/base/end_run_event.h"
+#include "plugins/common/end_run_event.h"
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"

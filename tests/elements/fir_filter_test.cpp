@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gst/controller/controller.h>
 
-#include "plugins/elements/retune_event.h"
+#include "plugins/common/retune_event.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 

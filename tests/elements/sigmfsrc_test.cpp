@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "plugins/base/end_run_event.h"
+#include "plugins/common/end_run_event.h"
 #include "tests/support/playback.h"
 #include "tests/support/signals.h"
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gst/audio/audio.h>
 
-#include "plugins/base/length_event.h"
+#include "plugins/common/length_event.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "plugins/elements/retune_event.h"
+#include "plugins/common/retune_event.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 #include "tests/support/pictures.h"

@@ -8,11 +8,11 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "gpucore/design/channel_list.h"
-#include "gpucore/design/numbers.h"
 #include "gpucore/design/sos_source.h"
-#include "gpucore/recording/sigmf.h"
-#include "plugins/base/caps.h"
+#include "gpucore/files/numbers.h"
+#include "gpucore/files/sigmf.h"
+#include "gpucore/format/channel_list.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::test {
 namespace {

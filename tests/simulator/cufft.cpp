@@ -11,7 +11,7 @@
 #include <memory>
 #include <mutex>
 
-#include "gpucore/cpu/fft/dft.h"
+#include "gpucore/operators/fft/dft.h"
 #include "tests/simulator/simulator.h"
 
 namespace cudadsp::simulator {

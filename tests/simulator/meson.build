@@ -7,6 +7,7 @@ simulated_kernels = static_library(
   as_cpp.process(kernel_sources, preserve_path_from: meson.project_source_root()),
   cpp_args: [
     '-includetests/simulator/intrinsics.h',
+    '-DCUDADSP_WITH_CUDA=1',
     '-fno-strict-aliasing',
     '-fvisibility-inlines-hidden',
     '-fno-sanitize=all',

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "plugins/base/memory.h"
 #include "plugins/base/timeline.h"
+#include "plugins/common/memory.h"
 
 namespace cudadsp::test {
 namespace {

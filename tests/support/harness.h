@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "plugins/base/caps.h"
-#include "plugins/base/handles.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/handles.h"
 #include "tests/support/signals.h"
 
 namespace cudadsp::test {

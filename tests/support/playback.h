@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plugins/base/handles.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::test {
 

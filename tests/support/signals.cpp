@@ -10,7 +10,7 @@
 #include <limits>
 #include <random>
 
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/device_memory.h"
 
 namespace cudadsp::test {

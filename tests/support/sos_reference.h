@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "gpucore/design/iir_design.h"
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 #include "tests/support/signals.h"
 
 namespace cudadsp::test {

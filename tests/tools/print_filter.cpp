@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "gpucore/design/numbers.h"
 #include "gpucore/design/sos_source.h"
+#include "gpucore/files/numbers.h"
 
 namespace cudadsp {
 namespace {

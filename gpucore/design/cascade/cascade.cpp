@@ -6,7 +6,7 @@
 #include "gpucore/design/cascade/arrangement.h"
 #include "gpucore/design/cascade/rounding.h"
 #include "gpucore/error.h"
-#include "kernels/sos/sample_view.h"
+#include "kernels/common/sample_view.h"
 
 namespace cudadsp {
 namespace {
@@ -23,11 +23,11 @@ struct Candidate {
   Sos arrangement;
   std::vector<Section> sections;
   RoundingEstimate estimate;
-  Precision precision = Precision::Float64;
+  CascadePrecision precision = CascadePrecision::Float64;
 
   [[nodiscard]] double error() const {
-    if (precision == Precision::Float64) return estimate.float64;
-    return precision == Precision::Mixed ? estimate.mixed : estimate.float32;
+    if (precision == CascadePrecision::Float64) return estimate.float64;
+    return precision == CascadePrecision::Mixed ? estimate.mixed : estimate.float32;
   }
   [[nodiscard]] bool isBetterThan(const Candidate& other) const {
     return precision != other.precision ? precision < other.precision : error() < other.error();
@@ -46,8 +46,8 @@ Candidate evaluate(const Sos& sos, const FrequencyGrid& grid, const CascadeGoal&
   candidate.estimate = estimateRounding(candidate.sections, grid, promiseFor(goal), goal.zeroPhase);
   // A float cannot even pass such output on unchanged.
   if (exactFloatFor(goal.output) == SampleType::F64) return candidate;
-  if (candidate.estimate.mixed <= 1) candidate.precision = Precision::Mixed;
-  if (candidate.estimate.float32 <= 1) candidate.precision = Precision::Float32;
+  if (candidate.estimate.mixed <= 1) candidate.precision = CascadePrecision::Mixed;
+  if (candidate.estimate.float32 <= 1) candidate.precision = CascadePrecision::Float32;
   return candidate;
 }
 
@@ -59,7 +59,7 @@ Candidate bestArrangement(const Sos& sos, const CascadeGoal& goal) {
     Candidate other = evaluate(arrangement, grid, goal);
     if (other.isBetterThan(best)) best = std::move(other);
   };
-  if (best.precision != Precision::Float32) consider(withPolesSpread(sos));
+  if (best.precision != CascadePrecision::Float32) consider(withPolesSpread(sos));
 
   // The few filters that are still in doubt get a search, which is the same every time.
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp)
@@ -106,7 +106,7 @@ Cascade planCascade(const Sos& sos, const CascadeGoal& goal) {
           .sections = best.sections,
           .precision = best.precision,
           // Forgetting a part of the state does what rounding it by that part would.
-          .negligible = best.precision == Precision::Float32
+          .negligible = best.precision == CascadePrecision::Float32
                             ? 1e-8
                             : std::clamp(1e-19 / best.estimate.float64, 1e-17, 1e-9),
           .settlingFrames = sos.empty() ? 0 : settlingOf(best, goal)};

@@ -8,7 +8,7 @@
 
 namespace cudadsp {
 
-enum class Precision : std::uint8_t {
+enum class CascadePrecision : std::uint8_t {
   Float32,
   Mixed,  // float64 arithmetic, with float32 between stages and passes
   Float64,
@@ -27,7 +27,7 @@ struct Cascade {
   // The same filter, paired, ordered and scaled. There is at least one section.
   std::vector<Section> sections;
   // The least that will do.
-  Precision precision = Precision::Float64;
+  CascadePrecision precision = CascadePrecision::Float64;
   // A state that has decayed to this part of its size no longer shows in the output.
   double negligible = 0;
   // The length of the impulse response, up to a tail that is lost in the output's rounding.

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "gpucore/format/stream_format.h"
 #include "gpucore/operators/fft/array.h"
-#include "gpucore/operators/row_fft.h"
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/runtime/device_memory.h"
 
 namespace cudadsp {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "gpucore/operators/fft.h"
 #include "gpucore/operators/fft/block_shape.h"
-#include "gpucore/operators/framer.h"
+#include "gpucore/operators/fft/fft.h"
+#include "gpucore/operators/framing/framer.h"
 
 namespace cudadsp {
 

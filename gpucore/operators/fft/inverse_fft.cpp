@@ -5,7 +5,7 @@
 
 #include "gpucore/operators/fft/array_view.h"
 #include "gpucore/operators/fft/spectrum_input.h"
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 
 namespace cudadsp {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpucore/operators/fft.h"
 #include "gpucore/operators/fft/block_shape.h"
+#include "gpucore/operators/fft/fft.h"
 #include "gpucore/operators/istft/synthesis.h"
 
 namespace cudadsp {

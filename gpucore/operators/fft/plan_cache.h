@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include "gpucore/operators/row_fft.h"
+#include "gpucore/operators/fft/row_fft.h"
 
 namespace cudadsp {
 

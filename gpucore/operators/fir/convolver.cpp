@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp::fir {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/operators/fir/engine.h"
-#include "gpucore/operators/row_fft.h"
 
 namespace cudadsp::fir {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "gpucore/design/fir_design.h"
+#include "gpucore/format/output_format.h"
 #include "gpucore/operators/fir/polyphase_operator.h"
-#include "gpucore/operators/output_format.h"
 
 namespace cudadsp {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "gpucore/design/fir_design.h"
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {

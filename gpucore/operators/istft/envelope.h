@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 
 namespace cudadsp {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 #include "gpucore/runtime/queue.h"
 #include "kernels/istft/overlap.h"
 

@@ -7,8 +7,8 @@
 #include "gpucore/design/cascade/cascade.h"
 #include "gpucore/operators/sos/settings.h"
 #include "gpucore/runtime/queue.h"
+#include "kernels/common/sample_view.h"
 #include "kernels/sos/edges.h"
-#include "kernels/sos/sample_view.h"
 
 namespace cudadsp {
 
@@ -45,7 +45,7 @@ class SosEngine {
 
 // What holds the signal between stages and passes.
 inline SampleType innerTypeOf(const Cascade& cascade) {
-  return cascade.precision == Precision::Float64 ? SampleType::F64 : SampleType::F32;
+  return cascade.precision == CascadePrecision::Float64 ? SampleType::F64 : SampleType::F32;
 }
 
 // A view of `frames` with the lanes and the layout of `model`, in `memory`, which grows to fit.

@@ -21,14 +21,6 @@ std::int64_t paddingOf(const Cascade& cascade, EdgePadding padding) {
 
 }  // namespace
 
-SampleView viewOfFrames(const void* data, SampleType type, const StreamFormat& format) {
-  return {.data = static_cast<std::byte*>(const_cast<void*>(data)),
-          .frameStride = format.numbersPerFrame(),
-          .channelStride = format.isComplex() ? 2 : 1,
-          .type = type,
-          .complex = format.isComplex()};
-}
-
 std::int64_t lookAheadOf(const Cascade& cascade, EdgePadding padding) {
   if (!cascade.goal.zeroPhase) return 0;
   return std::max(cascade.settlingFrames, paddingOf(cascade, padding) + 1);

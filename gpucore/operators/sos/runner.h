@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "gpucore/operators/operator.h"
 #include "gpucore/operators/sos/engine.h"
 #include "gpucore/operators/sos/settings.h"
 #include "gpucore/runtime/device_memory.h"
@@ -12,8 +13,6 @@
 namespace cudadsp {
 
 // Dense, time-major frames of `format`'s channels, stored as `type`.
-SampleView viewOfFrames(const void* data, SampleType type, const StreamFormat& format);
-
 // The next frames of a signal, and a look at what follows them.
 struct SosSpan {
   SampleView input;

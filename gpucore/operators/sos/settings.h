@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gpucore/design/cascade/cascade.h"
-#include "gpucore/operators/output_format.h"
+#include "gpucore/format/output_format.h"
 
 namespace cudadsp {
 

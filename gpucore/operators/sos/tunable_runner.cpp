@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 
 namespace cudadsp {
 namespace {

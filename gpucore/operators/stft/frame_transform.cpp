@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gpucore/operators/row_fft.h"
+#include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gpucore/design/mel.h"
-#include "gpucore/operators/framer.h"
+#include "gpucore/operators/framing/framer.h"
 #include "kernels/stft/passes.h"
 
 namespace cudadsp {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "gpucore/operators/samples.h"
+#include "gpucore/operators/samples/samples.h"
 
 namespace cudadsp {
 

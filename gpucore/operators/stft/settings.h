@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "gpucore/operators/framer.h"
+#include "gpucore/format/stream_format.h"
+#include "gpucore/operators/framing/framer.h"
 #include "gpucore/operators/stft/frame_transform.h"
-#include "gpucore/operators/stream_format.h"
 
 namespace cudadsp {
 

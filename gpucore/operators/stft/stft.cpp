@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "gpucore/operators/whole_run.h"
+#include "gpucore/format/whole_run.h"
 
 namespace cudadsp {
 namespace {

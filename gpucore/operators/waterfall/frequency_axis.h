@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 #include "kernels/waterfall/passes.h"
 
 namespace cudadsp::waterfall {

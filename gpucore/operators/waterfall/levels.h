@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 #include "gpucore/operators/waterfall/frequency_axis.h"
 #include "kernels/waterfall/passes.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "gpucore/operators/whole_run.h"
+#include "gpucore/format/whole_run.h"
 
 namespace cudadsp::waterfall {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "gpucore/operators/stream_format.h"
+#include "gpucore/format/stream_format.h"
 #include "gpucore/operators/waterfall/colormap.h"
 #include "gpucore/operators/waterfall/frequency_axis.h"
 #include "gpucore/operators/waterfall/levels.h"

@@ -35,13 +35,11 @@ double Waterfall::samplesIn(std::int64_t frames) const {
   return std::clamp(static_cast<double>(*signalLength_), full - step + 1, full);
 }
 
-bool Waterfall::takeOver(const Operator& previous) {
-  const auto* old = dynamic_cast<const Waterfall*>(&previous);
-  if (old == nullptr) return false;
-  if (old->inputFormat() == inputFormat()) centerFrequency_ = old->centerFrequency_;
-  if (!canvas_.showsTheSameAs(old->canvas_)) return false;
-  const DeviceMemory spans(queue(), canvas_.cellMap().spansIn(old->canvas_.cellMap()));
-  return copyRows(*old, spans.as<CellSpan>());
+bool Waterfall::takeOver(const Waterfall& previous) {
+  if (previous.inputFormat() == inputFormat()) centerFrequency_ = previous.centerFrequency_;
+  if (!canvas_.showsTheSameAs(previous.canvas_)) return false;
+  const DeviceMemory spans(queue(), canvas_.cellMap().spansIn(previous.canvas_.cellMap()));
+  return copyRows(previous, spans.as<CellSpan>());
 }
 
 void Waterfall::onReset() {

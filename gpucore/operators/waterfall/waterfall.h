@@ -19,8 +19,14 @@ class Waterfall : public Operator {
   virtual void startRunAt(double /*seconds*/) {}
 
   void setSignalLength(std::int64_t samples) final { signalLength_ = samples; }
-  bool takeOver(const Operator& previous) final;
-  void announceBreak() override { outlastsRun_ = true; }
+  // The caller will throw away this run's pictures before that one, so they need not be painted.
+  virtual void omitOutputBefore(std::int64_t /*picture*/) {}
+
+  // Before the first input: goes on with what `previous` has drawn. Returns whether it could.
+  bool takeOver(const Waterfall& previous);
+  // Before a drain: the stream may go on after this run, so the next reset keeps what is drawn, and
+  // the drain does not complete it.
+  void announceBreak() { outlastsRun_ = true; }
 
  protected:
   Waterfall(Queue& queue, const StreamFormat& input, const WaterfallSettings& settings,

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "gpucore/recording/raw_samples.h"
+#include "gpucore/files/raw_samples.h"
 
 namespace cudadsp::gst {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "gpucore/recording/sigmf.h"
+#include "gpucore/files/sigmf.h"
 
 namespace cudadsp::gst {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugins/base/caps.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/segments.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/messages.h"
 #include "plugins/elements/sources/raw_buffers.h"
 
 namespace cudadsp::gst {

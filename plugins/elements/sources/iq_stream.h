@@ -8,9 +8,9 @@
 #include <memory>
 #include <optional>
 
-#include "gpucore/recording/raw_samples.h"
-#include "plugins/base/handles.h"
+#include "gpucore/files/raw_samples.h"
 #include "plugins/base/timekeeper.h"
+#include "plugins/common/handles.h"
 #include "plugins/elements/sources/live.h"
 
 namespace cudadsp::gst {

@@ -7,9 +7,9 @@
 #include <functional>
 #include <span>
 
-#include "gpucore/recording/raw_samples.h"
-#include "plugins/base/handles.h"
+#include "gpucore/files/raw_samples.h"
 #include "plugins/base/positions.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
 

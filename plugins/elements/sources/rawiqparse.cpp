@@ -3,11 +3,11 @@
 #include <memory>
 #include <mutex>
 
-#include "plugins/base/caps.h"
-#include "plugins/base/end_run_event.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/segments.h"
 #include "plugins/base/shared_state.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/end_run_event.h"
 #include "plugins/elements/sources/byte_seeking.h"
 #include "plugins/elements/sources/iq_stream.h"
 #include "plugins/elements/sources/raw_buffers.h"

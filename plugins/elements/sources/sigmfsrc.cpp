@@ -5,11 +5,11 @@
 #include <memory>
 #include <mutex>
 
-#include "gpucore/recording/sigmf.h"
-#include "plugins/base/caps.h"
-#include "plugins/base/end_run_event.h"
+#include "gpucore/files/sigmf.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
+#include "plugins/common/caps.h"
+#include "plugins/common/end_run_event.h"
 #include "plugins/elements/sources/capture_times.h"
 #include "plugins/elements/sources/raw_buffers.h"
 #include "plugins/elements/sources/source_type.h"

@@ -4,9 +4,9 @@
 #include <gst/gst.h>
 
 #include "plugins/base/default_name.h"
-#include "plugins/base/messages.h"
 #include "plugins/base/pad_template.h"
 #include "plugins/base/property.h"
+#include "plugins/common/messages.h"
 
 namespace cudadsp::gst {
 

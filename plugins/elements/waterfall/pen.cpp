@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "gpucore/error.h"
-#include "plugins/base/handles.h"
+#include "plugins/common/handles.h"
 
 namespace cudadsp::waterfall {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/base/caps.h"
+#include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -1,0 +1,337 @@
+#include "gpucore/files/sigmf.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "gpucore/files/file.h"
+#include "gpucore/files/scan.h"
+
+namespace cudadsp {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::uint64_t kMaxMetadataBytes = std::uint64_t{32} << 20;
+constexpr int kMaxNesting = 64;
+// A value takes far more memory than its text.
+constexpr int kMaxValues = 1 << 21;
+// Counts stay exact in a double, and their sums cannot overflow.
+constexpr std::int64_t kLargestCount = std::int64_t{1} << 53;
+constexpr std::string_view kMetaSuffix = ".sigmf-meta";
+constexpr std::string_view kDataSuffix = ".sigmf-data";
+
+// A JSON object whose members are read by type. A member that is null counts as missing.
+class Fields {
+ public:
+  Fields(const Json& object, std::string name) : object_(object), name_(std::move(name)) {
+    if (!object.is_object()) throw FormatError(name_, " must be an object");
+  }
+
+  [[nodiscard]] const Json* find(const char* key) const {
+    const auto found = object_.find(key);
+    return found == object_.end() || found->is_null() ? nullptr : &*found;
+  }
+
+  [[noreturn]] void refuse(const char* key, std::string_view rule) const {
+    const Json* value = find(key);
+    if (value == nullptr) throw FormatError(name_, " has no ", key, ": ", rule);
+    const std::string shown = value->is_string()
+                                  ? files::excerpt(value->get_ref<const std::string&>())
+                              : value->is_structured() ? concat("an ", value->type_name())
+                                                       : value->dump();
+    throw FormatError(key, " in ", name_, " is ", shown, ": ", rule);
+  }
+
+  [[nodiscard]] std::optional<double> number(const char* key) const {
+    const Json* value = find(key);
+    if (value == nullptr) return std::nullopt;
+    if (!value->is_number()) refuse(key, "it must be a number");
+    return value->get<double>();
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> count(const char* key) const {
+    const std::optional<double> value = number(key);
+    if (!value) return std::nullopt;
+    if (*value < 0 || *value >= kLargestCount || *value != std::floor(*value)) {
+      refuse(key, "it must be a whole number, from 0 and below 2^53");
+    }
+    return static_cast<std::int64_t>(*value);
+  }
+
+  // A receiver may count its samples from 1970, which needs all 64 bits.
+  [[nodiscard]] std::optional<std::uint64_t> index(const char* key) const {
+    const Json* value = find(key);
+    if (value != nullptr && value->is_number_unsigned()) return value->get<std::uint64_t>();
+    return count(key);
+  }
+
+  [[nodiscard]] std::string text(const char* key) const {
+    const Json* value = find(key);
+    if (value != nullptr && !value->is_string()) refuse(key, "it must be a string");
+    return value == nullptr ? "" : value->get<std::string>();
+  }
+
+  [[nodiscard]] bool is(const char* key, bool truth) const {
+    const Json* value = find(key);
+    return value != nullptr && *value == truth;
+  }
+
+  [[nodiscard]] std::vector<Fields> objects(const char* key) const {
+    std::vector<Fields> objects;
+    const Json* array = find(key);
+    if (array == nullptr) return objects;
+    if (!array->is_array()) refuse(key, "it must be an array");
+    for (const Json& each : *array)
+      objects.emplace_back(each, concat(key, "[", objects.size(), "]"));
+    return objects;
+  }
+
+ private:
+  const Json& object_;
+  std::string name_;
+};
+
+Json parseJson(std::string_view text) {
+  int depth = 0;
+  int values = 0;
+  for (std::string_view rest = text; files::takeUntil(rest, "[]{},\""), !rest.empty();) {
+    const char c = (rest.front() == '"' ? files::takeQuoted(rest) : files::take(rest, 1)).front();
+    depth += static_cast<int>(files::isIn(c, "[{")) - static_cast<int>(files::isIn(c, "]}"));
+    values += static_cast<int>(files::isIn(c, "[{,"));
+    if (values > kMaxValues) throw FormatError("the limit is ", kMaxValues, " values");
+    if (depth > kMaxNesting) throw FormatError("the limit is ", kMaxNesting, " levels of nesting");
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    constexpr std::size_t kLongest = 200;  // it quotes the last token, whatever its length
+    const std::string_view cause = error.what();
+    throw FormatError("is not valid JSON: ", cause.substr(cause.find(' ') + 1, kLongest));
+  }
+}
+
+RawLayout layoutOf(const Fields& global) {
+  struct Datatype {
+    std::string_view name;
+    SampleType type;
+  };
+  static constexpr auto kDatatypes = std::to_array<Datatype>({{"f32", SampleType::F32},
+                                                              {"f64", SampleType::F64},
+                                                              {"i32", SampleType::S32},
+                                                              {"u32", SampleType::S32},
+                                                              {"i16", SampleType::S16},
+                                                              {"u16", SampleType::S16},
+                                                              {"i8", SampleType::S8},
+                                                              {"u8", SampleType::U8}});
+  const std::string datatype = global.text("core:datatype");
+  std::string_view order = datatype;
+  const std::string_view domain = files::take(order, 1);
+  const auto* const found =
+      std::ranges::find(kDatatypes, files::takeUntil(order, "_"), &Datatype::name);
+  const bool oneByte = found != kDatatypes.end() && sampleBytes(found->type) == 1;
+  if ((domain != "c" && domain != "r") || found == kDatatypes.end() ||
+      (order != "_le" && order != "_be" && !order.empty())) {
+    global.refuse("core:datatype",
+                  "it must be c or r, then f32, f64, i32, u32, i16, u16, i8 or u8, and perhaps "
+                  "_le or _be");
+  }
+  const bool complex = domain == "c";
+  // Unsigned complex bytes come from RTL-SDR receivers.
+  RawLayout layout = rawLayoutOf(complex ? StreamKind::Iq : StreamKind::Audio,
+                                 complex && found->name == "u8" ? SampleType::RtlU8 : found->type);
+  layout.bigEndian = !oneByte && order == "_be";
+  layout.offsetBinary = !oneByte && found->name.starts_with('u');
+  return layout;
+}
+
+void readSignal(const Fields& global, std::optional<double> rate, StreamFormat& stream) {
+  const std::int64_t channels = global.count("core:num_channels").value_or(1);
+  if (channels < kChannelRange.lowest || channels > kChannelRange.highest) {
+    global.refuse("core:num_channels", concat("it must be from 1 to ", kChannelRange.highest));
+  }
+  stream.channels = static_cast<int>(channels);
+  stream.rate = rate ? *rate : global.number("core:sample_rate").value_or(0);
+  try {
+    stream.validate();
+  } catch (const FormatError& error) {
+    if (rate) throw SettingError("sample-rate=", *rate, ": ", error.what());
+    global.refuse("core:sample_rate",
+                  stream.rate > 0 ? concat(error.what(), "; set the property sample-rate to one")
+                                  : "give one above 0, there or with the property sample-rate");
+  }
+}
+
+std::string dataPathOf(const Fields& global, const std::string& stem) {
+  const std::string dataset = global.text("core:dataset");
+  if (dataset.empty()) {
+    if (global.is("core:metadata_only", true)) {
+      global.refuse("core:metadata_only", "there are no samples to play");
+    }
+    return concat(stem, kDataSuffix);
+  }
+  if (std::ranges::any_of(dataset, [](char c) { return c == '/' || c == '\0'; })) {
+    global.refuse("core:dataset", "it must name a file beside the metadata, without a folder");
+  }
+  return stem.substr(0, stem.rfind('/') + 1) + dataset;
+}
+
+// Indices count from core:offset, though some recorders count from the file's start all the same.
+std::uint64_t originOf(const Fields& global, const std::vector<Fields>& captures) {
+  const std::uint64_t offset = global.index("core:offset").value_or(0);
+  return captures.empty() || captures.front().index("core:sample_start") >= offset ? offset : 0;
+}
+
+// SDRangel changes the rate between captures, and writes 0 or nothing for the global one.
+double rateOf(const Fields& capture, StreamFormat stream) {
+  const double own = capture.number("sdrangel:sample_rate").value_or(0);
+  if (own != 0) stream.rate = own;
+  try {
+    stream.validate();
+  } catch (const FormatError& error) {
+    capture.refuse("sdrangel:sample_rate", error.what());
+  }
+  return stream.rate;
+}
+
+// `dataBytes` is the size of the file without its trailing bytes.
+void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::uint64_t dataBytes,
+                  std::optional<double> rate, SigmfRecording& recording) {
+  const std::uint64_t frameBytes = recording.layout.rawFrameBytes();
+  auto& captures = recording.captures;
+  captures.emplace_back().rate =
+      recording.layout.stream.rate;  // for any samples before the first that is listed
+  std::uint64_t headerBytes = 0;
+  std::optional<std::uint64_t> lastSlip;
+  for (const Fields& fields : listed) {
+    const std::optional<std::uint64_t> start = fields.index("core:sample_start");
+    if (!start && listed.size() > 1) fields.refuse("core:sample_start", "each capture needs one");
+    const std::uint64_t frame = start.value_or(origin) - origin;
+    if (start.value_or(origin) < origin + static_cast<std::uint64_t>(captures.back().firstFrame)) {
+      fields.refuse("core:sample_start", "captures must be in ascending order");
+    }
+    const std::int64_t header = fields.count("core:header_bytes").value_or(0);
+    headerBytes += static_cast<std::uint64_t>(header);
+    if (headerBytes > dataBytes || frame > (dataBytes - headerBytes) / frameBytes) {
+      fields.refuse(headerBytes > dataBytes ? "core:header_bytes" : "core:sample_start",
+                    concat("that lies past the end of ", recording.dataPath, "; is it truncated?"));
+    }
+    const std::optional<std::uint64_t> counted = fields.index("core:global_index");
+    const std::uint64_t slip = counted ? *counted - (frame + origin) : lastSlip.value_or(0);
+    // Without the receiver's own count, only a capture that just skips a header follows at once.
+    const bool goesOn =
+        counted ? slip == lastSlip : header > 0 && fields.find("core:datetime") == nullptr;
+    captures.back().endFrame = static_cast<std::int64_t>(frame);
+    captures.push_back({.firstFrame = static_cast<std::int64_t>(frame),
+                        .firstByte = headerBytes + frame * frameBytes,
+                        .frequency = fields.number("core:frequency"),
+                        .rate = rate ? *rate : rateOf(fields, recording.layout.stream),
+                        .goesOn = goesOn});
+    lastSlip = slip;
+  }
+
+  const std::uint64_t rest = dataBytes - captures.back().firstByte;
+  if (rest % frameBytes != 0) {
+    recording.warnings.push_back(
+        concat(recording.dataPath, ": ends ", rest % frameBytes, " bytes into a sample of ",
+               frameBytes, ": it is truncated, or core:datatype or core:num_channels is wrong"));
+  }
+  captures.back().endFrame =
+      captures.back().firstFrame + static_cast<std::int64_t>(rest / frameBytes);
+  std::erase_if(captures,
+                [](const auto& capture) { return capture.firstFrame == capture.endFrame; });
+  if (captures.empty()) throw FileError(recording.dataPath, ": is empty: it holds no samples");
+}
+
+void noteDoubts(const Fields& top, const Fields& global, std::uint64_t origin,
+                SigmfRecording& recording) {
+  const auto end = static_cast<double>(origin) + static_cast<double>(recording.frames());
+  for (const Fields& annotation : top.objects("annotations")) {
+    const double reach = annotation.number("core:sample_start").value_or(0) +
+                         annotation.number("core:sample_count").value_or(0);
+    if (reach <= end) continue;
+    recording.warnings.push_back(concat(recording.dataPath,
+                                        ": may be truncated: it ends at sample ", end,
+                                        ", and an annotation at ", reach));
+    break;
+  }
+  // Before version 1.0 this was an object.
+  const Json* extensions = global.find("core:extensions");
+  if (extensions == nullptr || !extensions->is_array()) return;
+  for (const Fields& extension : global.objects("core:extensions")) {
+    if (!extension.is("optional", false)) continue;
+    recording.warnings.push_back(concat(recording.dataPath, ": is read without the extension ",
+                                        files::excerpt(extension.text("name")),
+                                        ", which its metadata calls required"));
+    break;
+  }
+}
+
+SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optional<double> rate) {
+  const Fields top(json, "the metadata");
+  if (top.find("global") == nullptr) top.refuse("global", "it is not a SigMF recording's");
+  const Fields global(*top.find("global"), "global");
+  SigmfRecording recording{.layout = layoutOf(global)};
+  readSignal(global, rate, recording.layout.stream);
+  recording.dataPath = dataPathOf(global, stem);
+
+  const std::uint64_t fileBytes = sizeOfFile(recording.dataPath);
+  const auto trailing = static_cast<std::uint64_t>(global.count("core:trailing_bytes").value_or(0));
+  if (trailing > fileBytes) {
+    global.refuse("core:trailing_bytes",
+                  concat(recording.dataPath, " is shorter; is it truncated?"));
+  }
+  const std::vector<Fields> captures = top.objects("captures");
+  const std::uint64_t origin = originOf(global, captures);
+  readCaptures(captures, origin, fileBytes - trailing, rate, recording);
+  noteDoubts(top, global, origin, recording);
+  if (static_cast<std::uint64_t>(recording.frames()) * recording.layout.rawFrameBytes() ==
+      fileBytes) {
+    recording.sha512 = global.text("core:sha512");
+    std::ranges::transform(recording.sha512, recording.sha512.begin(), files::toLower);
+  }
+  return recording;
+}
+
+// Where `location` is no recording's common name, its metadata must not be called missing.
+void refuseOtherFile(const std::string& location, const std::string& metaPath) {
+  std::error_code ignored;
+  if (std::filesystem::exists(metaPath, ignored)) return;
+  const std::filesystem::path path(location);
+  if (path.extension() == ".sigmf" || path.stem().extension() == ".sigmf") {
+    throw FileError(location, ": names an archive: unpack it, and name its .sigmf-meta file");
+  }
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    throw FileError(location, ": is not a .sigmf-meta file: unpack an archive first, and read ",
+                    "bare samples with rawiqparse");
+  }
+}
+
+}  // namespace
+
+const SigmfRecording::Capture& SigmfRecording::captureAt(std::int64_t frame) const {
+  return *std::prev(std::ranges::upper_bound(captures, frame, {}, &Capture::firstFrame));
+}
+
+StreamFormat SigmfRecording::streamOf(const Capture& capture) const {
+  StreamFormat stream = layout.stream;
+  stream.rate = capture.rate;
+  return stream;
+}
+
+SigmfRecording readSigmf(const std::string& location, std::optional<double> rate) {
+  const bool suffixed = location.ends_with(kMetaSuffix) || location.ends_with(kDataSuffix);
+  const std::string stem =
+      location.substr(0, location.size() - (suffixed ? kMetaSuffix.size() : 0));
+  const std::string metaPath = concat(stem, kMetaSuffix);
+  if (!suffixed) refuseOtherFile(location, metaPath);
+  try {
+    return recordingOf(parseJson(readFile(metaPath, kMaxMetadataBytes)), stem, rate);
+  } catch (const FormatError& error) {
+    throw FileError(metaPath, ": ", error.what());
+  }
+}
+
+}  // namespace cudadsp

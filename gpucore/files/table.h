@@ -1,0 +1,39 @@
+// Rows of numbers, from delimited text, a bracketed literal or a .npy file.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "gpucore/files/document.h"
+
+namespace cudadsp::files {
+
+inline constexpr std::size_t kMaxTableCells = std::size_t{1} << 22;
+
+struct Table {
+  struct Row {
+    std::size_t first;  // in `values`
+    std::size_t size;
+    std::string_view place;
+  };
+
+  std::vector<double> values;  // finite
+  std::vector<Row> rows;       // at least one, and none empty
+
+  [[nodiscard]] bool isRowOrColumn() const {
+    return rows.size() == 1 || rows.size() == values.size();
+  }
+};
+
+// What the caller looks for, where the text has names.
+struct TableNames {
+  std::string_view member;                    // of a JSON object that holds several arrays
+  std::span<const std::string_view> columns;  // they come out in this order
+};
+
+// `text` is a part of the document's contents, or all of them.
+Table readTable(const Document& document, std::string_view text, const TableNames& names = {});
+
+}  // namespace cudadsp::files

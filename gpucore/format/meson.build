@@ -1,0 +1,5 @@
+core_sources += files(
+  'channel_list.cpp',
+  'output_format.cpp',
+  'stream_format.cpp',
+)

@@ -1,0 +1,60 @@
+#include "gpucore/operators/mask/spectrum_mask.h"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "gpucore/operators/fft/spectrum_input.h"
+#include "gpucore/runtime/dispatch.h"
+
+namespace cudadsp {
+
+SpectrumMask::SpectrumMask(Queue& queue, const StreamFormat& input, GainSource source)
+    : Operator(queue, input),
+      source_(std::move(source)),
+      fixed_{DeviceMemory(queue)},
+      given_{DeviceMemory(queue)} {
+  requireComplexSpectrum(input);
+  setOutputFormat(input);
+  setFixedGains("gains", {});
+}
+
+void SpectrumMask::setFixedGains(std::string_view setting, const std::vector<double>& gains) {
+  const std::int64_t bins = inputFormat().spectrum.bins;
+  const std::int64_t frameBins = bins * inputFormat().channels;
+  if (!gains.empty() && std::ssize(gains) != bins && std::ssize(gains) != frameBins) {
+    throw SettingError(setting, ": has ", gains.size(), " gains, but needs one for each of the ",
+                       bins, " bins",
+                       bins == frameBins ? "" : concat(", or ", frameBins, " for all channels"));
+  }
+  upload(setting, gains.empty() ? std::vector(bins, 1.0) : gains, fixed_);
+}
+
+void SpectrumMask::upload(std::string_view setting, const std::vector<double>& values,
+                          Gains& gains) const {
+  visitFloat(inputFormat().type, [&]<class Real>(Real) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::abs(values[i]) <= std::numeric_limits<Real>::max()) continue;
+      throw SettingError(setting, ": gain ", i, " is ", values[i], ", but must be finite in ",
+                         8 * sizeof(Real), " bits");
+    }
+    gains.values.assign(std::vector<Real>(values.begin(), values.end()));
+  });
+  gains.count = std::ssize(values);
+}
+
+void SpectrumMask::onProcess(const Input& input, const Output& output) {
+  const std::int64_t bins = input.frames * inputFormat().numbersPerFrame() / 2;
+  const std::vector<double> given = source_ ? source_(input) : std::vector<double>{};
+  if (!given.empty()) {
+    if (std::ssize(given) != bins) {
+      throw FormatError("the application gave ", given.size(), " gains for ", bins, " bins");
+    }
+    upload("the application's gains", given, given_);
+  }
+  const Gains& gains = given.empty() ? fixed_ : given_;
+  CUDADSP_DISPATCH(applyMask, queue(),
+                   {input.data, output.data, input.type, bins, gains.values.data(), gains.count});
+}
+
+}  // namespace cudadsp

@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+#include <vector>
+
+#include "gpucore/operators/sos/cuda_shape.h"
+#include "gpucore/operators/sos/cuda_stage.h"
+#include "gpucore/operators/sos/cuda_tuning.h"
+#include "gpucore/operators/sos/engine.h"
+#include "gpucore/runtime/cuda/launch.h"
+#include "gpucore/runtime/device_memory.h"
+#include "kernels/sos/launch.h"
+
+namespace cudadsp::cuda {
+namespace {
+
+template <class Real>
+class Engine final : public SosEngine {
+ public:
+  Engine(Queue& queue, const SosEngineSpec& spec)
+      : queue_(queue),
+        lanes_(spec.lanes),
+        sections_(static_cast<int>(spec.cascade.sections.size())),
+        bypassed_(spec.bypassed),
+        precision_(spec.cascade.precision),
+        innerType_(innerTypeOf(spec.cascade)),
+        tunes_(spec.tune),
+        choice_(spec.shape),
+        tables_(queue),
+        betweenTrips_(queue),
+        segmentStates_(queue),
+        segmentHeld_(queue),
+        searchNotes_(queue),
+        nonFiniteMark_(queue, sizeof mark_) {
+    queue.clear(nonFiniteMark_.data(), sizeof mark_);
+    for (std::span<const Section> rest = spec.cascade.sections; !rest.empty();) {
+      const auto count = std::min<std::size_t>(rest.size(), kStageSections);
+      stages_.emplace_back(rest.first(count), spec.cascade.negligible);
+      memoryFrames_ = std::max(memoryFrames_, stages_.back().memoryFrames());
+      rest = rest.subspan(count);
+    }
+    uploadTables();
+  }
+
+  void run(const SosPass& whole) override {
+    runAs(tunes_ ? tunedChoice(whole) : choice_, whole, queue_.tally());
+    if (whole.original.data != nullptr) ++mark_;
+  }
+
+ private:
+  using Stages = std::span<Stage<Real>>;
+  static constexpr std::array kPartCounts{1, kernels::kDoubleParts, kernels::kFloatParts};
+
+  void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
+    kernels::Trip trip{.input = whole.input,
+                       .frames = whole.frames,
+                       .lanes = lanes_,
+                       .state = whole.state,
+                       .bypassed = bypassed_,
+                       .tally = tally,
+                       .countsNonFinite = whole.countsNonFinite,
+                       .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
+                       .mark = mark_,
+                       .held = whole.held};
+    for (Stages rest = stages_; !rest.empty();) {
+      const std::size_t count = planLongestTrip(trip, rest, whole, choice);
+      trip.tables = tablesOf(rest.front(), trip.shape.parts);
+      if (count < rest.size()) {
+        trip.output = scratchView(betweenTrips_, whole.input, lanes_, whole.frames, innerType_);
+      } else {
+        trip.original = whole.original;
+      }
+      if (trip.shape.segments > 1) provideForSurvey(trip);
+      kernels::TripTables<Real> rounded{};
+      std::ranges::transform(rest.first(count), rounded.stages, &Stage<Real>::rounded);
+      launch(queue_, "filter", kernels::launchTrip<Real>, trip, rounded,
+             rest.front().segmentPowers(trip));
+      rest = rest.subspan(count);
+      trip.input = trip.output;
+      trip.state += std::int64_t{2} * trip.sections * lanes_;
+      trip.held = nullptr;
+      trip.countsNonFinite = false;
+    }
+  }
+
+  void provideForSurvey(kernels::Trip& trip) {
+    const kernels::TripShape& shape = trip.shape;
+    segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * shape.segments);
+    trip.segmentStates = segmentStates_.as<double>();
+    if (trip.held == nullptr) return;
+    segmentHeld_.reserve(sizeof(double) * lanes_ * shape.segments);
+    trip.segmentHeld = segmentHeld_.as<double>();
+    const std::size_t noteBytes = sizeof searchMark_ * shape.segments *
+                                  kernels::divideUp(lanes_, shape.width) * shape.threads;
+    if (noteBytes > searchNotes_.capacity()) {
+      searchNotes_.reserve(noteBytes);
+      queue_.clear(searchNotes_.data(), searchNotes_.capacity());
+    }
+    trip.searchNotes = searchNotes_.as<std::uint64_t>();
+    trip.searchMark = ++searchMark_;
+  }
+
+  // Fills in what depends on how many of the stages the trip takes, and returns that count.
+  std::size_t planLongestTrip(kernels::Trip& trip, Stages stages, const SosPass& whole,
+                              const SosShapeChoice& choice) const {
+    for (std::size_t count =
+             std::min<std::size_t>(stages.size(), kernels::TripTables<Real>::kMostStages);
+         ; --count) {
+      trip.output = whole.output;
+      if (count < stages.size()) trip.output.type = innerType_;
+      trip.sections = 0;
+      trip.memoryFrames = 0;
+      for (const Stage<Real>& stage : stages.first(count)) {
+        trip.sections += stage.sections();
+        trip.memoryFrames += stage.memoryFrames();
+      }
+      chooseShape(streamOf(queue_), trip, precision_, choice);
+      if (count == 1 || suitsSeveralStages(trip)) return count;
+    }
+  }
+
+  // The survey of several stages does nearly all the work of a walk, so it must be much the
+  // shorter.
+  [[nodiscard]] bool suitsSeveralStages(const kernels::Trip& trip) const {
+    const kernels::TripShape& shape = trip.shape;
+    const bool fits = trip.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
+    if (!fits || (shape.parts == 1 && trip.frames > shape.tileFrames())) return false;
+    return shape.segments == 1 || 3 * trip.memoryFrames <= shape.segmentFrames;
+  }
+
+  void uploadTables() {
+    std::vector<kernels::ExactTables> tables;
+    for (const int parts : kPartCounts) {
+      for (const Stage<Real>& stage : stages_) tables.push_back(stage.exact(parts * kPartFrames));
+    }
+    tables_.assign(tables);
+  }
+
+  [[nodiscard]] const kernels::ExactTables* tablesOf(const Stage<Real>& stage, int parts) const {
+    const auto set = std::ranges::find(kPartCounts, parts) - kPartCounts.begin();
+    return tables_.as<kernels::ExactTables>() + set * std::ssize(stages_) +
+           (&stage - stages_.data());
+  }
+
+  SosShapeChoice tunedChoice(const SosPass& whole) {
+    const auto bitsOf = [](std::int64_t count) {
+      return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+    };
+    const SizeClass sizeClass{&queue_.device(), precision_,           sections_,
+                              lanes_,           bitsOf(whole.frames), bitsOf(memoryFrames_),
+                              whole.input.type, whole.output.type,    whole.input.isTimeMajor()};
+    if (sizeClass == tunedClass_) return choice_;
+    choice_ = rememberedChoice(sizeClass, [&] { return timeChoices(whole); });
+    tunedClass_ = sizeClass;
+    return choice_;
+  }
+
+  // On the pass's own input, and with stand-ins for all that it would change.
+  SosShapeChoice timeChoices(const SosPass& whole) {
+    const std::size_t stateBytes = sizeof(double) * 2 * sections_ * lanes_;
+    const DeviceMemory state(queue_, stateBytes);
+    const DeviceMemory tally(queue_, sizeof(Tally));
+    DeviceMemory output(queue_);
+    queue_.clear(state.data(), stateBytes);
+    queue_.clear(tally.data(), sizeof(Tally));
+    const SosPass trial{
+        .input = whole.input,
+        .output = scratchView(output, whole.output, lanes_, whole.frames, whole.output.type),
+        .frames = whole.frames,
+        .state = state.as<double>()};
+    return fastestChoice(
+        queue_, [&](const SosShapeChoice& choice) { runAs(choice, trial, tally.as<Tally>()); });
+  }
+
+  Queue& queue_;
+  int lanes_;
+  int sections_;
+  const std::uint8_t* bypassed_;
+  CascadePrecision precision_;
+  SampleType innerType_;
+  bool tunes_;
+  SosShapeChoice choice_;
+  std::optional<SizeClass> tunedClass_;
+  std::vector<Stage<Real>> stages_;
+  std::int64_t memoryFrames_ = 0;  // the longest of any stage
+  DeviceMemory tables_;
+  DeviceMemory betweenTrips_;
+  DeviceMemory segmentStates_;
+  DeviceMemory segmentHeld_;
+  DeviceMemory searchNotes_;
+  std::uint64_t searchMark_ = 0;
+  DeviceMemory nonFiniteMark_;
+  std::uint64_t mark_ = 1;  // a new one for each piece of the stream, so that none needs clearing
+};
+
+}  // namespace
+
+std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec) {
+  if (spec.cascade.precision == CascadePrecision::Float32)
+    return std::make_unique<Engine<float>>(queue, spec);
+  return std::make_unique<Engine<double>>(queue, spec);
+}
+
+void runEdgeJob(Queue& queue, const EdgeJob& job) {
+  launch(queue, "start, end or retune a filter", kernels::launchEdgeJob, job);
+}
+
+}  // namespace cudadsp::cuda

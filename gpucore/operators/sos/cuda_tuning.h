@@ -1,0 +1,33 @@
+// Finds the fastest of kSosShapeChoices by timing them, once for each card and size class.
+#pragma once
+
+#include <compare>
+#include <functional>
+
+#include "gpucore/operators/sos/engine.h"
+
+namespace cudadsp::cuda {
+
+// Passes that agree in all this are taken to like the same shape.
+struct SizeClass {
+  const Device* device;
+  CascadePrecision precision;
+  int sections;
+  int lanes;
+  int frameBits;   // of the count of frames
+  int memoryBits;  // and of those that the filter remembers
+  SampleType input;
+  SampleType output;
+  bool timeMajor;
+
+  auto operator<=>(const SizeClass&) const = default;
+};
+
+// Calls `timeAll` only for a class that is new to the process.
+SosShapeChoice rememberedChoice(const SizeClass& sizeClass,
+                                const std::function<SosShapeChoice()>& timeAll);
+
+// `trial` gives work to `queue`, which this waits for.
+SosShapeChoice fastestChoice(Queue& queue, const std::function<void(const SosShapeChoice&)>& trial);
+
+}  // namespace cudadsp::cuda

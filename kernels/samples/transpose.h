@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/samples/passes.h"
+#if CUDADSP_WITH_CUDA
+#include "kernels/common/stream.h"
+#endif
+
+namespace cudadsp::kernels::samples {
+
+void transposeOnCpu(const Transposition& transposition);
+#if CUDADSP_WITH_CUDA
+cudaError_t launchTransposition(const Stream& stream, const Transposition& transposition);
+#endif
+
+}  // namespace cudadsp::kernels::samples

@@ -1,0 +1,53 @@
+#include "gpucore/operators/fir/channelizer.h"
+
+#include "plugins/base/idle_settings.h"
+#include "plugins/elements/elements.h"
+#include "plugins/elements/fir/taps_properties.h"
+
+namespace cudadsp::gst {
+namespace {
+
+constexpr IntProperty kChannels{"channels", "How many equally spaced channels come out", "channels",
+                                kChannelRange, 16};
+constexpr IntProperty kTapsPerChannel{
+    "taps-per-channel", "The length of the designed low-pass, over the number of channels", "taps",
+    kTapsPerChannelRange, 12};
+
+class ChannelizerElement final : public Element {
+ public:
+  using Element::Element;
+
+  void start(const Settings& settings) override { requireOneListOfTaps(settings); }
+
+  std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
+    const Settings& settings = setup.settings;
+    return std::make_unique<Channelizer>(
+        setup.queue, setup.input,
+        ChannelizerSettings{settings[kChannels], settings[kTapsPerChannel],
+                            tapsGivenAfter(settings, 0)});
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, {{{kTapsPerChannel}, hasTaps(run.settings), "with given taps"}});
+  }
+
+  [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
+    return {"format"};
+  }
+};
+
+}  // namespace
+
+ElementInfo channelizerElement() {
+  return {"cudachannelizer",
+          "Channelizer",
+          "Polyphase channelizer",
+          "Filter/Converter",
+          "Splits one IQ channel into equally spaced narrow ones, on CUDA or the CPU",
+          {StreamKind::Iq},
+          {StreamKind::Iq},
+          {kChannels, kTapsPerChannel, kTaps, kTapsLocation},
+          createElement<ChannelizerElement>};
+}
+
+}  // namespace cudadsp::gst

@@ -1,0 +1,152 @@
+#include "gpucore/operators/fir/fir_filter.h"
+
+#include "plugins/base/common_properties.h"
+#include "plugins/base/idle_settings.h"
+#include "plugins/common/retune_event.h"
+#include "plugins/elements/elements.h"
+#include "plugins/elements/fir/taps_properties.h"
+
+namespace cudadsp::gst {
+namespace {
+
+constexpr ChoiceProperty<FilterType> kType{
+    "type", "The filter to design with a Kaiser window", "FirType",
+    std::span(kFilterTypeNames).first(static_cast<std::size_t>(FilterType::Bandstop) + 1),
+    FilterType::None};
+constexpr RealProperty kCutoff{"cutoff", "Where the gain is a half, or the lower edge of a band",
+                               "Hz", kCutoffRange, 0};
+constexpr RealProperty kCutoffHigh{"cutoff-high", "The upper edge of a band", "Hz", kCutoffRange,
+                                   0};
+constexpr RealProperty kTransition{
+    "transition",
+    "The width from pass to stop, of a design or of the resampling filter; 0 is automatic", "Hz",
+    kCutoffRange, 0};
+constexpr RealProperty kAttenuation{
+    "attenuation", "The depth of the stopband; if set, also that of the resampling filter", "dB",
+    kFirAttenuationRange, kDefaultFirAttenuation};
+constexpr RealProperty kFrequencyOffset{"frequency-offset",
+                                        "The frequency of an IQ signal that is first moved to 0",
+                                        "Hz",
+                                        kFrequencyOffsetRange,
+                                        0,
+                                        Change::Live};
+constexpr IntProperty kInterpolation{"interpolation", "Multiplies the rate", "ratio",
+                                     kResamplingRange, 1};
+constexpr IntProperty kDecimation{"decimation", "Divides the rate", "ratio", kResamplingRange, 1};
+
+FirDesign designOf(const Settings& settings) {
+  return {settings[kType], settings[kCutoff], settings[kCutoffHigh], settings[kTransition],
+          settings.isSet(kAttenuation.name) ? std::optional(settings[kAttenuation]) : std::nullopt};
+}
+
+// While playing, the source of taps that was set last wins.
+std::uint64_t rankOfDesign(const Settings& settings) {
+  return settings[kType] == FilterType::None ? 0 : settings.setOrder(kType.name);
+}
+
+IdleRules idleRules(const Settings& settings) {
+  const FilterType type = settings[kType];
+  const bool given = hasTapsGivenAfter(settings, rankOfDesign(settings));
+  const bool resamples = settings[kInterpolation] != settings[kDecimation];
+  return {{{kCutoff, kCutoffHigh, kTransition, kAttenuation}, given, "with given taps"},
+          {{kCutoff, kCutoffHigh}, type == FilterType::None, "without a type"},
+          {{kTransition, kAttenuation},
+           type == FilterType::None && !resamples,
+           "without a type or a change of rate"},
+          {{kCutoffHigh},
+           type != FilterType::Bandpass && type != FilterType::Bandstop,
+           "without type=bandpass or bandstop"}};
+}
+
+class FirFilterElement final : public Element {
+ public:
+  using Element::Element;
+
+  void start(const Settings& settings) override {
+    requireOneListOfTaps(settings);
+    if (settings[kType] != FilterType::None && hasTaps(settings)) {
+      throw SettingError(settings[kTaps].empty() ? kTapsLocation.name : kTaps.name, " and type=",
+                         kFilterTypeNames.at(static_cast<std::size_t>(settings[kType])),
+                         " are both set: a filter has one source of taps");
+    }
+    designOf(settings).validate();
+    input_ = {};
+    announced_ = false;
+    mustAnnounce_ = false;
+  }
+
+  std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
+    const Settings& settings = setup.settings;
+    FirSettings fir{.taps = tapsGivenAfter(settings, rankOfDesign(settings)),
+                    .interpolation = settings[kInterpolation],
+                    .decimation = settings[kDecimation],
+                    .frequencyOffset = settings[kFrequencyOffset],
+                    .outputFormat = settings[kOutputFormat]};
+    if (fir.taps.empty()) fir.design = designOf(settings);
+    return std::make_unique<FirFilter>(setup.queue, setup.input, fir);
+  }
+
+  void retune(const Run& run) override {
+    FirFilter& filter = filterOf(run);
+    const double before = filter.frequencyOffset();
+    filter.setFrequencyOffset(run.settings[kFrequencyOffset]);
+    mustAnnounce_ |= filter.frequencyOffset() != before;
+  }
+
+  // A tuner upstream moves this one's centre too.
+  void observeSerialized(const Run& run, GstEvent* event) override {
+    if (const auto center = retunedCenterFrequency(event)) {
+      input_ = run.op.inputFormat();
+      inputCenter_ = center;
+      mustAnnounce_ = true;
+    }
+  }
+
+  // The event is sticky, so a new run, which may have new caps, replaces the last one.
+  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+    if (!mustAnnounce_ && !(announced_ && run.op.framesIn() == 0)) return;
+    if (run.op.inputFormat() != input_) {
+      input_ = run.op.inputFormat();
+      inputCenter_ = input_.centerFrequency;
+    }
+    const double offset = filterOf(run).frequencyOffset();
+    pushEvent(makeRetuneEvent(offset, inputCenter_ ? *inputCenter_ + offset : inputCenter_));
+    announced_ = true;
+    mustAnnounce_ = false;
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    return idleAmong(run.settings, idleRules(run.settings));
+  }
+
+  [[nodiscard]] std::vector<const char*> keptFields(const Settings& settings) const override {
+    std::vector<const char*> fields{"format", "channels", "channel-mask"};
+    if (settings[kInterpolation] == settings[kDecimation]) fields.push_back("rate");
+    return fields;
+  }
+
+ private:
+  static FirFilter& filterOf(const Run& run) { return static_cast<FirFilter&>(run.op); }
+
+  StreamFormat input_;  // the one to which inputCenter_ belongs
+  std::optional<double> inputCenter_;
+  bool announced_ = false;
+  bool mustAnnounce_ = false;
+};
+
+}  // namespace
+
+ElementInfo firFilterElement() {
+  return {"cudafirfilter",
+          "FirFilter",
+          "FIR filter, tuner and resampler",
+          "Filter/Effect/Converter/Audio",
+          "Tunes, filters and resamples audio or IQ, on CUDA or the CPU",
+          {StreamKind::Audio, StreamKind::Iq},
+          {StreamKind::Audio, StreamKind::Iq},
+          {kTaps, kTapsLocation, kType, kCutoff, kCutoffHigh, kTransition, kAttenuation,
+           kFrequencyOffset, kInterpolation, kDecimation, kOutputFormat},
+          createElement<FirFilterElement>};
+}
+
+}  // namespace cudadsp::gst

@@ -1,0 +1,118 @@
+#include "gpucore/operators/mask/spectrum_mask.h"
+
+#include <cstring>
+
+#include "gpucore/files/numbers.h"
+#include "plugins/common/caps.h"
+#include "plugins/elements/elements.h"
+
+namespace cudadsp::gst {
+namespace {
+
+constexpr TextProperty kGains{
+    "gains", "A linear gain for each bin, or for each bin of each channel", Change::Live};
+constexpr TextProperty kLocation{"location", "A text or .npy file of such gains", Change::Live};
+
+guint computeGainsSignal = 0;
+
+void addSignals(GType type) {
+  computeGainsSignal =
+      g_signal_new("compute-gains", type, G_SIGNAL_RUN_LAST, 0, g_signal_accumulator_first_wins,
+                   nullptr, nullptr, G_TYPE_BYTES, 1, GST_TYPE_SAMPLE);
+}
+
+// While playing, the source that was set last wins.
+void applyFixedGains(SpectrumMask& mask, const Settings& settings) {
+  const std::string& path = settings[kLocation];
+  const bool textIsNewer = settings.setOrder(kGains.name) > settings.setOrder(kLocation.name);
+  if (path.empty() || (textIsNewer && !settings[kGains].empty())) {
+    const std::string& text = settings[kGains];
+    mask.setFixedGains(kGains.name,
+                       text.empty() ? std::vector<double>{} : parseNumberList(kGains.name, text));
+  } else {
+    mask.setFixedGains(concat(kLocation.name, "=", path), readNumberList(path));
+  }
+}
+
+// The count is known, so the size tells the precision.
+std::vector<double> gainsIn(GBytes* bytes, std::size_t count) {
+  gsize size = 0;
+  const void* data = g_bytes_get_data(bytes, &size);
+  if (size != count * sizeof(float) && size != count * sizeof(double)) {
+    throw FormatError("compute-gains returned ", size,
+                      " bytes: it must return a 32-bit or 64-bit "
+                      "float for each of the buffer's ",
+                      count, " bins");
+  }
+  return visitFloat(size == count * sizeof(float) ? SampleType::F32 : SampleType::F64,
+                    [&]<class Real>(Real) {
+                      std::vector<Real> gains(count);
+                      std::memcpy(gains.data(), data, size);
+                      return std::vector<double>(gains.begin(), gains.end());
+                    });
+}
+
+class SpectrumMaskElement final : public Element {
+ public:
+  using Element::Element;
+
+  void start(const Settings& settings) override {
+    if (settings[kGains].empty() || settings[kLocation].empty()) return;
+    throw SettingError("location=", settings[kLocation],
+                       ": set either gains or location, not both");
+  }
+
+  std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
+    auto mask = std::make_unique<SpectrumMask>(
+        setup.queue, setup.input, [this](const Input& frames) { return askApplication(frames); });
+    applyFixedGains(*mask, setup.settings);
+    return mask;
+  }
+
+  void retune(const Run& run) override {
+    applyFixedGains(static_cast<SpectrumMask&>(run.op), run.settings);
+  }
+
+  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+    mask_ = &run.op;
+    timeline_ = run.timeline;
+  }
+
+ private:
+  [[nodiscard]] std::vector<double> askApplication(const Input& frames) const {
+    if (g_signal_has_handler_pending(owner(), computeGainsSignal, 0, FALSE) == FALSE) return {};
+    const StreamFormat& format = mask_->inputFormat();
+    const Owned<GstBuffer> buffer = copyToBuffer(frames.data, frames.frames * format.frameBytes());
+    buffer->offset = mask_->framesIn();
+    buffer->offset_end = mask_->framesIn() + frames.frames;
+    buffer->pts = timeline_.timeOf(mask_->framesIn(), format);
+    buffer->duration = timeline_.timeOf(mask_->framesIn() + frames.frames, format) - buffer->pts;
+    const Owned<GstSample> sample(
+        gst_sample_new(buffer.get(), makeCaps({format}).get(), &timeline_.segment, nullptr));
+    GBytes* answer = nullptr;
+    g_signal_emit(owner(), computeGainsSignal, 0, sample.get(), &answer);
+    if (answer == nullptr) return {};
+    return gainsIn(Owned<GBytes>(answer).get(), frames.frames * format.numbersPerFrame() / 2);
+  }
+
+  // Of the call under way.
+  const Operator* mask_ = nullptr;
+  Timeline timeline_{};
+};
+
+}  // namespace
+
+ElementInfo spectrumMaskElement() {
+  return {.name = "cudaspectrummask",
+          .typeName = "SpectrumMask",
+          .title = "Spectrum mask",
+          .classification = "Filter/Effect/Audio",
+          .description = "Multiplies a complex spectrum by fixed gains, or by the application's",
+          .inputs = {StreamKind::Spectrum},
+          .outputs = {StreamKind::Spectrum},
+          .properties = {kGains, kLocation},
+          .create = createElement<SpectrumMaskElement>,
+          .addSignals = addSignals};
+}
+
+}  // namespace cudadsp::gst

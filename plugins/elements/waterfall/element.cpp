@@ -1,0 +1,155 @@
+#include "gpucore/operators/waterfall/waterfall.h"
+
+#include "plugins/base/idle_settings.h"
+#include "plugins/common/retune_event.h"
+#include "plugins/elements/elements.h"
+#include "plugins/elements/waterfall/axes.h"
+#include "plugins/elements/waterfall/video_choice.h"
+
+namespace cudadsp::gst {
+namespace {
+
+using namespace waterfall;
+
+constexpr ChoiceProperty<Mode> kMode{
+    .name = "mode",
+    .blurb = "A moving picture of the recent past, or one picture of the whole stream at its end",
+    .typeName = "WaterfallMode",
+    .names = kModeNames,
+    .initial = Mode::Scroll};
+constexpr ChoiceProperty<Orientation> kOrientation{.name = "orientation",
+                                                   .blurb = "The direction of the time axis",
+                                                   .typeName = "WaterfallOrientation",
+                                                   .names = kOrientationNames,
+                                                   .initial = Orientation::Vertical};
+constexpr ChoiceProperty<FrequencyScale> kFrequencyScale{
+    .name = "frequency-scale",
+    .blurb = "The spacing of frequencies; linear gives each bin or mel band the same room",
+    .typeName = "FrequencyScale",
+    .names = kFrequencyScaleNames,
+    .initial = FrequencyScale::Linear};
+constexpr ChoiceProperty<Colormap> kColormap{.name = "colormap",
+                                             .blurb = "The colours, from quiet to loud",
+                                             .typeName = "Colormap",
+                                             .names = kColormapNames,
+                                             .initial = Colormap::Inferno,
+                                             .change = Change::Live};
+constexpr RealProperty kMinDb{
+    .name = "min-db",
+    .blurb = "The level of the darkest colour; -500 follows the noise floor",
+    .unit = "dB",
+    .range = kDbRange,
+    .initial = kDbRange.lowest,
+    .change = Change::Live};
+constexpr RealProperty kMaxDb{.name = "max-db",
+                              .blurb = "The level of the lightest colour; 500 follows the peak",
+                              .unit = "dB",
+                              .range = kDbRange,
+                              .initial = kDbRange.highest,
+                              .change = Change::Live};
+constexpr IntProperty kChannel{.name = "channel",
+                               .blurb = "The channel to draw",
+                               .unit = "index",
+                               .range = {0, kChannelRange.highest - 1},
+                               .initial = 0};
+constexpr IntProperty kScrollStep{.name = "scroll-step",
+                                  .blurb = "How far each picture scrolls",
+                                  .unit = "pixels",
+                                  .range = kScrollStepRange,
+                                  .initial = 1};
+constexpr FlagProperty kAxes{
+    .name = "axes", .blurb = "Label frequency, time and level", .initial = true};
+constexpr TextProperty kTitle{.name = "title", .blurb = "Plain text to write above the plot"};
+
+Colours coloursOf(const Settings& settings) {
+  const auto limit = [&](const RealProperty& property) {
+    const double db = settings[property];
+    return db == property.initial ? std::nullopt : std::optional(db);
+  };
+  return {settings[kColormap], {limit(kMinDb), limit(kMaxDb)}};
+}
+
+Waterfall& waterfallOf(const Run& run) { return static_cast<Waterfall&>(run.op); }
+
+class WaterfallElement final : public Element {
+ public:
+  using Element::Element;
+
+  void start(const Settings& settings) override { coloursOf(settings).limits.validate(); }
+
+  std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
+    const Settings& settings = setup.settings;
+    const WaterfallSettings chosen{
+        .video = chooseVideo(setup.downstream, setup.input, settings[kMode]),
+        .mode = settings[kMode],
+        .orientation = settings[kOrientation],
+        .frequencyScale = settings[kFrequencyScale],
+        .channel = settings[kChannel],
+        .scrollStep = settings[kScrollStep],
+        .colours = coloursOf(settings),
+    };
+    chosen.validate(setup.input);
+    const Owned<gchar> title(g_utf8_make_valid(settings[kTitle].c_str(), -1));
+    return makeWaterfall(setup.queue, setup.input, chosen,
+                         settings[kAxes] ? makeAxes(setup.input, chosen, title.get()) : nullptr);
+  }
+
+  [[nodiscard]] bool prefersOtherOutput(const Run& run, const GstCaps* downstream) const override {
+    return chooseVideo(downstream, run.op.inputFormat(), run.settings[kMode]) !=
+           run.op.outputFormat().video;
+  }
+
+  [[nodiscard]] bool waitsForTheEnd(const Settings& settings) const override {
+    return settings[kMode] == Mode::Whole;
+  }
+
+  [[nodiscard]] bool fillsHoles(const Settings& settings) const override {
+    return settings[kMode] == Mode::Scroll;
+  }
+
+  void retune(const Run& run) override { waterfallOf(run).setColours(coloursOf(run.settings)); }
+
+  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+    if (run.op.framesIn() > 0) return;
+    guint64 time = 0;
+    const int sign = gst_segment_to_stream_time_full(&run.timeline.segment, GST_FORMAT_TIME,
+                                                     run.timeline.anchor, &time);
+    waterfallOf(run).startRunAt(sign * static_cast<double>(time) / GST_SECOND);
+  }
+
+  void observeSerialized(const Run& run, GstEvent* event) override {
+    if (const auto frequency = retunedCenterFrequency(event)) waterfallOf(run).retune(*frequency);
+  }
+
+  [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
+    const Settings& settings = run.settings;
+    return idleAmong(settings, {{{kScrollStep}, settings[kMode] == Mode::Whole, "with mode=whole"},
+                                {{kTitle}, !settings[kAxes], "with axes=false"},
+                                {{kAxes, kTitle},
+                                 settings[kAxes] && !hasRoomForAxes(run.op.outputFormat().video),
+                                 "on a picture that is too small for labels"}});
+  }
+
+  [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
+    return {};
+  }
+};
+
+}  // namespace
+
+ElementInfo waterfallElement() {
+  return {
+      .name = "cudawaterfall",
+      .typeName = "Waterfall",
+      .title = "Waterfall and spectrogram",
+      .classification = "Visualization",
+      .description = "Draws a spectrum over time, as a moving picture or as one still",
+      .inputs = {StreamKind::Spectrum},
+      .outputs = {StreamKind::Video},
+      .properties = {kMode, kOrientation, kFrequencyScale, kColormap, kMinDb, kMaxDb, kChannel,
+                     kScrollStep, kAxes, kTitle},
+      .create = createElement<WaterfallElement>,
+  };
+}
+
+}  // namespace cudadsp::gst
