@@ -4,11 +4,9 @@
 #include <algorithm>
 
 #include "plugins/base/common_properties.h"
-#include "plugins/base/default_name.h"
-#include "plugins/base/pad_template.h"
+#include "plugins/base/element_type.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/positions.h"
-#include "plugins/base/preroll.h"
 #include "plugins/base/stream.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/messages.h"
@@ -20,6 +18,11 @@ struct Parts {
   Parts(GstElement* owner, const ElementInfo& info)
       : info(info), shared(info.properties), element(info.create(owner)) {}
 
+  void settingChanged(std::string_view name) const {
+    element->settingChanged(shared.settings(), name);
+  }
+  void getOwnProperty(GValue* stats) const { g_value_take_boxed(stats, shared.stats().release()); }
+
   const ElementInfo& info;
   SharedState shared;
   std::unique_ptr<Element> element;
@@ -28,18 +31,10 @@ struct Parts {
   GstPad* srcPad = nullptr;
 };
 
-struct Instance : GstElement {
-  Parts* parts;
-};
-
-struct Class : GstElementClass {
-  const ElementInfo* info;
-};
-
-GstElementClass* parentClass = nullptr;
+using Type = ElementType<Parts, GstElement, GstElementClass>;
 
 GstElement* elementOf(void* object) { return static_cast<GstElement*>(object); }
-Parts& partsOf(void* object) { return *static_cast<Instance*>(object)->parts; }
+Parts& partsOf(void* object) { return Type::of(object); }
 
 // GStreamer offers a refused event again and again, but its error is told once.
 template <class Result, class Body>
@@ -64,18 +59,9 @@ gboolean sinkEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   return onStream(parent, false, [&](Stream& stream) { return stream.handle(std::move(owned)); });
 }
 
-GstClockTime lateBefore(GstEvent* qos) {
-  GstClockTimeDiff lateness = 0;
-  GstClockTime time = 0;
-  gst_event_parse_qos(qos, nullptr, nullptr, &lateness, &time);
-  return GST_CLOCK_TIME_IS_VALID(time) && lateness > 0 ? time + lateness : 0;
-}
-
 gboolean srcEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   Owned<GstEvent> owned(event);
   return guarded(elementOf(parent), gboolean{FALSE}, [&]() -> gboolean {
-    if (GST_EVENT_TYPE(event) == GST_EVENT_QOS)
-      partsOf(parent).shared.lateBefore = lateBefore(event);
     if (seeksBackwards(event)) return FALSE;
     partsOf(parent).element->observeUpstream(event);
     if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
@@ -138,84 +124,40 @@ gboolean srcQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
 GstStateChangeReturn changeState(GstElement* owner, GstStateChange transition) {
   Parts& parts = partsOf(owner);
   return guarded(owner, GST_STATE_CHANGE_FAILURE, [&] {
-    if (transition == GST_STATE_CHANGE_NULL_TO_READY &&
-        parts.element->waitsForTheEnd(parts.shared.settings())) {
-      excuseSinksBehindEncoders(parts.srcPad);
+    if (transition == GST_STATE_CHANGE_NULL_TO_READY) {
+      parts.element->getReady(parts.shared.settings(), parts.srcPad);
     }
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
       parts.stream = std::make_unique<Stream>(owner, parts.sinkPad, parts.srcPad, *parts.element,
                                               parts.shared);
     }
     if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) parts.shared.prerollWanted = true;
-    const GstStateChangeReturn result = parentClass->change_state(owner, transition);
+    const GstStateChangeReturn result = Type::parentClass().change_state(owner, transition);
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) parts.stream.reset();
     return result;
   });
 }
 
-void setProperty(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
-  Parts& parts = partsOf(object);
-  guarded(elementOf(object), false, [&] {
-    const Change change = changeOf(parts.info.properties.at(id - 1));
-    if (!parts.shared.setProperty(id, value, change)) return true;
-    if (change == Change::AtStart) warnIfStarted(elementOf(object), spec->name);
-    parts.element->settingChanged(parts.shared.settings(), spec->name);
-    return true;
-  });
-}
-
-guint statsId(const ElementInfo& info) { return static_cast<guint>(info.properties.size()) + 1; }
-
-void getProperty(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-  const Parts& parts = partsOf(object);
-  guarded(elementOf(object), false, [&] {
-    if (id == statsId(parts.info)) {
-      g_value_take_boxed(value, parts.shared.stats().release());
-    } else {
-      parts.shared.getProperty(id, value);
-    }
-    return true;
-  });
-}
-
-void initClass(gpointer untyped, gpointer data) {
-  const auto& info = *static_cast<const ElementInfo*>(data);
-  auto* elementClass = static_cast<Class*>(untyped);
-  auto* objectClass = static_cast<GObjectClass*>(untyped);
-  elementClass->info = &info;
+void initClass(GstElementClass* elementClass, const ElementInfo& info) {
   elementClass->change_state = changeState;
-  objectClass->set_property = setProperty;
-  objectClass->get_property = getProperty;
-  objectClass->constructed = [](GObject* object) {
-    G_OBJECT_CLASS(parentClass)->constructed(object);
-    nameAfterFactory(object);
-  };
-  objectClass->finalize = [](GObject* object) {
-    delete &partsOf(object);
-    G_OBJECT_CLASS(parentClass)->finalize(object);
-  };
-
   gst_element_class_set_static_metadata(elementClass, info.title, info.classification,
                                         info.description, "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "sink", GST_PAD_SINK, templateCaps(info.inputs));
   addPadTemplate(elementClass, "src", GST_PAD_SRC, templateCaps(info.outputs));
-  installProperties(objectClass, info.properties);
   g_object_class_install_property(
-      objectClass, statsId(info),
+      G_OBJECT_CLASS(elementClass), static_cast<guint>(info.properties.size()) + 1,
       g_param_spec_boxed("stats", "stats", "The backend, and counts since the element started",
                          GST_TYPE_STRUCTURE, G_PARAM_READABLE));
-  if (info.addSignals != nullptr) info.addSignals(G_TYPE_FROM_CLASS(untyped));
+  if (info.addSignals != nullptr) info.addSignals(G_TYPE_FROM_CLASS(elementClass));
 }
 
-void initInstance(GTypeInstance* instance, gpointer untypedClass) {
-  auto* elementClass = static_cast<Class*>(untypedClass);
-  auto* self = reinterpret_cast<Instance*>(instance);
-  self->parts = new Parts(self, *elementClass->info);
+Parts* create(GstElement* self, GstElementClass* elementClass, const ElementInfo& info) {
+  auto* parts = new Parts(self, info);
   const auto makePad = [&](const char* name) {
     return gst_pad_new_from_template(gst_element_class_get_pad_template(elementClass, name), name);
   };
 
-  GstPad* sink = self->parts->sinkPad = makePad("sink");
+  GstPad* sink = parts->sinkPad = makePad("sink");
   gst_pad_set_chain_function(sink, chain);
   gst_pad_set_event_function(sink, sinkEvent);
   gst_pad_set_query_function(sink, sinkQuery);
@@ -224,13 +166,18 @@ void initInstance(GTypeInstance* instance, gpointer untypedClass) {
   GST_PAD_SET_ACCEPT_INTERSECT(sink);
   gst_element_add_pad(self, sink);
 
-  GstPad* src = self->parts->srcPad = makePad("src");
+  GstPad* src = parts->srcPad = makePad("src");
   gst_pad_set_event_function(src, srcEvent);
   gst_pad_set_query_function(src, srcQuery);
   gst_element_add_pad(self, src);
+  return parts;
 }
 
 }  // namespace
+
+std::unique_ptr<Outlet> Element::makeOutlet(GstPad* srcPad, SharedState& shared) {
+  return std::make_unique<Outlet>(srcPad, shared);
+}
 
 void Element::publish(std::string_view name, Settings::Value value) const {
   partsOf(owner_).shared.publish(name, std::move(value));
@@ -251,21 +198,18 @@ std::unique_ptr<Operator> makeOperatorOf(GstElement* owner, Queue& queue,
   settings.checkRanges();
   parts.element->start(settings);
   const Owned<GstCaps> outputs = templateCaps(parts.info.outputs);
-  return parts.element->makeOperator({queue, input, settings, outputs.get()});
+  return parts.element->makeOperator({queue, input, settings, outputs.get(),
+                                      parts.element->fixateOutput(input, settings, outputs.get())});
 }
 
 bool registerElement(GstPlugin* plugin, ElementInfo info) {
-  parentClass = static_cast<GstElementClass*>(g_type_class_ref(GST_TYPE_ELEMENT));
   info.properties.insert(info.properties.end(), {kBackend, kCudaDeviceId, kMinBlock});
   const auto* kept = new ElementInfo(std::move(info));  // a type lives as long as the process
-  const GTypeInfo typeInfo{.class_size = sizeof(Class),
-                           .class_init = initClass,
-                           .class_data = kept,
-                           .instance_size = sizeof(Instance),
-                           .instance_init = initInstance};
-  const GType type = g_type_register_static(
-      GST_TYPE_ELEMENT, concat("GstCudaDsp", kept->typeName).c_str(), &typeInfo, GTypeFlags{});
-  return gst_element_register(plugin, kept->name, GST_RANK_NONE, type) != FALSE;
+  return Type::add(
+      plugin,
+      {kept->name, concat("GstCudaDsp", kept->typeName), GST_TYPE_ELEMENT, kept->properties,
+       [kept](GstElementClass* own) { initClass(own, *kept); },
+       [kept](GstElement* self, GstElementClass* own) { return create(self, own, *kept); }});
 }
 
 }  // namespace cudadsp::gst

@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,11 +17,15 @@
 
 namespace cudadsp::gst {
 
+class Outlet;
+class SharedState;
+
 struct Setup {
   Queue& queue;
   const StreamFormat& input;
   const Settings& settings;
   const GstCaps* downstream;  // what the peer takes, within the pad template; not empty
+  const std::optional<StreamFormat>& output;  // from Element::fixateOutput
 };
 
 // The streaming thread's view of the run.
@@ -39,6 +44,10 @@ class Element {
   Element& operator=(const Element&) = delete;
   virtual ~Element() = default;
 
+  // On the way to READY, when the pipeline is linked as far as it can be before it runs.
+  virtual void getReady(const Settings& /*settings*/, GstPad* /*srcPad*/) {}
+  // At each start, for an element that delivers its output in a way of its own.
+  virtual std::unique_ptr<Outlet> makeOutlet(GstPad* srcPad, SharedState& shared);
   // On the way to PAUSED, to refuse what is wrong whatever the input.
   virtual void start(const Settings& /*settings*/) {}
   // After streaming has stopped, before the operator and its queue go.
@@ -47,6 +56,9 @@ class Element {
   // When caps arrive, or a Change::Restarts property changed. In the second case an exception is a
   // warning, and the old operator goes on.
   virtual std::unique_ptr<Operator> makeOperator(const Setup& setup) = 0;
+  // Between runs, before `next` replaces `previous`. Returns whether `next` has taken over what
+  // `previous` keeps from run to run, which is otherwise drained.
+  virtual bool handOver(const Operator& /*previous*/, Operator& /*next*/) { return false; }
   // Before the next buffer, when a Change::Live property changed. A SettingError or FileError is a
   // warning, and must leave the operator as it was.
   virtual void retune(const Run& /*run*/) {}
@@ -60,26 +72,25 @@ class Element {
 
   // Before each Operator::process of that many frames, and before its output is sized.
   virtual void beforeProcess(const Run& /*run*/, std::int64_t /*inputFrames*/) {}
-  // After each Operator::process or drain, before its output is pushed.
-  virtual void afterProcess(const Run& /*run*/) {}
+  // Before the drain that ends a run. One more drain follows the last run of an operator.
+  virtual void beforeDrain(const Run& /*run*/) {}
   // Sees each serialized event from upstream, once there is an operator, before it is forwarded.
   virtual void observeSerialized(const Run& /*run*/, GstEvent* /*event*/) {}
   // Sees each event from downstream, on any thread, before it is forwarded.
   virtual void observeUpstream(GstEvent* /*event*/) {}
 
-  // When downstream asks to renegotiate: whether to make a new operator for what it takes now.
-  [[nodiscard]] virtual bool prefersOtherOutput(const Run& /*run*/,
-                                                const GstCaps* /*downstream*/) const {
-    return false;
-  }
-  // Whether the only output is a frame for the whole stream, at its end. Any thread may ask.
-  [[nodiscard]] virtual bool waitsForTheEnd(const Settings& /*settings*/) const { return false; }
-
   // Whether a hole in the input is shown as silence, where others leave it a hole.
   [[nodiscard]] virtual bool fillsHoles(const Settings& /*settings*/) const { return false; }
 
-  // The caps fields that come out as they went in, so that downstream's wishes reach upstream.
-  // "format" stands for the precision. Any thread may ask.
+  // Negotiation downstream: the output to make, for an element that takes its rate, format,
+  // channels or size from the next one. Whenever the answer changes, a new operator is made.
+  [[nodiscard]] virtual std::optional<StreamFormat> fixateOutput(
+      const StreamFormat& /*input*/, const Settings& /*settings*/,
+      const GstCaps* /*downstream*/) const {
+    return std::nullopt;
+  }
+  // Negotiation upstream: the caps fields that come out as they went in, so that downstream's
+  // wishes reach upstream. "format" stands for the precision. Any thread may ask.
   [[nodiscard]] virtual std::vector<const char*> keptFields(const Settings& /*settings*/) const {
     return {"format", "rate", "channels", "channel-mask"};
   }

@@ -65,7 +65,7 @@ void Outlet::passMarksUpTo(std::int64_t frame) {
 void Outlet::endRun(GstClockTime signalEnd) {
   passMarksUpTo(INT64_MAX);
   if (!format_.stream.isSignal()) stamper_.yieldFrom(signalEnd);
-  position_ = eventsAt_ = lateFrames_ = 0;
+  position_ = eventsAt_ = 0;
   latest_ = GST_CLOCK_TIME_NONE;
   discont_ = true;
   resync_ = false;
@@ -77,33 +77,20 @@ void Outlet::flush() {
   stamper_ = {};
 }
 
-std::int64_t Outlet::skipLate(std::int64_t frames) {
-  if (format_.stream.kind != StreamKind::Video) return position_;
-  const Timeline& timeline = stamper_.timeline();
-  const GstSegment* segment = &timeline.segment;
-  for (lateFrames_ = 0; lateFrames_ < frames; ++lateFrames_) {
-    const GstClockTime start = timeline.timeOf(position_ + lateFrames_, format_.stream);
-    const GstClockTime end = timeline.timeOf(position_ + lateFrames_ + 1, format_.stream);
-    if (gst_segment_to_running_time(segment, GST_FORMAT_TIME, end) > shared_.lateBefore) break;
-    GstMessage* message = gst_message_new_qos(
-        GST_OBJECT_PARENT(pad_), FALSE,
-        gst_segment_to_running_time(segment, GST_FORMAT_TIME, start),
-        gst_segment_to_stream_time(segment, GST_FORMAT_TIME, start), start, end - start);
-    gst_message_set_qos_stats(message, GST_FORMAT_BUFFERS, shared_.framesOut, ++framesDropped_);
-    gst_element_post_message(GST_PAD_PARENT(pad_), message);
-    discont_ = true;
-  }
-  return position_ + lateFrames_;
+void Outlet::skip(std::int64_t frames) {
+  position_ += frames;
+  discont_ = true;
+  passMarksUpTo(position_);
 }
 
 GstFlowReturn Outlet::push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames) {
   const std::int64_t end = first + frames;
   GstFlowReturn flow = GST_FLOW_OK;
-  position_ = first + std::exchange(lateFrames_, 0);
+  position_ = first;
   while (position_ < end && goesOn(flow)) {
     passMarksUpTo(position_);
     const std::int64_t next = marks_.empty() ? end : std::min(marks_.front().frame, end);
-    const std::int64_t count = format_.stream.kind == StreamKind::Video ? 1 : next - position_;
+    const std::int64_t count = std::min(next - position_, mostFramesInABuffer());
     Stamper::Span span = stamper_.stamp(position_, count, format_.stream);
     span.end = std::clamp(latest_, span.start, span.end);
     flow = pushStamped(count == frames ? std::exchange(buffer, nullptr)

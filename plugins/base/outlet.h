@@ -22,6 +22,9 @@ inline constexpr GstClockTime kLongHold = GST_SECOND / 4;
 class Outlet {
  public:
   Outlet(GstPad* pad, SharedState& shared) : pad_(pad), shared_(shared) {}
+  Outlet(const Outlet&) = delete;
+  Outlet& operator=(const Outlet&) = delete;
+  virtual ~Outlet() = default;
 
   [[nodiscard]] GstPad* pad() const { return pad_; }
   [[nodiscard]] bool hasCaps() const { return caps_ != nullptr; }
@@ -40,27 +43,32 @@ class Outlet {
   void holdEventsUntil(std::int64_t frame) { eventsAt_ = frame; }
   [[nodiscard]] bool holdsEvents() const { return eventsAt_ > position_; }
   // The run's output lies on `timeline` from that frame on.
-  void place(std::int64_t frame, const Timeline& timeline, const Placement& placement);
+  virtual void place(std::int64_t frame, const Timeline& timeline, const Placement& placement);
   // Until the run ends, no buffer lasts beyond `time`.
   void cutDurationsAt(GstClockTime time) { latest_ = time; }
-  // `signalEnd` is where the signal ended, which its last spectrum or picture may outlast.
-  void endRun(GstClockTime signalEnd);
+  // `signalEnd` is where the signal ended, which its last frame may outlast.
+  virtual void endRun(GstClockTime signalEnd);
   // After a flush has gone downstream. Events that outlast a flush are sent now.
-  void flush();
+  virtual void flush();
   [[nodiscard]] GstClockTime reached() const { return stamper_.reached(); }
 
-  // Of the frames that are about to be made, returns the first that would not come too late, and
-  // reports those before it. `push` then drops them. Only pictures are ever late.
-  std::int64_t skipLate(std::int64_t frames);
-  // The run's next frames. Each picture goes in a buffer of its own.
-  GstFlowReturn push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames);
-  GstFlowReturn pushStamped(Owned<GstBuffer> buffer, Stamper::Span span, std::int64_t frames);
+  [[nodiscard]] virtual std::int64_t mostFramesInABuffer() const { return INT64_MAX; }
+  // The run's frames from `first` on.
+  virtual GstFlowReturn push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames);
 
   // Notes input that made no output. Returns whether so much has gone by that a sink left waiting
   // to preroll could fill the queues beside it, and so stall the pipeline.
   bool holdsBackLong(GstClockTime duration, std::size_t bytes);
   // An empty GAP, on which a sink can preroll.
   void pushPrerollGap();
+
+ protected:
+  [[nodiscard]] const Timeline& timeline() const { return stamper_.timeline(); }
+  [[nodiscard]] std::int64_t position() const { return position_; }
+  [[nodiscard]] std::uint64_t framesPushed() const { return shared_.framesOut; }
+  // Leaves out the next frames.
+  void skip(std::int64_t frames);
+  GstFlowReturn pushStamped(Owned<GstBuffer> buffer, Stamper::Span span, std::int64_t frames);
 
  private:
   // An event, or else a new timeline.
@@ -91,8 +99,6 @@ class Outlet {
   GstClockTime latest_ = GST_CLOCK_TIME_NONE;
   bool discont_ = true;
   bool resync_ = false;
-  std::int64_t lateFrames_ = 0;  // at the start of the next push
-  std::uint64_t framesDropped_ = 0;
   Held held_;
 };
 

@@ -13,6 +13,12 @@ namespace {
 
 constexpr std::size_t kLargestBlockBytes = std::size_t{4} << 30;
 
+Device& fallBackToCpu(GstElement* owner, const Settings& settings, const DeviceError& error) {
+  if (settings[kBackend] == BackendChoice::Cuda) throw DeviceError("backend=cuda: ", error.what());
+  postWarning(owner, concat("running on the CPU, because CUDA is unusable: ", error.what()));
+  return cpuDevice();
+}
+
 Device& chooseDevice(GstElement* owner, const Settings& settings) {
   if (settings[kBackend] == BackendChoice::Cpu) {
     if (settings[kCudaDeviceId] >= 0)
@@ -22,10 +28,7 @@ Device& chooseDevice(GstElement* owner, const Settings& settings) {
   try {
     return cudaDevice(std::max(settings[kCudaDeviceId], 0));
   } catch (const DeviceError& error) {
-    if (settings[kBackend] == BackendChoice::Cuda)
-      throw DeviceError("backend=cuda: ", error.what());
-    postWarning(owner, concat("running on the CPU, because CUDA is unusable: ", error.what()));
-    return cpuDevice();
+    return fallBackToCpu(owner, settings, error);
   }
 }
 
@@ -104,9 +107,21 @@ Processor::Successor Processor::prepare(const PadFormat& input, const Settings& 
   settings.checkRanges();
   minBlockFrames(settings, input.stream);
   const Owned<GstCaps> downstream = downstreamCaps(srcPad_);
-  auto op = element_.makeOperator({link_->work(), input.stream, settings, downstream.get()});
+  const auto fixated = element_.fixateOutput(input.stream, settings, downstream.get());
+  const auto make = [&] {
+    return element_.makeOperator(
+        {link_->work(), input.stream, settings, downstream.get(), fixated});
+  };
+  std::unique_ptr<Operator> op;
+  try {
+    op = make();
+  } catch (const MissingLibraryError& error) {
+    useDevice(fallBackToCpu(owner_, settings_, error));
+    op = make();
+  }
   const PadFormat output = outputOf(*op, settings, input, downstream.get());
-  return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings};
+  return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings,
+          fixated};
 }
 
 Processor::Successor Processor::prepareFor(const PadFormat& input) {
@@ -126,6 +141,7 @@ Processor::Successor Processor::prepareFor(const PadFormat& input) {
 void Processor::install(Successor successor, const Timeline& timeline) {
   runner_ = std::move(successor.runner);
   settings_ = std::move(successor.settings);
+  fixated_ = std::move(successor.fixated);
   warnOfIdleSettings(timeline);
   announceLatency();
 }
@@ -141,6 +157,10 @@ void Processor::retune(const Timeline& timeline) {
   });
   warnOfIdleSettings(timeline);
   announceLatency();
+}
+
+bool Processor::wantsOtherOutput(const GstCaps* downstream) const {
+  return element_.fixateOutput(op().inputFormat(), settings_, downstream) != fixated_;
 }
 
 void Processor::followDownstream(const GstCaps* downstream) {

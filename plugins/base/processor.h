@@ -20,6 +20,7 @@ class Processor {
   struct Successor {
     std::unique_ptr<Runner> runner;
     Settings settings;
+    std::optional<StreamFormat> fixated;
   };
 
   Processor(GstElement* owner, GstPad* srcPad, Element& element, SharedState& shared,
@@ -46,6 +47,8 @@ class Processor {
   void install(Successor successor, const Timeline& timeline);
   // Takes the live properties. Whatever other change was refused stays out.
   void retune(const Timeline& timeline);
+  // Whether the element would now make an operator with another output.
+  [[nodiscard]] bool wantsOtherOutput(const GstCaps* downstream) const;
   // Stores the output as `downstream` takes it.
   void followDownstream(const GstCaps* downstream);
   // Passes on the operator's warnings and latency.
@@ -62,6 +65,7 @@ class Processor {
   SharedState& shared_;
   Runner::Listener& listener_;
   Settings settings_;
+  std::optional<StreamFormat> fixated_;
   std::shared_ptr<Link> link_;
   Owned<GstAllocator> allocator_;
   std::unique_ptr<Runner> runner_;

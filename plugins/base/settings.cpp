@@ -49,6 +49,11 @@ void store(GValue* target, const std::string& value) {
 
 }  // namespace
 
+std::string_view lastSet(const std::vector<Source>& sources) {
+  const auto last = std::ranges::max_element(sources, {}, &Source::setOrder);
+  return last == sources.end() || last->setOrder == 0 ? "" : last->name;
+}
+
 Settings::Settings(std::span<const Property> properties) : properties_(properties) {
   for (const Property& property : properties) entries_.push_back({initialValue(property)});
 }

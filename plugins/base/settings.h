@@ -13,6 +13,15 @@
 
 namespace cudadsp::gst {
 
+// One of several properties that give the same thing, such as taps as text or from a file.
+struct Source {
+  std::string_view name;
+  std::uint64_t setOrder;  // 0 if it gives nothing
+};
+
+// The name of the source that was set last, which wins. Empty if none gives anything.
+std::string_view lastSet(const std::vector<Source>& sources);
+
 // The values of an element's properties. A plain value: it is copied under its owner's lock.
 class Settings {
  public:
@@ -39,6 +48,13 @@ class Settings {
   // 0 if the property was never set; a later setting has a larger number.
   [[nodiscard]] std::uint64_t setOrder(std::string_view name) const;
   [[nodiscard]] bool isSet(std::string_view name) const { return setOrder(name) != 0; }
+
+  [[nodiscard]] Source source(std::string_view name, bool gives) const {
+    return {name, gives ? setOrder(name) : 0};
+  }
+  [[nodiscard]] Source source(const TextProperty& text) const {
+    return source(text.name, !(*this)[text].empty());
+  }
 
   // Throws a SettingError for the first number outside its property's range.
   void checkRanges() const;

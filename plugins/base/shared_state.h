@@ -43,8 +43,6 @@ class SharedState {
   std::atomic<std::uint64_t> framesIn = 0;
   std::atomic<std::uint64_t> framesOut = 0;
   std::atomic<GstClockTime> latency = 0;
-  // The running time before which downstream has reported output to be too late.
-  std::atomic<GstClockTime> lateBefore = 0;
   // A sink downstream may be waiting for something to preroll on.
   std::atomic<bool> prerollWanted = true;
 

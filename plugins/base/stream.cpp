@@ -25,10 +25,9 @@ Stream::Stream(GstElement* owner, GstPad* sinkPad, GstPad* srcPad, Element& elem
       sinkPad_(sinkPad),
       element_(element),
       shared_(shared),
-      outlet_(srcPad, shared),
+      outlet_(element.makeOutlet(srcPad, shared)),
       processor_(owner, srcPad, element, shared, *this) {
   shared_.prerollWanted = true;
-  shared_.lateBefore = 0;
 }
 
 GstFlowReturn Stream::chain(GstBuffer* buffer) {
@@ -65,7 +64,7 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   if (runner.op().framesOut() == made) {
     const GstClockTime duration = durationOf(runner.framesTaken() - taken, input());
     warnOfStarvedMixer(duration, gst_buffer_get_size(buffer));
-    if (outlet_.holdsBackLong(duration, gst_buffer_get_size(buffer))) outlet_.pushPrerollGap();
+    if (outlet_->holdsBackLong(duration, gst_buffer_get_size(buffer))) outlet_->pushPrerollGap();
   }
   endRunIfComplete();
   return flow_;
@@ -105,8 +104,7 @@ void Stream::follow(const Placement& placement) {
   if (!begins && !placement.moves) return;
   Placement flags = placement;
   if (begins) flags.resync = false;
-  outlet_.place(outputFrameAt(taken), time_.timeline(), flags);
-  firstAnchor_ = firstAnchor_.value_or(time_.timeline().anchor);
+  outlet_->place(outputFrameAt(taken), time_.timeline(), flags);
   everRan_ = true;
 }
 
@@ -137,7 +135,7 @@ void Stream::warnOfStarvedMixer(GstClockTime duration, std::size_t bytes) {
   const GstClockTime latency = shared_.latency;
   if (duration == 0 || latency <= latencyChecked_) return;
   latencyChecked_ = latency;
-  const auto mixer = findStarvedMixer(sinkPad_, outlet_.pad(), latency, {duration, bytes});
+  const auto mixer = findStarvedMixer(sinkPad_, outlet_->pad(), latency, {duration, bytes});
   if (!mixer) return;
   postWarning(owner_,
               concat("the latency of ", latency / GST_MSECOND, " ms is more than the other ",
@@ -147,12 +145,12 @@ void Stream::warnOfStarvedMixer(GstClockTime duration, std::size_t bytes) {
 
 void Stream::install(Processor::Successor successor) {
   const std::vector<std::byte> partialFrame = drainRun(Ending::Break);
-  if (isWorking() && !successor.runner->op().takeOver(processor_.op())) endStream();
+  if (isWorking() && !element_.handOver(processor_.op(), successor.runner->op())) endStream();
   processor_.install(std::move(successor), time_.timeline());
   processor_.runner().push(partialFrame);
   nextInput_.reset();
   failed_ = false;
-  outlet_.setFormat(processor_.runner().output());
+  outlet_->setFormat(processor_.runner().output());
   pushSegment();
 }
 
@@ -163,20 +161,20 @@ void Stream::applyChanges() {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
       });
   if (changes.live && !restarted) processor_.retune(time_.timeline());
-  if (outlet_.takeReconfigure()) renegotiate();
+  if (outlet_->takeReconfigure()) renegotiate();
 }
 
 // An old operator's last output is dropped, since downstream may have no use for its format.
 void Stream::renegotiate() {
-  const Owned<GstCaps> downstream = peerCaps(outlet_.pad());
+  const Owned<GstCaps> downstream = peerCaps(outlet_->pad());
   if (gst_caps_is_empty(downstream.get()) != FALSE) return;
   warnIfRefused(owner_, [&] {
-    outputRefused_ = element_.prefersOtherOutput(run(), downstream.get());
+    outputRefused_ = processor_.wantsOtherOutput(downstream.get());
     if (outputRefused_) {
       install(processor_.prepare(processor_.runner().input(), processor_.settings()));
     } else {
       processor_.followDownstream(downstream.get());
-      outlet_.setFormat(processor_.runner().output());
+      outlet_->setFormat(processor_.runner().output());
     }
   });
   outputRefused_ = false;
@@ -200,7 +198,7 @@ Progress Stream::progress() const {
 // The first output frame that does not begin before that much input has gone by.
 std::int64_t Stream::outputFrameAt(GstClockTime taken) const {
   const StreamFormat& output = processor_.op().outputFormat();
-  if (taken == 0 || durationOf(1LL << 20, output) == 0) return 0;  // a still picture has no pace
+  if (taken == 0 || durationOf(1LL << 20, output) == 0) return 0;  // its frames have no pace
   const std::int64_t nearest = framesIn(taken, output);
   return durationOf(nearest, output) < taken ? nearest + 1 : nearest;
 }
@@ -244,14 +242,14 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
     runner.flushBlock();
     if (input().isSignal() && output.kind == StreamKind::Spectrum && op.framesIn() > 0) {
       const std::int64_t left = op.drainFrames();
-      outlet_.send(
+      outlet_->send(
           SignalLength{op.framesIn(), op.framesOut() + left, left, time_.timeline().timeAfter(0)}
               .toEvent());
     }
-    op.announceBreak();
+    element_.beforeDrain(run());
     // A sink would otherwise wait out the whole of an average that has only begun.
     if (!output.isSignal() && (ending == Ending::Break || output.spectrum.average != 1)) {
-      outlet_.cutDurationsAt(end);
+      outlet_->cutDurationsAt(end);
     }
     // A tail must not push back the signal that follows it.
     runner.drain(isFilter() && room
@@ -260,40 +258,31 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
   }
   const GstClockTime made = isFilter() ? durationOf(op.framesOut(), output) : taken;
   time_.endRun(taken, op.tailFrames() > 0 ? made - std::min(made, taken) : 0);
-  outlet_.endRun(end);
+  outlet_->endRun(end);
   length_.reset();
   return runner.reset();
 }
 
 // After the last run of an operator, which may have kept its output until now.
 void Stream::endStream() {
-  if (!isWorking() || !element_.waitsForTheEnd(processor_.settings())) return;
+  if (!isWorking() || processor_.op().drainFrames() == 0) return;
   processor_.runner().drain();
   processor_.runner().reset();
-  outlet_.endRun(time_.timeline().anchor);
+  outlet_->endRun(time_.timeline().anchor);
 }
 
 void Stream::beforeProcess(std::int64_t inputFrames) {
   element_.beforeProcess(run(), inputFrames);
-  Operator& op = processor_.op();
-  op.omitOutputBefore(outlet_.skipLate(op.outputFrames(inputFrames)));
   shared_.framesIn += static_cast<std::uint64_t>(inputFrames);
 }
 
 bool Stream::deliver(BufferPtr output, std::int64_t frames) {
-  element_.afterProcess(run());
   processor_.announce();
   // Without output, no push would tell of a flush.
-  if (!output && outlet_.isFlushing()) flow_ = GST_FLOW_FLUSHING;
+  if (!output && outlet_->isFlushing()) flow_ = GST_FLOW_FLUSHING;
   if (!output || outputRefused_ || !goesOn(flow_)) return goesOn(flow_);
-  Owned<GstBuffer> buffer = processor_.wrap(std::move(output));
-  if (element_.waitsForTheEnd(processor_.settings())) {
-    const GstClockTime end = time_.timeline().anchor;
-    flow_ = outlet_.pushStamped(std::move(buffer), {std::min(firstAnchor_.value_or(end), end), end},
-                                frames);
-  } else {
-    flow_ = outlet_.push(std::move(buffer), processor_.op().framesOut() - frames, frames);
-  }
+  flow_ = outlet_->push(processor_.wrap(std::move(output)), processor_.op().framesOut() - frames,
+                        frames);
   return goesOn(flow_);
 }
 

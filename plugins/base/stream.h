@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -27,13 +28,13 @@ class Stream final : private Runner::Listener {
   bool handle(Owned<GstEvent> event);
   [[nodiscard]] const Processor& processor() const { return processor_; }
   // Sends a serialized event after the output so far.
-  void pushEvent(Owned<GstEvent> event) { outlet_.pushEvent(std::move(event)); }
+  void pushEvent(Owned<GstEvent> event) { outlet_->pushEvent(std::move(event)); }
   // After an exception the carried state cannot be trusted: only a flush or new caps let data in
   // again. Returns whether this is the first failure since.
   bool markFailed() { return !std::exchange(failed_, true); }
 
  private:
-  // Of a hole that is drawn only once it is over.
+  // Of a hole that is filled only once it is over.
   static constexpr GstClockTime kLongestFill = 60 * GST_SECOND;
 
   enum class Ending : std::uint8_t { Break, Last };
@@ -81,6 +82,9 @@ class Stream final : private Runner::Listener {
     return {processor_.op(), time_.timeline(), processor_.settings()};
   }
 
+  [[nodiscard]] std::int64_t mostOutputFrames() const override {
+    return outlet_->mostFramesInABuffer();
+  }
   void beforeProcess(std::int64_t inputFrames) override;
   bool deliver(BufferPtr output, std::int64_t frames) override;
 
@@ -88,7 +92,7 @@ class Stream final : private Runner::Listener {
   GstPad* sinkPad_;
   Element& element_;
   SharedState& shared_;
-  Outlet outlet_;
+  std::unique_ptr<Outlet> outlet_;
   Processor processor_;
   Timekeeper time_;
 
@@ -105,8 +109,7 @@ class Stream final : private Runner::Listener {
 
   std::optional<GstClockTime> room_;  // for a tail, before the buffer in hand
   guint64 nextOffset_ = GST_BUFFER_OFFSET_NONE;
-  bool discont_ = false;                     // of an empty buffer
-  std::optional<GstClockTime> firstAnchor_;  // of the segment's first run
+  bool discont_ = false;  // of an empty buffer
   bool everRan_ = false;
   std::optional<SignalLength> length_;  // of the run, once upstream has told
   GstClockTime latencyChecked_ = 0;

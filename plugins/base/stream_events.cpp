@@ -95,7 +95,7 @@ void Stream::passWaitingEvents() {
   while (!waiting_.empty()) {
     Owned<GstEvent> event = std::move(waiting_.front());
     waiting_.pop_front();
-    if (holdsSamples()) outlet_.holdEventsUntil(outputFrameAt(progress().taken));
+    if (holdsSamples()) outlet_->holdEventsUntil(outputFrameAt(progress().taken));
     pass(std::move(event));
   }
 }
@@ -117,13 +117,13 @@ bool Stream::pass(Owned<GstEvent> event) {
     case GST_EVENT_SEGMENT:
       segment_ = std::move(event);
       segmentIsSent_ = false;
-      if (outlet_.hasCaps() && !nextInput_) pushSegment();
+      if (outlet_->hasCaps() && !nextInput_) pushSegment();
       return true;
     case GST_EVENT_GAP:
       return passGap(std::move(event));
     default:
       if (isWorking()) element_.observeSerialized(run(), event.get());
-      return outlet_.pushEvent(std::move(event));
+      return outlet_->pushEvent(std::move(event));
   }
 }
 
@@ -152,7 +152,6 @@ void Stream::takeSegment(GstEvent* event) {
     return;
   }
   bytesToSkip_ = 0;
-  firstAnchor_.reset();
   if (isInTime) time_.startSegment(*given);
 }
 
@@ -176,12 +175,12 @@ void Stream::pushSegment() {
     segment.stop = GST_CLOCK_TIME_NONE;
     time_.startSegment(segment, true);
   } else if (overhang == 0) {
-    outlet_.pushEvent(Owned<GstEvent>(gst_event_ref(segment_.get())));
+    outlet_->pushEvent(Owned<GstEvent>(gst_event_ref(segment_.get())));
     return;
   } else {
     segment.stop = after(segment.stop, overhang);
   }
-  outlet_.pushEvent(withSeqnumOf(segment_.get(), gst_event_new_segment(&segment)));
+  outlet_->pushEvent(withSeqnumOf(segment_.get(), gst_event_new_segment(&segment)));
 }
 
 bool Stream::takeGap(Owned<GstEvent> event) {
@@ -198,7 +197,7 @@ bool Stream::takeGap(Owned<GstEvent> event) {
     if (!everRan_ || time_.awaitsDataInNewSegment()) follow({.time = start});
     applyChanges();
     fillHole(time_.announcedHole(progress().taken));
-    if (shared_.prerollWanted) outlet_.pushPrerollGap();
+    if (shared_.prerollWanted) outlet_->pushPrerollGap();
     return true;
   }
   // Data that the clock has passed would be late, so in a live stream it can no longer overlap.
@@ -212,12 +211,12 @@ bool Stream::takeGap(Owned<GstEvent> event) {
   // could stall a demuxer.
   if (holdsSamples() && hole > 0 && hole <= std::max(memory, kLongHold)) {
     waiting_.push_back(std::move(event));
-    if (shared_.prerollWanted) outlet_.pushPrerollGap();
+    if (shared_.prerollWanted) outlet_->pushPrerollGap();
     return true;
   }
-  if (!std::ranges::all_of(waiting_, isGap) || outlet_.holdsEvents()) {
+  if (!std::ranges::all_of(waiting_, isGap) || outlet_->holdsEvents()) {
     if (duration == 0) {
-      outlet_.pushPrerollGap();
+      outlet_->pushPrerollGap();
       return true;
     }
     if (holdsSamples()) endRun(Ending::Break);
@@ -227,22 +226,22 @@ bool Stream::takeGap(Owned<GstEvent> event) {
 }
 
 bool Stream::passGap(Owned<GstEvent> event) {
-  if (nextInput_ && !outlet_.hasCaps()) {
-    const Owned<GstCaps> downstream = downstreamCaps(outlet_.pad());
-    outlet_.setCaps(standInCaps(nextInput_->stream, downstream.get()));
+  if (nextInput_ && !outlet_->hasCaps()) {
+    const Owned<GstCaps> downstream = downstreamCaps(outlet_->pad());
+    outlet_->setCaps(standInCaps(nextInput_->stream, downstream.get()));
   }
-  if (outlet_.hasCaps()) pushSegment();
+  if (outlet_->hasCaps()) pushSegment();
   GstClockTime start = 0;
   GstClockTime duration = 0;
   gst_event_parse_gap(event.get(), &start, &duration);
   // A tail may have filled the start of the hole.
-  const GstClockTime reached = outlet_.reached();
+  const GstClockTime reached = outlet_->reached();
   if (!time_.isRunning() && !time_.awaitsDataInNewSegment() && reached > start &&
       GST_CLOCK_TIME_IS_VALID(duration)) {
     const GstClockTime end = std::max(after(start, duration), reached);
     event = withSeqnumOf(event.get(), gst_event_new_gap(reached, end - reached));
   }
-  return outlet_.pushEvent(std::move(event));
+  return outlet_->pushEvent(std::move(event));
 }
 
 bool Stream::takeEnd(Owned<GstEvent> event) {
@@ -296,7 +295,7 @@ void Stream::resetChannel(GstEvent* event) {
     Owned<GstEvent> onward(gst_event_copy(event));
     gst_structure_set(gst_event_writable_structure(onward.get()), kResetChannelField, G_TYPE_INT,
                       channel * parts + part, nullptr);
-    outlet_.pushEvent(std::move(onward));
+    outlet_->pushEvent(std::move(onward));
   }
 }
 
@@ -305,13 +304,11 @@ bool Stream::flush(Owned<GstEvent> event) {
   length_.reset();
   segment_.reset();
   time_ = {};
-  firstAnchor_.reset();
   shared_.seeks.noteFlush();
-  shared_.lateBefore = 0;
   shared_.prerollWanted = true;
   if (processor_.hasOperator()) processor_.runner().reset();
-  const bool accepted = gst_pad_push_event(outlet_.pad(), event.release()) != FALSE;
-  outlet_.flush();
+  const bool accepted = gst_pad_push_event(outlet_->pad(), event.release()) != FALSE;
+  outlet_->flush();
   std::erase_if(waiting_, [](const Owned<GstEvent>& held) { return !outlastsFlush(held.get()); });
   passWaitingEvents();
   return accepted;

@@ -21,11 +21,9 @@ void addSignals(GType type) {
                    nullptr, nullptr, G_TYPE_BYTES, 1, GST_TYPE_SAMPLE);
 }
 
-// While playing, the source that was set last wins.
 void applyFixedGains(SpectrumMask& mask, const Settings& settings) {
   const std::string& path = settings[kLocation];
-  const bool textIsNewer = settings.setOrder(kGains.name) > settings.setOrder(kLocation.name);
-  if (path.empty() || (textIsNewer && !settings[kGains].empty())) {
+  if (lastSet({settings.source(kGains), settings.source(kLocation)}) != kLocation.name) {
     const std::string& text = settings[kGains];
     mask.setFixedGains(kGains.name,
                        text.empty() ? std::vector<double>{} : parseNumberList(kGains.name, text));

@@ -24,7 +24,7 @@ class ChannelizerElement final : public Element {
     return std::make_unique<Channelizer>(
         setup.queue, setup.input,
         ChannelizerSettings{settings[kChannels], settings[kTapsPerChannel],
-                            tapsGivenAfter(settings, 0)});
+                            tapsFrom(settings, sourceOfTaps(settings))});
   }
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {

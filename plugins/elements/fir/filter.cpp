@@ -40,13 +40,13 @@ FirDesign designOf(const Settings& settings) {
 }
 
 // While playing, the source of taps that was set last wins.
-std::uint64_t rankOfDesign(const Settings& settings) {
-  return settings[kType] == FilterType::None ? 0 : settings.setOrder(kType.name);
+std::string_view sourceOf(const Settings& settings) {
+  return sourceOfTaps(settings, settings.source(kType.name, settings[kType] != FilterType::None));
 }
 
 IdleRules idleRules(const Settings& settings) {
   const FilterType type = settings[kType];
-  const bool given = hasTapsGivenAfter(settings, rankOfDesign(settings));
+  const bool given = hasTaps(settings) && sourceOf(settings) != kType.name;
   const bool resamples = settings[kInterpolation] != settings[kDecimation];
   return {{{kCutoff, kCutoffHigh, kTransition, kAttenuation}, given, "with given taps"},
           {{kCutoff, kCutoffHigh}, type == FilterType::None, "without a type"},
@@ -77,7 +77,7 @@ class FirFilterElement final : public Element {
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     const Settings& settings = setup.settings;
-    FirSettings fir{.taps = tapsGivenAfter(settings, rankOfDesign(settings)),
+    FirSettings fir{.taps = tapsFrom(settings, sourceOf(settings)),
                     .interpolation = settings[kInterpolation],
                     .decimation = settings[kDecimation],
                     .frequencyOffset = settings[kFrequencyOffset],

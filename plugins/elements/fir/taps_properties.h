@@ -21,21 +21,16 @@ inline void requireOneListOfTaps(const Settings& settings) {
                      " are both set: a filter has one source of taps");
 }
 
-// Larger for a text that was set later, and 0 for an empty one.
-inline std::uint64_t rankOf(const Settings& settings, const TextProperty& property) {
-  return settings[property].empty() ? 0 : settings.setOrder(property.name);
+// Which gives the taps: one of the two texts, or `design`.
+inline std::string_view sourceOfTaps(const Settings& settings, Source design = {}) {
+  return lastSet({settings.source(kTaps), settings.source(kTapsLocation), design});
 }
 
-inline bool hasTapsGivenAfter(const Settings& settings, std::uint64_t rank) {
-  return rankOf(settings, kTaps) > rank || rankOf(settings, kTapsLocation) > rank;
-}
-
-// Those that were given last, if that was after `rank`; otherwise none.
-inline std::vector<double> tapsGivenAfter(const Settings& settings, std::uint64_t rank) {
-  if (!hasTapsGivenAfter(settings, rank)) return {};
-  return rankOf(settings, kTaps) > rankOf(settings, kTapsLocation)
-             ? parseNumberList(kTaps.name, settings[kTaps])
-             : readNumberList(settings[kTapsLocation]);
+// None unless `source` is one of the two texts.
+inline std::vector<double> tapsFrom(const Settings& settings, std::string_view source) {
+  if (source == kTaps.name) return parseNumberList(kTaps.name, settings[kTaps]);
+  return source == kTapsLocation.name ? readNumberList(settings[kTapsLocation])
+                                      : std::vector<double>{};
 }
 
 }  // namespace cudadsp::gst

@@ -57,18 +57,13 @@ std::uint64_t lastChangeOf(std::span<const char* const> names, const Settings& s
   return last;
 }
 
-struct GivenSource {
-  std::string_view name;
-  std::uint64_t setOrder;
-};
-
-std::vector<GivenSource> givenSources(const Settings& settings) {
-  std::vector<GivenSource> given;
+std::vector<Source> givenSources(const Settings& settings) {
+  std::vector<Source> given;
   if (settings[kType] != FilterType::None) {
     given.push_back({kType.name, lastChangeOf(kDesignNames, settings)});
   }
   for (const TextProperty& text : {kSos, kLocation, kEq}) {
-    if (!settings[text].empty()) given.push_back({text.name, settings.setOrder(text.name)});
+    if (!settings[text].empty()) given.push_back(settings.source(text));
   }
   return given;
 }
@@ -90,8 +85,8 @@ std::uint64_t lastCoefficientChange(const Settings& settings) {
 }
 
 void requireOneSource(const Settings& settings, std::uint64_t since) {
-  std::vector<GivenSource> given = givenSources(settings);
-  std::erase_if(given, [&](const GivenSource& source) { return source.setOrder <= since; });
+  std::vector<Source> given = givenSources(settings);
+  std::erase_if(given, [&](const Source& source) { return source.setOrder <= since; });
   if (given.size() < 2) return;
   throw SettingError(
       given[0].name, " and ", given[1].name,
@@ -125,12 +120,8 @@ IdleRules coefficientRules(const Settings& settings) {
 }
 
 SosSource latestSource(const Settings& settings) {
-  const std::vector<GivenSource> given = givenSources(settings);
-  if (given.empty()) return {};
-  const std::string_view name =
-      std::max_element(given.begin(), given.end(), [](const auto& a, const auto& b) {
-        return a.setOrder < b.setOrder;
-      })->name;
+  const std::string_view name = lastSet(givenSources(settings));
+  if (name.empty()) return {};
   if (name == kSos.name) return SosSource::fromSosText(settings[kSos]);
   if (name == kLocation.name) return SosSource::fromFile(settings[kLocation]);
   if (name == kEq.name) return SosSource::fromEqText(settings[kEq]);

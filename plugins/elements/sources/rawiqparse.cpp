@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "plugins/base/element_type.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/segments.h"
 #include "plugins/base/shared_state.h"
@@ -11,7 +12,6 @@
 #include "plugins/elements/sources/byte_seeking.h"
 #include "plugins/elements/sources/iq_stream.h"
 #include "plugins/elements/sources/raw_buffers.h"
-#include "plugins/elements/sources/source_type.h"
 #include "plugins/elements/sources/sources.h"
 
 namespace cudadsp::gst {
@@ -81,7 +81,7 @@ RawLayout layoutOf(const Settings& settings, const std::optional<StreamFormat>& 
 
 class RawIqParse {
  public:
-  using Type = SourceType<RawIqParse, GstElement, GstElementClass>;
+  using Type = ElementType<RawIqParse, GstElement, GstElementClass>;
 
   explicit RawIqParse(GstElement* owner);
 
@@ -309,7 +309,10 @@ void RawIqParse::initClass(GstElementClass* elementClass) {
 }  // namespace
 
 bool registerRawIqParse(GstPlugin* plugin) {
-  return RawIqParse::Type::add(plugin, "rawiqparse", "GstCudaDspRawIqParse", GST_TYPE_ELEMENT);
+  return RawIqParse::Type::add(
+      plugin, {"rawiqparse", "GstCudaDspRawIqParse", GST_TYPE_ELEMENT, RawIqParse::properties(),
+               RawIqParse::initClass,
+               [](GstElement* owner, GstElementClass*) { return new RawIqParse(owner); }});
 }
 
 }  // namespace cudadsp::gst

@@ -6,13 +6,13 @@
 #include <mutex>
 
 #include "gpucore/files/sigmf.h"
+#include "plugins/base/element_type.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/end_run_event.h"
 #include "plugins/elements/sources/capture_times.h"
 #include "plugins/elements/sources/raw_buffers.h"
-#include "plugins/elements/sources/source_type.h"
 #include "plugins/elements/sources/sources.h"
 
 namespace cudadsp::gst {
@@ -66,7 +66,7 @@ class DataFile {
 
 class SigmfSource {
  public:
-  using Type = SourceType<SigmfSource, GstBaseSrc, GstBaseSrcClass>;
+  using Type = ElementType<SigmfSource, GstBaseSrc, GstBaseSrcClass>;
 
   explicit SigmfSource(GstBaseSrc* owner) : owner_(owner) {
     gst_base_src_set_format(owner, GST_FORMAT_TIME);
@@ -218,7 +218,10 @@ void SigmfSource::initClass(GstBaseSrcClass* sourceClass) {
 }  // namespace
 
 bool registerSigmfSource(GstPlugin* plugin) {
-  return SigmfSource::Type::add(plugin, "sigmfsrc", "GstCudaDspSigmfSrc", GST_TYPE_BASE_SRC);
+  return SigmfSource::Type::add(
+      plugin, {"sigmfsrc", "GstCudaDspSigmfSrc", GST_TYPE_BASE_SRC, SigmfSource::properties(),
+               SigmfSource::initClass,
+               [](GstBaseSrc* owner, GstBaseSrcClass*) { return new SigmfSource(owner); }});
 }
 
 }  // namespace cudadsp::gst

@@ -81,8 +81,8 @@ constexpr IntProperty kBands{
     .initial = 0};
 
 bool bandsSetTheSize(const Settings& settings) {
-  return settings[kBands] != 0 &&
-         settings.setOrder(kBands.name) > settings.setOrder(stft::kFftSize.name);
+  return lastSet({settings.source(kBands.name, settings[kBands] != 0),
+                  settings.source(stft::kFftSize.name, true)}) == kBands.name;
 }
 
 StftSettings stftSettings(const Settings& settings, bool iq) {

@@ -4,6 +4,8 @@
 #include "plugins/common/retune_event.h"
 #include "plugins/elements/elements.h"
 #include "plugins/elements/waterfall/axes.h"
+#include "plugins/elements/waterfall/picture_outlet.h"
+#include "plugins/elements/waterfall/preroll.h"
 #include "plugins/elements/waterfall/video_choice.h"
 
 namespace cudadsp::gst {
@@ -75,12 +77,22 @@ class WaterfallElement final : public Element {
  public:
   using Element::Element;
 
+  void getReady(const Settings& settings, GstPad* srcPad) override {
+    if (settings[kMode] == Mode::Whole) excuseSinksBehindEncoders(srcPad);
+  }
+
+  std::unique_ptr<Outlet> makeOutlet(GstPad* srcPad, SharedState& shared) override {
+    auto outlet = std::make_unique<PictureOutlet>(srcPad, shared, lateBefore_);
+    outlet_ = outlet.get();
+    return outlet;
+  }
+
   void start(const Settings& settings) override { coloursOf(settings).limits.validate(); }
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     const Settings& settings = setup.settings;
     const WaterfallSettings chosen{
-        .video = chooseVideo(setup.downstream, setup.input, settings[kMode]),
+        .video = setup.output.value_or(StreamFormat{}).video,
         .mode = settings[kMode],
         .orientation = settings[kOrientation],
         .frequencyScale = settings[kFrequencyScale],
@@ -94,13 +106,15 @@ class WaterfallElement final : public Element {
                          settings[kAxes] ? makeAxes(setup.input, chosen, title.get()) : nullptr);
   }
 
-  [[nodiscard]] bool prefersOtherOutput(const Run& run, const GstCaps* downstream) const override {
-    return chooseVideo(downstream, run.op.inputFormat(), run.settings[kMode]) !=
-           run.op.outputFormat().video;
+  [[nodiscard]] std::optional<StreamFormat> fixateOutput(const StreamFormat& input,
+                                                         const Settings& settings,
+                                                         const GstCaps* downstream) const override {
+    return StreamFormat{.kind = StreamKind::Video,
+                        .video = chooseVideo(downstream, input, settings[kMode])};
   }
 
-  [[nodiscard]] bool waitsForTheEnd(const Settings& settings) const override {
-    return settings[kMode] == Mode::Whole;
+  bool handOver(const Operator& previous, Operator& next) override {
+    return static_cast<Waterfall&>(next).takeOver(static_cast<const Waterfall&>(previous));
   }
 
   [[nodiscard]] bool fillsHoles(const Settings& settings) const override {
@@ -109,12 +123,24 @@ class WaterfallElement final : public Element {
 
   void retune(const Run& run) override { waterfallOf(run).setColours(coloursOf(run.settings)); }
 
-  void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+  void beforeProcess(const Run& run, std::int64_t inputFrames) override {
+    outlet_->setStill(run.settings[kMode] == Mode::Whole);
+    waterfallOf(run).omitOutputBefore(outlet_->skipLate(run.op.outputFrames(inputFrames)));
     if (run.op.framesIn() > 0) return;
     guint64 time = 0;
     const int sign = gst_segment_to_stream_time_full(&run.timeline.segment, GST_FORMAT_TIME,
                                                      run.timeline.anchor, &time);
     waterfallOf(run).startRunAt(sign * static_cast<double>(time) / GST_SECOND);
+  }
+
+  void beforeDrain(const Run& run) override { waterfallOf(run).announceBreak(); }
+
+  void observeUpstream(GstEvent* event) override {
+    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS) return;
+    GstClockTimeDiff lateness = 0;
+    GstClockTime time = 0;
+    gst_event_parse_qos(event, nullptr, nullptr, &lateness, &time);
+    lateBefore_ = GST_CLOCK_TIME_IS_VALID(time) && lateness > 0 ? time + lateness : 0;
   }
 
   void observeSerialized(const Run& run, GstEvent* event) override {
@@ -133,6 +159,10 @@ class WaterfallElement final : public Element {
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
     return {};
   }
+
+ private:
+  PictureOutlet* outlet_ = nullptr;  // while the element is started
+  std::atomic<GstClockTime> lateBefore_ = 0;
 };
 
 }  // namespace

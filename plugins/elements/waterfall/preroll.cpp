@@ -1,4 +1,4 @@
-#include "plugins/base/preroll.h"
+#include "plugins/elements/waterfall/preroll.h"
 
 #include <gst/base/gstbasesink.h>
 
