@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -42,43 +41,6 @@ struct SampleView {
 
   [[nodiscard]] CUDADSP_HOST_DEVICE double at(std::int64_t frame, int lane) const {
     return loadSample<double>(data, indexOf(frame, lane), type);
-  }
-  // A complex sample is finite only if both its parts are.
-  [[nodiscard]] CUDADSP_HOST_DEVICE bool isFinite(std::int64_t frame, int lane) const {
-    return !isFloat(type) || visitFloat(type, [&](auto real) {
-      const auto* numbers = reinterpret_cast<const decltype(real)*>(data);
-      return std::isfinite(numbers[indexOf(frame, lane)]) &&
-             (!complex || std::isfinite(numbers[indexOf(frame, lane ^ 1)]));
-    });
-  }
-  // The first of `frame`, `frame + step`, ... that is finite, or `end` if none before that is.
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFinite(int lane, std::int64_t frame,
-                                                             std::int64_t end, int step = 1) const {
-    if (isFloat(type)) frame = skipNonFiniteBatches(lane, frame, end, step);
-    while (frame < end && !isFinite(frame, lane)) frame += step;
-    return frame < end ? frame : end;
-  }
-
- private:
-  // With no branch within a batch, so that a card has all its loads under way at once. Zero
-  // times a non-finite number is NaN.
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t skipNonFiniteBatches(int lane, std::int64_t frame,
-                                                                      std::int64_t end,
-                                                                      std::int64_t step) const {
-    constexpr int kBatch = 8;
-    return visitFloat(type, [&](auto real) {
-      const auto* own = reinterpret_cast<const decltype(real)*>(data) + indexOf(0, lane);
-      const auto* other = complex ? own + (lane ^ 1) - lane : own;
-      for (; frame + (kBatch - 1) * step < end; frame += kBatch * step) {
-        int finite = 0;
-        for (int i = 0; i < kBatch; ++i) {
-          const std::int64_t index = (frame + i * step) * frameStride;
-          finite += std::isfinite(0 * own[index] + other[index]) ? 1 : 0;
-        }
-        if (finite > 0) break;
-      }
-      return frame;
-    });
   }
 };
 

@@ -106,7 +106,7 @@ class Chunk {
 #pragma unroll 1
     for (int t = 0; t < chunk.frames_; ++t) {
       const std::int64_t frame = chunk.firstFrame_ + t;
-      if (view.isFinite(frame, chunk.lane_)) continue;
+      if (sos::isFinite(view, frame, chunk.lane_)) continue;
       chunk.samples_[t * chunk.stride_] = visitFloat(view.type, [&](auto real) {
         const auto* numbers = reinterpret_cast<const decltype(real)*>(view.data);
         return static_cast<Number>(numbers[view.indexOf(frame, chunk.lane_)]);

@@ -22,9 +22,9 @@ __global__ void runSearch(Job job, int width) {
   const int item = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
   const int lane = search.firstLane + item;
   const bool wanted = item < search.lanes && job.wants(lane);
-  const bool searches = wanted && search.frames > 0 && !search.input.isFinite(0, lane);
+  const bool searches = wanted && search.frames > 0 && !sos::isFinite(search.input, 0, lane);
   std::int64_t* found = dynamicShared<std::int64_t>() + threadIdx.x;
-  *found = searches ? search.input.firstFinite(lane, row, search.frames, rows) : 0;
+  *found = searches ? sos::firstFinite(search.input, lane, row, search.frames, rows) : 0;
   __syncthreads();
   if (row > 0 || !wanted) return;
   std::int64_t frame = *found;

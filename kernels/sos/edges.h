@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "kernels/common/sample_view.h"
+#include "kernels/sos/finite.h"
 
 namespace cudadsp {
 
@@ -85,7 +85,7 @@ struct StateStart {
     double weights = 0;
     for (int t = 0; t < frames; ++t) {
       const double weight = (t + 1.0) * (frames - t);  // tapered, so that tones hardly count
-      if (input.isFinite(t, lane)) sample = input.at(t, lane);
+      if (kernels::sos::isFinite(input, t, lane)) sample = input.at(t, lane);
       sum += weight * sample;
       weights += weight;
     }
@@ -117,10 +117,10 @@ struct OddExtension {
   CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
     const std::int64_t first = item / lanes;
     const auto lane = static_cast<int>(item % lanes);
-    const bool finite = signal.isFinite(first, lane);
+    const bool finite = kernels::sos::isFinite(signal, first, lane);
     if (!finite && first > 0) return;
     const double value = 2 * edge[lane] - (finite ? signal.at(first, lane) : held[lane]);
-    const std::int64_t end = signal.firstFinite(lane, first + 1, frames);
+    const std::int64_t end = kernels::sos::firstFinite(signal, lane, first + 1, frames);
     visitFloat(mirror.type, [&](auto real) {
       using Real = decltype(real);
       for (std::int64_t frame = first; frame < end; ++frame) {

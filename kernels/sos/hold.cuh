@@ -25,7 +25,7 @@ CUDADSP_DEVICE std::int64_t lastFiniteFrame(const Trip& trip, const Walk& walk, 
     const std::int64_t end = walk.firstFrame(trip, segment);
     const std::int64_t frames = std::min(end, trip.shape.segmentFrames);
     const std::int64_t back =
-        trip.input.backFrom(end).firstFinite(lane, index, frames, trip.shape.chunks);
+        sos::firstFinite(trip.input.backFrom(end), lane, index, frames, trip.shape.chunks);
     if (back < frames) return end - 1 - back;
     note = trip.searchMark;
   }
@@ -96,7 +96,7 @@ class HeldSamples {
     const bool copies = isCarried() && blockIdx.y == 0;
     double sample = copies ? trip_.held[lane()] : 0;
     const bool needed =
-        isCarried() && !trip_.input.isFinite(walk_.firstFrame(trip_, blockIdx.y), lane());
+        isCarried() && !sos::isFinite(trip_.input, walk_.firstFrame(trip_, blockIdx.y), lane());
     if (copies) trip_.heldBefore(0)[lane()] = sample;
     if (__syncthreads_or(needed)) sample = searchBeforeSurvey(trip_, walk_, exchange_);
     if (column_ < width_) samples_[column_] = sample;

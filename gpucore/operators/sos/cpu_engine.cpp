@@ -87,7 +87,7 @@ unsigned replaceNonFinite(const SosTile& tile, const SampleView& view, const Are
   unsigned numbers = 0;
   for (int frame = 0; frame < tile.frames; ++frame) {
     for (int lane = 0; lane < tile.lanes; ++lane) {
-      if (view.isFinite(area.firstFrame + frame, area.firstLane + lane)) continue;
+      if (kernels::sos::isFinite(view, area.firstFrame + frame, area.firstLane + lane)) continue;
       tile.samples[frame * tile.pitch + lane] = value(frame, lane);
       ++numbers;
     }
@@ -113,7 +113,8 @@ void runJob(const Job& job) {
   if constexpr (SearchJob<Job>) {
     const FiniteSearch& search = job.search;
     for (int lane = search.firstLane; lane < search.firstLane + search.lanes; ++lane) {
-      if (job.wants(lane)) job(lane, search.input.firstFinite(lane, 0, search.frames));
+      if (job.wants(lane))
+        job(lane, kernels::sos::firstFinite(search.input, lane, 0, search.frames));
     }
   } else {
     for (std::int64_t item = 0; item < job.items(); ++item) job(item);
