@@ -5,6 +5,10 @@ if not (gtest.found() and gmock.found() and gst_check.found())
   subdir_done()
 endif
 
+if with_cuda
+  subdir('kernels')
+endif
+
 if with_cuda and get_option('simulator')
   # Not a compiler check, whose "no" Meson would remember after the package was installed.
   boost_context = dependency('boost', modules: 'context', required: get_option('tests'))

@@ -22,4 +22,14 @@ core_test_sources = files(
   'waterfall_test.cpp',
 )
 
-executable('core-tests', core_test_sources, kwargs: test_options)
+core_test_dependencies = test_dependencies
+if with_cuda
+  core_test_sources += files('warp_test.cpp')
+  core_test_dependencies += declare_dependency(link_with: test_kernels, dependencies: cuda_headers)
+endif
+
+executable(
+  'core-tests',
+  core_test_sources,
+  kwargs: test_options + {'dependencies': core_test_dependencies},
+)

@@ -15,6 +15,7 @@
 
 #include "tests/simulator/block.h"
 #include "tests/simulator/simulator.h"
+#include "tests/simulator/warp.h"
 
 #undef __forceinline__
 #undef __launch_bounds__
@@ -35,14 +36,51 @@ cudaError_t launchKernel(const cudaLaunchConfig_t* config, void (*kernel)(Parame
       [kernel, copies = std::tuple<Parameters...>(arguments...)] { std::apply(kernel, copies); });
 }
 
+template <class T>
+T shuffleValue(Shuffle kind, unsigned lanes, T value, unsigned operand, int width) {
+  static_assert(sizeof(T) <= sizeof(std::uint64_t));
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = shuffle(kind, lanes, bits, operand, width);
+  std::memcpy(static_cast<void*>(&value), &bits, sizeof value);
+  return value;
+}
+
 }  // namespace cudadsp::simulator
 
 inline void __syncthreads() { cudadsp::simulator::syncBlock(false); }
 inline int __syncthreads_or(int vote) { return cudadsp::simulator::syncBlock(vote); }
-inline void __syncwarp() { cudadsp::simulator::syncWarp(false); }
-inline int __any_sync([[maybe_unused]] unsigned lanes, int vote) {
-  assert(lanes == ~0U);
-  return cudadsp::simulator::syncWarp(vote);
+inline void __syncwarp(unsigned lanes = ~0U) { cudadsp::simulator::syncWarp(lanes); }
+
+inline unsigned __ballot_sync(unsigned lanes, int vote) {
+  return cudadsp::simulator::ballot("__ballot_sync", lanes, vote);
+}
+inline int __any_sync(unsigned lanes, int vote) {
+  return cudadsp::simulator::ballot("__any_sync", lanes, vote) != 0;
+}
+inline int __all_sync(unsigned lanes, int vote) {
+  return cudadsp::simulator::ballot("__all_sync", lanes, !vote) == 0;
+}
+
+template <class T>
+T __shfl_sync(unsigned lanes, T value, int lane, int width = 32) {
+  return cudadsp::simulator::shuffleValue(cudadsp::simulator::Shuffle::Index, lanes, value, lane,
+                                          width);
+}
+template <class T>
+T __shfl_up_sync(unsigned lanes, T value, unsigned delta, int width = 32) {
+  return cudadsp::simulator::shuffleValue(cudadsp::simulator::Shuffle::Up, lanes, value, delta,
+                                          width);
+}
+template <class T>
+T __shfl_down_sync(unsigned lanes, T value, unsigned delta, int width = 32) {
+  return cudadsp::simulator::shuffleValue(cudadsp::simulator::Shuffle::Down, lanes, value, delta,
+                                          width);
+}
+template <class T>
+T __shfl_xor_sync(unsigned lanes, T value, int bits, int width = 32) {
+  return cudadsp::simulator::shuffleValue(cudadsp::simulator::Shuffle::Xor, lanes, value, bits,
+                                          width);
 }
 
 template <class T>

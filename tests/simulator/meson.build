@@ -2,10 +2,8 @@
 # With this folder on LD_LIBRARY_PATH, every test program and the plugin run on the simulator.
 as_cpp = generator(find_program('cp'), output: '@BASENAME@.cpp', arguments: ['@INPUT@', '@OUTPUT@'])
 
-simulated_kernels = static_library(
-  'simulated-kernels',
-  as_cpp.process(kernel_sources, preserve_path_from: meson.project_source_root()),
-  cpp_args: [
+kernel_options = {
+  'cpp_args': [
     '-includetests/simulator/intrinsics.h',
     '-DCUDADSP_WITH_CUDA=1',
     '-fno-strict-aliasing',
@@ -15,16 +13,22 @@ simulated_kernels = static_library(
     '-fsanitize=alignment',
     '-fsanitize-undefined-trap-on-error',
   ],
-  include_directories: root_include,
-  dependencies: cuda_headers,
-  override_options: ['optimization=1'],
+  'include_directories': root_include,
+  'dependencies': cuda_headers,
+  'override_options': ['optimization=1'],
+}
+simulated_kernels = static_library(
+  'simulated-kernels',
+  as_cpp.process(kernel_sources, preserve_path_from: meson.project_source_root()),
   pic: true,
+  kwargs: kernel_options,
 )
 
 # The sanitizers lose track of the stack when fibers switch.
 fibers = static_library(
   'fibers',
   'block.cpp',
+  'warp.cpp',
   cpp_args: '-fno-sanitize=all',
   include_directories: root_include,
   dependencies: [cuda_headers, boost_context],
@@ -41,6 +45,13 @@ simulated_core = shared_library(
   dependencies: [core_dependencies, boost_context, unwinding_dep],
   link_args: '-Wl,--wrap=dlopen',
   soversion: 0,
+)
+
+shared_library(
+  'test-kernels',
+  as_cpp.process(test_kernel_source, preserve_path_from: meson.project_source_root()),
+  link_with: simulated_core,
+  kwargs: kernel_options,
 )
 
 cufft_major = cpp.get_define('CUFFT_VER_MAJOR', prefix: '#include <cufft.h>', dependencies: cuda_headers)
