@@ -1,4 +1,5 @@
 // Streams that are very long, buffers that are very large, and many pipelines at once.
+#include <gst/cudadsp.h>
 #include <gtest/gtest.h>
 
 #include <thread>
@@ -84,14 +85,18 @@ TEST_P(Scale, ASlowConsumerHoldsTheSourceBack) {
   EXPECT_LT(heldBytes(queue().device()), 40 * kBufferFrames * sizeof(double));
 }
 
+// A scrolling waterfall is the one element that fills a hole.
 TEST_P(Scale, AFlushEndsTheSilenceOfAnEndlessGap) {
-  const Harness harness("cudastft fft-size=16 hop=10000000 center=false output=power average=65536",
-                        backend(), audioCaps(kRate));
-  std::jthread gap([&] { harness.send(gst_event_new_gap(0, G_MAXINT64)); });
-  while (harness.stat("cudastft", "frames-in") == 0) std::this_thread::yield();
+  const Subject& waterfall = *std::ranges::find_if(kSubjects, &Subject::makesPictures);
+  Harness harness(waterfall.description, backend(), waterfall.caps(kRate));
+  const Watch dropPictures(harness, [](GstBuffer*) {});
+  ASSERT_EQ(harness.push(waterfall.noise(kRate)), GST_FLOW_OK);
+  constexpr GstClockTime kGap = G_MAXINT64 / 2;
+  std::jthread gap([&] { harness.send(gst_event_new_gap(GST_SECOND, kGap)); });
+  while (harness.stat("cudawaterfall", "frames-in") <= kRate) std::this_thread::yield();
   harness.send(gst_event_new_flush_start());
   gap.join();
-  EXPECT_LT(harness.stat("cudastft", "frames-in"), G_MAXINT64 / GST_SECOND * kRate);
+  EXPECT_LT(harness.stat("cudawaterfall", "frames-in"), kGap / GST_SECOND * kRate);
 }
 
 CUDADSP_TEST_ON(Scale, kBothBackends);
@@ -106,44 +111,69 @@ class Length : public BackendTest {
     }
   }
 
-  enum class Silence : std::uint8_t { Gap, InTheBuffer };
+  // The periods that come before the tail. The silent ones share its buffer.
+  struct LeadIn {
+    std::int64_t noisy = 0;
+    std::int64_t silent = 1;
+  };
 
   struct Ending {
     Signal numbers;
-    GstClockTime time;  // counted from the end of the silence
+    GstClockTime time;  // counted from the start of the tail
   };
 
-  static Ending afterSilence(const Subject& subject, std::int64_t periods, Silence kind) {
+  // One buffer over and over. It lies on the device, or uploads would take most of the time.
+  void pushNoise(const Harness& harness, const Subject& subject, std::int64_t periods,
+                 GstClockTime periodTime) const {
+    const Bytes bytes = encode(subject.noise(kPeriod), subject.inputType());
+    auto* memory = new DeviceMemory(queue(), bytes);
+    queue().finish();
+    const Owned<GstBuffer> noise(gst_cuda_dsp_buffer_new_wrapped(
+        onCuda() ? 0 : -1, memory->data(), bytes.size(), nullptr,
+        [](gpointer held) { delete static_cast<DeviceMemory*>(held); }, memory, nullptr));
+    ASSERT_NE(noise, nullptr);
+    for (std::int64_t period = 0; period < periods; ++period) {
+      Owned<GstBuffer> buffer(gst_buffer_copy(noise.get()));
+      buffer->pts = period * periodTime;
+      // The last is silent, so that no noise reaches the output that is compared.
+      if (period == periods - 1) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_GAP);
+      ASSERT_EQ(harness.push(std::move(buffer)), GST_FLOW_OK);
+    }
+    EXPECT_EQ(harness.stat(subject.firstCudaFactory(), "frames-in"), periods * kPeriod);
+  }
+
+  [[nodiscard]] Ending endingAfter(const Subject& subject, LeadIn leadIn) const {
     // One picture for each period, or there would be millions.
     const int rate = subject.makesPictures() ? 20 * kPeriod : kRate;
-    const GstClockTime silence = gst_util_uint64_scale(periods * kPeriod, GST_SECOND, rate);
+    const GstClockTime periodTime = gst_util_uint64_scale(kPeriod, GST_SECOND, rate);
+    const GstClockTime tailTime = (leadIn.noisy + leadIn.silent) * periodTime;
     Harness harness(subject.description, backend(), subject.caps(rate));
     Ending ending{};
     const Watch watch(harness, [&](GstBuffer* buffer) {
-      if (buffer->pts + buffer->duration <= silence) return;
+      if (buffer->pts + buffer->duration <= tailTime) return;
       const gsize size = gst_buffer_get_size(buffer);
       Bytes end(std::min<gsize>(size, 1 << 20));
       gst_buffer_extract(buffer, size - end.size(), end.data(), end.size());
       std::ranges::copy(subject.numbersIn(end), std::back_inserter(ending.numbers));
-      ending.time = buffer->pts + buffer->duration - silence;
+      ending.time = buffer->pts + buffer->duration - tailTime;
     });
 
+    if (leadIn.noisy > 0) pushNoise(harness, subject, leadIn.noisy, periodTime);
     const Bytes tail = encode(tailFor(subject), subject.inputType());
-    const gsize zeros = kind == Silence::Gap ? 0 : periods * kPeriod * subject.frameBytes();
+    const gsize zeros = leadIn.silent * kPeriod * subject.frameBytes();
     Owned<GstBuffer> input(
         gst_buffer_new_wrapped(g_malloc0(zeros + tail.size()), zeros + tail.size()));
     gst_buffer_fill(input.get(), zeros, tail.data(), tail.size());
-    if (kind == Silence::Gap) harness.send(gst_event_new_gap(0, silence));
-    input->pts = kind == Silence::Gap ? silence : 0;
+    input->pts = leadIn.noisy * periodTime;
     EXPECT_EQ(harness.push(std::move(input)), GST_FLOW_OK) << harness.errors();
     harness.endStream();
     return ending;
   }
 
-  static void expectTheSameAfter(const Subject& subject, std::int64_t frames, Silence kind) {
+  void expectTheSameAfter(const Subject& subject, LeadIn leadIn) const {
     SCOPED_TRACE(subject.description);
-    const Ending late = afterSilence(subject, frames / kPeriod + 1, kind);
-    const Ending early = afterSilence(subject, 1, kind);
+    const Ending late = endingAfter(subject, leadIn);
+    const Ending early = endingAfter(subject, {});
     EXPECT_EQ(late.time, early.time);
     expectSameEnding(late.numbers, early.numbers, tailFor(subject));
   }
@@ -177,14 +207,16 @@ class Length : public BackendTest {
 
 TEST_P(Length, SamplesAndTimesAreRightBeyondFourBillionSamples) {
   for (const Subject& subject : kSubjects) {
-    expectTheSameAfter(subject, std::int64_t{1} << 32, Silence::Gap);
+    // The parser works on the host, and LongRecordings takes it this far.
+    if (subject.isParsed()) continue;
+    expectTheSameAfter(subject, {.noisy = (std::int64_t{1} << 32) / kPeriod + 2});
   }
 }
 
 TEST_P(Length, OneBufferMayHoldMoreThanTwoBillionBytes) {
   for (const Subject& subject : kSubjects) {
-    expectTheSameAfter(subject, (std::int64_t{1} << 31) / subject.frameBytes(),
-                       Silence::InTheBuffer);
+    expectTheSameAfter(subject,
+                       {.silent = (std::int64_t{1} << 31) / subject.frameBytes() / kPeriod + 1});
   }
 }
 
