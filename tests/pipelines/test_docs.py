@@ -1,7 +1,7 @@
 """The manual against the product: its commands run, and its property tables are the plugin's.
 
 A page's ```sh blocks run in order, in a folder with speech.wav, examples and scripts. A block that
-is fenced as ```sh needs-SOMETHING is only parsed.
+is fenced as ```sh needs-SOMETHING is only parsed, on every machine.
 """
 
 import functools
@@ -14,6 +14,7 @@ from pipeline import ROOT, TIMEOUT_SECONDS, require_introspection
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+NEEDS = {f"needs-{what}" for what in ("display", "network", "receiver", "setup", "torch")}
 INHERITED = {"name", "parent", "blocksize", "num-buffers", "do-timestamp", "typefind"}
 INHERITED |= {"automatic-eos"}
 NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+|\^\d+)?"
@@ -138,7 +139,7 @@ def test_the_commands_run(page, speech_wav):
     require_introspection()
     blocks = re.findall(r"^```sh *(.*?)\n(.*?)^```", page.read_text(), re.M | re.S)
     for tag, block in blocks:
-        assert not tag or tag.startswith("needs-")
+        assert not tag or tag in NEEDS
         subprocess.run(["bash", "-n", "-c", block], check=True, timeout=TIMEOUT_SECONDS)
     for folder in ("examples", "scripts"):
         (speech_wav.parent / folder).symlink_to(ROOT / folder)
