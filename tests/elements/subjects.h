@@ -1,4 +1,5 @@
-// Pipelines that together hold every element that has an input, for tests that all must pass.
+// Pipelines that together take each path through every element that has an input, for tests that
+// all must pass.
 #pragma once
 
 #include <array>
@@ -80,6 +81,17 @@ inline const auto kSubjects = std::to_array<Subject>({
      2,
      {"channel", "1"},
      {"max-db", "0"}},
+    // Sizes that have a fused kernel on CUDA.
+    {"cudastft fft-size=256 hop=80 ! cudaistft", Subject::Feed::Audio, 2, {"hop", "64"}},
+    {"cudafft size=400 ! cudafft inverse=true", Subject::Feed::Audio, 1, {"size", "256"}},
+    // More sections than one launch takes.
+    {"cudasosfilter type=bandpass cutoff=500 cutoff-high=2500 order=14",
+     Subject::Feed::Audio,
+     2,
+     {"start", "steady"},
+     {"order", "14"}},
+    // It needs float64.
+    {"cudasosfilter type=highpass cutoff=3", Subject::Feed::Audio, 1, {"start", "steady"}},
 });
 
 }  // namespace cudadsp::test
