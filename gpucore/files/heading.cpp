@@ -1,5 +1,6 @@
 #include "gpucore/files/heading.h"
 
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -92,10 +93,11 @@ bool namesValues(std::string_view name) {
 }
 
 bool namesSetting(std::string_view name) {
-  return isOneOf(name, {"fs",          "fc",     "wn",      "rate",    "samplerate", "sample_rate",
-                        "frequency",   "cutoff", "band",    "order",   "length",     "size",
-                        "n",           "ntaps",  "numtaps", "q",       "beta",       "ripple",
-                        "attenuation", "gain",   "channel", "version", "date",       "dated"});
+  return isOneOf(name,
+                 {"fs",      "fc",   "wn",    "rate",   "samplerate",  "sample_rate", "frequency",
+                  "cutoff",  "band", "order", "length", "size",        "n",           "ntaps",
+                  "numtaps", "q",    "beta",  "ripple", "attenuation", "gain",        "channel",
+                  "version", "date", "dated", "column", "unnamed"});
 }
 
 bool isUnit(std::string_view word) {
@@ -112,7 +114,7 @@ bool takeLabel(std::string_view& rest) {
   if (!namesValues(takeWhile(after, isNamePart))) return false;
   const bool assigns = has(takeAll(after, " \t\"=:"), '=');
   if (startsWithOneOf(after, ",;")) take(after, 1);
-  const std::string_view line = trimmed(after.substr(0, after.find('\n')));
+  const std::string_view line = trimmed(firstLine(after));
   const std::string_view values = trimmed(line, kGaps);
   std::string_view unit = values;
   const bool numbers = startsWithOneOf(takeNumeral(unit), "+-.0123456789") && !isTitle(line) &&
@@ -123,30 +125,42 @@ bool takeLabel(std::string_view& rest) {
   return true;
 }
 
-// How many of a title's numbers nothing explains: no setting's name before them, and no unit after.
-// Above fractions, a whole number among words, as in "Take 2", needs neither.
-std::size_t valuesIn(std::string_view line, bool aboveFractions) {
-  constexpr std::string_view kMarks = " \t,;|\"=:[](){}";
+bool isMonth(std::string_view word) {
+  constexpr std::array<std::string_view, 12> kMonths{
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  return word.size() >= 3 &&
+         std::ranges::any_of(kMonths, [word](auto month) { return findWord(month, word) == 0; });
+}
+
+// How many of a title's numbers nothing explains. A setting's name explains the number that follows
+// it, or all in the brackets that follow it. So does a unit behind a number, a date or a time.
+std::size_t valuesIn(std::string_view line) {
+  constexpr std::string_view kMarks = " \t,;|\"'=:[](){}<>";
   std::size_t values = 0;
+  bool inBrackets = false;
   std::string_view name;
   std::string_view previous;
   for (std::string_view gap; gap = takeAll(line, kMarks), !line.empty();) {
+    for (const char c : gap) inBrackets = isIn(c, "[(") || (inBrackets && !isIn(c, "])"));
     const std::string_view field = takeUntil(line, kMarks);
     const std::string_view before = std::exchange(previous, field);
-    if (!toNumber(field) || isLetter(field.front())) {
+    // It may end a sentence, or have the suffix of a float in C.
+    if (isLetter(field.front()) ||
+        !toNumber(field.substr(0, field.find_last_not_of(".!?fF") + 1))) {
       name = field;
       continue;
     }
     std::string_view after = line;
     takeAll(after, " -");
+    const std::string_view next = takeUntil(after, kMarks);
+    const bool isSetting = namesSetting(name) && (before == name || inBrackets);
+    const bool isDate = isWhole(trimmed(field, ".")) &&
+                        (isMonth(next) || (isMonth(name) && (before == name || field.size() == 4)));
     const bool isTime = field.size() <= 2 && isWhole(field) &&
                         ((gap == ":" && !before.empty() && isDigit(before.back())) ||
                          (line.size() > 2 && line[0] == ':' && isWhole(line.substr(1, 2))));
-    const bool amongWords = aboveFractions && isWhole(field) &&
-                            (!namesValues(name) || has(gap, '(')) && !toNumber(before) &&
-                            trimmed(gap, " (").empty() && line != ",";
-    values += static_cast<std::size_t>(
-        !(namesSetting(name) || isUnit(takeUntil(after, kMarks)) || isTime || amongWords));
+    values += static_cast<std::size_t>(!(isSetting || isUnit(next) || isDate || isTime));
   }
   return values;
 }
@@ -217,7 +231,7 @@ Heading::Heading(const Document& document, std::string_view& rest, std::size_t s
     std::string_view below = rest;
     const std::string_view line = takeLine(below);
     // That is how pandas writes a missing value in a single column.
-    if (line == R"("")" && !isTitle(below.substr(0, below.find('\n')))) break;
+    if (line == R"("")" && !isTitle(firstLine(below))) break;
     if (!trimmed(line, kGaps).empty()) {
       if (findLiteral(line) || takeLabel(rest) ||
           !(isTitle(line) || isNumberedHeader(line, below) ||
@@ -231,16 +245,29 @@ Heading::Heading(const Document& document, std::string_view& rest, std::size_t s
   }
   names_ = namesIn(header_);
   // Brackets show where the values start.
-  if (rest.empty() || findLiteral(rest.substr(0, rest.find('\n')))) return;
+  if (rest.empty() || findLiteral(firstLine(rest))) return;
   below_ = rest;
-  const bool fractions = rest.find_first_of(".,") != std::string_view::npos;
   for (std::string_view titles = whole.substr(0, whole.size() - rest.size()); !titles.empty();) {
     const std::string_view line = takeLine(titles);
-    if (countedColumns(line) == 0 && valuesIn(line, fractions) >= shortestRow) {
+    if (line.data() == header_.data() && namesEachColumn()) continue;
+    if (countedColumns(line) == 0 && valuesIn(line) >= shortestRow) {
       document.refuse(line, excerpt(line), " may be a title or hold a value: ",
                       "put # before a title, or remove the words from a value");
     }
   }
+}
+
+// Such as "tap 1,tap 2" above "0.5,0.25". A comma in a row without a point may be a decimal mark.
+bool Heading::namesEachColumn() const {
+  const std::string_view row = firstLine(below_);
+  const auto isName = [](std::string_view name) { return isLetter(name.front()); };
+  const auto separates = [&](char c) {
+    const auto count = std::ssize(names_) - 1;
+    return std::ranges::count(header_, c) == count && (c != ',' || has(row, '.')) &&
+           std::ranges::count(trimmed(row, kGaps), c) == count;
+  };
+  return names_.size() > 1 && std::ranges::all_of(names_, isName) &&
+         std::ranges::any_of(std::string_view(",;\t"), separates);
 }
 
 // Under "n,tap", a row "0," holds only its index.
@@ -248,7 +275,7 @@ void Heading::refuseEmptyColumn() const {
   const std::size_t at = header_.find_first_of(",;\t");
   if (at == std::string_view::npos) return;
   const std::string_view delimiter = header_.substr(at, 1);
-  std::string_view row = below_.substr(0, below_.find('\n'));
+  std::string_view row = firstLine(below_);
   const bool closed = trimmed(below_, "\n").ends_with(delimiter) || row.starts_with(delimiter);
   const bool indexed = namesIndex(names_.front());
   for (std::string_view names = header_; !names.empty(); take(names, 1)) {

@@ -26,6 +26,7 @@ class Heading {
   [[nodiscard]] Cells dataOf(Cells cells, std::span<const std::string_view> wanted) const;
 
  private:
+  [[nodiscard]] bool namesEachColumn() const;
   void refuseEmptyColumn() const;
   [[nodiscard]] bool hasIndexColumn(const Cells& cells, std::size_t width) const;
   [[nodiscard]] std::vector<std::size_t> columnsNamed(std::span<const std::string_view> wanted,

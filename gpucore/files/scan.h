@@ -23,6 +23,9 @@ constexpr bool has(std::string_view text, char c) { return text.find(c) != std::
 constexpr bool startsWithOneOf(std::string_view text, std::string_view set) {
   return !text.empty() && isIn(text.front(), set);
 }
+constexpr std::string_view firstLine(std::string_view text) {
+  return text.substr(0, text.find('\n'));
+}
 
 // These ignore case.
 bool sameWord(std::string_view first, std::string_view second);

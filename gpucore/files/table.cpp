@@ -41,7 +41,7 @@ Table readTable(const Document& document, std::string_view text, const TableName
 
   const bool isList = names.columns.empty();
   const Heading heading(document, text, isList ? 1 : names.columns.size() - 1);
-  const std::optional<std::size_t> literal = findLiteral(text.substr(0, text.find('\n')));
+  const std::optional<std::size_t> literal = findLiteral(firstLine(text));
   if (isList && !literal) refuseLostField(document, text);
   const Cells cells =
       heading.dataOf(literal ? splitLiteral(document, text.substr(*literal), names.member)

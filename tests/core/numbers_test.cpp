@@ -100,10 +100,26 @@ TEST(NumberList, AValueBehindALabelIsKept) {
 }
 
 TEST(NumberList, ATitleMayHoldNumbersThatItExplains) {
-  expectAllRead({"Cutoff: 0.3\nfs = 48000\n0.25\n0.5", "100 Hz low-pass, 2 taps\n0.25\n0.5",
-                 "Take 2 of 8 Jan 2025 11:32:39\n0.25\n0.5", "Coefficients (2)\n0.25\n0.5",
-                 "x = 0.3\nh = [0.25 0.5]"},
+  expectAllRead(
+      {"Cutoff: 0.3\nfs = 48000\n0.25\n0.5", "100 Hz low-pass, 2 taps\n0.25\n0.5",
+       "Saved on 8 Jan 2025 11:32:39\n0.25\n0.5", "Made on March 8, 2025\n0.25\n0.5",
+       "Bessel, Wn = [0.1 0.3]\n0.25\n0.5", "x = 0.3\nh = [0.25 0.5]", "# Take 2\n0.25\n0.5"},
+      {0.25, 0.5});
+}
+
+TEST(NumberList, AHeaderMayNumberItsColumns) {
+  expectAllRead({"tap 1,tap 2\n0.25,0.5", "tap 1;tap 2\n0,25;0,5", "Column 1\n0.25\n0.5",
+                 "n\tfilter 3\n0\t0.25\n1\t0.5", "Unnamed: 0,h\n0,0.25\n1,0.5"},
                 {0.25, 0.5});
+}
+
+TEST(NumberList, ANumberAmongWordsIsNotDropped) {
+  for (const std::string title :
+       {"Take 2", "first tap 1", "Coefficients (2)", "the first is 1, then", "it starts with 0.25.",
+        "float h0 = 0.25f", "the first is '1'", "fs = 8000, 0.25", "saved here on 8 Jan 2025 1"}) {
+    expectAllRefused({"Low-pass\n" + title + "\n0.5\n0.25", "Low-pass\n" + title + "\n0,5\n0,25"},
+                     "line 2: \"" + title + "\" may be a title or hold a value: put # before");
+  }
 }
 
 TEST(NumberList, AnEmptyFieldShiftsNothing) {
