@@ -16,13 +16,20 @@ kernel_paths = [
   'samples/transpose.cu',
   'sos/edges.cu',
   'stft/fused.cu',
-  'stft/pass_kernels.cu',
+  'stft/passes.cu',
   'waterfall/waterfall.cu',
 ]
 kernel_sources = files(kernel_paths)
 
 cpu_kernel_sources = files(
+  'fft/array_passes_cpu.cpp',
+  'fft/dft.cpp',
+  'fft/lane_dft.cpp',
+  'framing/gather_cpu.cpp',
+  'istft/overlap_add_cpu.cpp',
   'samples/transpose_cpu.cpp',
+  'stft/average_cpu.cpp',
+  'stft/read_bins_cpu.cpp',
 )
 cpu_kernel_dependencies = [
   # Only its C++ template is used, so nothing is linked.

@@ -12,6 +12,7 @@
 namespace cudadsp {
 
 // The inverse of a short-time transform, as torch.istft. The input's format holds every setting.
+// Each input frame is a spectrum, which turns back into one slice of the signal.
 class Istft final : public Operator {
  public:
   Istft(Queue& queue, const StreamFormat& input);
@@ -27,15 +28,15 @@ class Istft final : public Operator {
   void onReset() override;
   void onResetChannel(int channel) override;
 
-  [[nodiscard]] std::int64_t samplesAfter(std::int64_t frames) const;
-  [[nodiscard]] Overlap overlapAt(std::int64_t framesDone, std::int64_t samplesDone) const;
+  [[nodiscard]] std::int64_t samplesAfter(std::int64_t slices) const;
+  [[nodiscard]] Overlap overlapAt(std::int64_t slicesDone, std::int64_t samplesDone) const;
   void prepareTail();
   void warnOfLoss(std::int64_t samples, std::string_view where, bool& warned);
 
   const SpectrumFormat& spectrum_;
   Envelope envelope_;
-  int padding_;  // from the first frame's start to the first sample
-  // Finished samples that wait for the next frame, because they might lie past the signal's end.
+  int padding_;  // from the first slice's start to the first sample
+  // Finished samples that wait for the next slice, because they might lie past the signal's end.
   int lag_;
   std::unique_ptr<Synthesis> synthesis_;
   // One is read while the other is written.

@@ -1,7 +1,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/fft/array_launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fft {
 namespace {
 
 constexpr int kCheckThreads = 256;
@@ -63,7 +63,7 @@ __global__ void checkRows(const RowCheck check, Tally* tally) {
 }  // namespace
 
 cudaError_t launchRearrangement(const Stream& stream, const Rearrangement& pass) {
-  return visitFloat(pass.type, [&]<class Real>(Real) {
+  return visitReal(pass.precision, [&]<class Real>(Real) {
     return launch(pass.sourceAxis == 0 ? rearrange<Real, false> : rearrange<Real, true>,
                   gridForItems(batchesIn(pass), stream), stream, pass, batchesIn(pass));
   });
@@ -71,9 +71,9 @@ cudaError_t launchRearrangement(const Stream& stream, const Rearrangement& pass)
 
 cudaError_t launchRowCheck(const Stream& stream, const RowCheck& check, Tally* tally) {
   const auto blocks = static_cast<unsigned>((check.rows + kCheckThreads - 1) / kCheckThreads);
-  return visitFloat(check.samples.type, [&]<class Real>(Real) {
+  return visitReal(precisionFor(check.samples.type), [&]<class Real>(Real) {
     return launch(checkRows<Real>, {blocks, kCheckThreads}, stream, check, tally);
   });
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fft

@@ -5,7 +5,7 @@
 
 #include "kernels/samples/passes.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::fft {
 
 // Copies one strided array to another, with all that a transform's layout can ask for on the way.
 struct Rearrangement {
@@ -33,7 +33,7 @@ struct Rearrangement {
   const void* real;
   const void* imaginary;  // or null
   void* target;
-  SampleType type;
+  Precision precision;
   bool complexTarget;
   bool symmetric;  // a missing item is the conjugate of its mirror image, not zero
   double scale;
@@ -101,4 +101,4 @@ struct RowCheck {
   }
 };
 
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::fft

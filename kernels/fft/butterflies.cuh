@@ -4,8 +4,9 @@
 #include <numbers>
 
 #include "kernels/common/launch.cuh"
+#include "kernels/fft/real_split.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fft {
 
 // By its power series, because std::cos is no constant expression.
 constexpr double cosineOfTurns(double turns) {
@@ -31,10 +32,6 @@ CUDADSP_DEVICE float2 operator*(float2 a, float2 b) {
 }
 CUDADSP_DEVICE float2 conjugate(float2 a) { return {a.x, -a.y}; }
 CUDADSP_DEVICE float2 timesMinusI(float2 a) { return {a.y, -a.x}; }
-// a x + y
-CUDADSP_DEVICE float2 scaleAdd(float a, float2 x, float2 y) {
-  return {fmaf(a, x.x, y.x), fmaf(a, x.y, y.y)};
-}
 
 // a W(N)^K. Quarter turns cost nothing.
 template <int K, int N>
@@ -46,12 +43,6 @@ CUDADSP_DEVICE float2 rotate(float2 a) {
   } else {
     return a * float2{kCos<K, N>, -kSin<K, N>};
   }
-}
-
-// a + w b and a - w b, in six fused multiply-adds.
-CUDADSP_DEVICE void butterfly(float2 a, float2 b, float2 w, float2& sum, float2& difference) {
-  sum = scaleAdd(w.x, b, scaleAdd(-w.y, timesMinusI(b), a));
-  difference = scaleAdd(2, a, {-sum.x, -sum.y});
 }
 
 CUDADSP_DEVICE void dft3(float2* v) {
@@ -114,7 +105,7 @@ CUDADSP_DEVICE void dft(float2* v, const float2* powers = nullptr) {
       if constexpr (Twiddled) {
         butterfly(even[K], odd[K], rotate<K, R>(powers[0]), v[K], v[K + R / 2]);
       } else if constexpr (4 * K % R != 0) {
-        butterfly(even[K], odd[K], {kCos<K, R>, -kSin<K, R>}, v[K], v[K + R / 2]);
+        butterfly(even[K], odd[K], float2{kCos<K, R>, -kSin<K, R>}, v[K], v[K + R / 2]);
       } else {
         v[K] = even[K] + rotate<K, R>(odd[K]);
         v[K + R / 2] = even[K] - rotate<K, R>(odd[K]);
@@ -123,4 +114,4 @@ CUDADSP_DEVICE void dft(float2* v, const float2* powers = nullptr) {
   }
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fft

@@ -12,15 +12,14 @@
 #pragma once
 
 #include "kernels/fft/butterflies.cuh"
-#include "kernels/fft/radices.h"
+#include "kernels/fft/plan.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fft {
 
 template <bool Real, int First, int Second, int Third = 1>
 class Stockham {
  public:
   static constexpr bool kReal = Real;
-  static constexpr Radices kRadices{First, Second, Third};
   static constexpr int kPoints = First * Second * Third;
   static constexpr int kSize = Real ? 2 * kPoints : kPoints;
   static constexpr int kBins = Real ? kPoints + 1 : kPoints;
@@ -148,15 +147,13 @@ class Stockham {
     unroll<kLast / 2>([&]<int R> {
       float2 mirror = v[(B ^ 1) * kLast + kLast - 1 - R];
       if (B < 2 && t == 0) mirror = own[B == 0 ? (kLast - R) % kLast : kLast - 1 - R];
-      float2 low;
-      float2 high;
-      butterfly(own[R] + conjugate(mirror), own[R] - conjugate(mirror), rotate<R, 2 * kLast>(w),
-                low, high);
-      emit(j + R * kLastButterflies, low);
-      emit(kPoints - j - R * kLastButterflies, conjugate(high));
+      float2 point = own[R];
+      splitReal(point, mirror, rotate<R, 2 * kLast>(w));
+      emit(j + R * kLastButterflies, point);
+      emit(kPoints - j - R * kLastButterflies, mirror);
     });
     if (B == 0 && t == 0) emit(kPoints / 2, conjugate(own[kLast / 2] + own[kLast / 2]));
   }
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fft

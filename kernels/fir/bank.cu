@@ -2,6 +2,7 @@
 // of their samples and all their taps. For common sizes the rows stay in shared memory, where the
 // same block transforms them.
 #include <algorithm>
+#include <array>
 
 #include "kernels/fft/stockham.cuh"
 #include "kernels/fir/batch.cuh"
@@ -57,22 +58,40 @@ __global__ void __launch_bounds__(256, 2) foldRows(const fir::Fold fold) {
   });
 }
 
-template <class Transform, int Run, int Threads, int Blocks>
-struct BankPlan {
-  using Fft = Transform;
-  static constexpr int kRun = Run;
-  static constexpr int kThreads = Threads;
-  static constexpr int kBlocks = Blocks;
-  static constexpr int kRuns = std::max(Threads / Fft::kPoints, 1);
-  static constexpr int kRows = kRuns * Run;
-  static constexpr int kTeams = Threads / Fft::kTeam;
+struct BankPolicy {
+  fft::Plan plan;                   // of as many points as there are channels
+  int threads = 128;                // in a block
+  int blocksPerMultiprocessor = 4;  // which bounds a thread's registers
+  int rowsPerThread = 16;           // that it folds at once
+};
+
+constexpr std::array kPolicies{
+    BankPolicy{.plan = fft::complexPlan(16)},
+    BankPolicy{.plan = fft::complexPlan(32)},
+    BankPolicy{.plan = fft::complexPlan(64)},
+    BankPolicy{.plan = fft::complexPlan(128)},
+    BankPolicy{.plan = fft::complexPlan(256)},
+    BankPolicy{.plan = fft::complexPlan(512), .threads = 256, .blocksPerMultiprocessor = 2},
+    BankPolicy{.plan = fft::complexPlan(1024), .threads = 512, .blocksPerMultiprocessor = 1},
+};
+
+template <int Index>
+struct BankTile {
+  static constexpr BankPolicy kPolicy = kPolicies[Index];
+  using Fft = fft::Stockham<false, kPolicy.plan.first, kPolicy.plan.second, kPolicy.plan.third>;
+  static constexpr int kRun = kPolicy.rowsPerThread;
+  static constexpr int kThreads = kPolicy.threads;
+  static constexpr int kBlocks = kPolicy.blocksPerMultiprocessor;
+  static constexpr int kRuns = std::max(kThreads / Fft::kPoints, 1);
+  static constexpr int kRows = kRuns * kRun;
+  static constexpr int kTeams = kThreads / Fft::kTeam;
   static constexpr int kSharedBytes = kRows * Fft::kPitch * sizeof(float2);
   static_assert(kRows % kTeams == 0);
 };
 
-template <class Plan>
+template <class Tile>
 CUDADSP_DEVICE void transformRow(float2* row, const float2* twiddles, float2* target) {
-  using Fft = typename Plan::Fft;
+  using Fft = typename Tile::Fft;
   const auto sync = [] {
     if constexpr (Fft::kTeam <= 32) {
       __syncwarp();
@@ -91,64 +110,39 @@ CUDADSP_DEVICE void transformRow(float2* row, const float2* twiddles, float2* ta
   Fft::forEachBin(v, t, twiddles, [&](int bin, float2 value) { target[bin] = value; });
 }
 
-template <class Plan>
-__global__ void __launch_bounds__(Plan::kThreads, Plan::kBlocks)
+template <class Tile>
+__global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
     foldAndTransform(const fir::Fold fold, const float2* twiddles) {
-  using Fft = typename Plan::Fft;
+  using Fft = typename Tile::Fft;
   float2* rows = dynamicShared<float2>();
-  const std::int64_t firstRow = std::int64_t{blockIdx.x} * Plan::kRows;
+  const std::int64_t firstRow = std::int64_t{blockIdx.x} * Tile::kRows;
 #pragma unroll 1
-  for (unsigned item = threadIdx.x; item < Plan::kRuns * Fft::kPoints; item += Plan::kThreads) {
-    const int row = item / Fft::kPoints * Plan::kRun;
+  for (unsigned item = threadIdx.x; item < Tile::kRuns * Fft::kPoints; item += Tile::kThreads) {
+    const int row = item / Fft::kPoints * Tile::kRun;
     const int point = item % Fft::kPoints;
-    fir::Complex<float> sums[Plan::kRun];
+    fir::Complex<float> sums[Tile::kRun];
     foldRun(fold, Fft::kPoints, point, firstRow + row, sums);
-    unroll<Plan::kRun>(
+    unroll<Tile::kRun>(
         [&]<int R> { rows[(row + R) * Fft::kPitch + point] = {sums[R].re, sums[R].im}; });
   }
   __syncthreads();
 #pragma unroll 1
-  for (int row = threadIdx.x / Fft::kTeam; row < Plan::kRows; row += Plan::kTeams) {
+  for (int row = threadIdx.x / Fft::kTeam; row < Tile::kRows; row += Tile::kTeams) {
     float2* target = static_cast<float2*>(fold.output) + (firstRow + row) * Fft::kPoints;
-    transformRow<Plan>(rows + row * Fft::kPitch, twiddles,
+    transformRow<Tile>(rows + row * Fft::kPitch, twiddles,
                        firstRow + row < fold.rows ? target : nullptr);
   }
 }
 
-template <class Plan>
-cudaError_t launchPlan(const Stream& stream, const fir::Fold& fold, const float* twiddles) {
-  const Grid grid{static_cast<unsigned>((fold.rows + Plan::kRows - 1) / Plan::kRows),
-                  Plan::kThreads, Plan::kSharedBytes};
-  return launch(foldAndTransform<Plan>, grid, stream, fold,
-                reinterpret_cast<const float2*>(twiddles));
-}
-
-struct BankKernel {
-  Radices radices;
-  int sharedBytes;
-  cudaError_t (*launch)(const Stream&, const fir::Fold&, const float*);
-};
-
-template <int First, int Second, int Run, int Threads, int Blocks>
-constexpr BankKernel makeKernel() {
-  using Plan = BankPlan<Stockham<false, First, Second>, Run, Threads, Blocks>;
-  return {Plan::Fft::kRadices, Plan::kSharedBytes, launchPlan<Plan>};
-}
-
-// Null for other sizes, and where the card has too little shared memory.
-const BankKernel* findKernel(const Stream& stream, int channels) {
-  static constexpr BankKernel kKernels[] = {
-      makeKernel<4, 4, 16, 128, 4>(),   makeKernel<8, 4, 16, 128, 4>(),
-      makeKernel<8, 8, 16, 128, 4>(),   makeKernel<16, 8, 16, 128, 4>(),
-      makeKernel<16, 16, 16, 128, 4>(), makeKernel<32, 16, 16, 256, 2>(),
-      makeKernel<32, 32, 16, 512, 1>(),
-  };
-  for (const BankKernel& kernel : kKernels) {
-    if (kernel.radices.points() == channels && kernel.sharedBytes <= stream.sharedBytesPerBlock) {
-      return &kernel;
-    }
-  }
-  return nullptr;
+// Calls `visit` with the tile for that many channels, if there is one that fits shared memory.
+template <class Visit>
+void chooseTile(const Stream& stream, int channels, Visit visit) {
+  fft::choosePolicy<BankTile, kPolicies.size()>([&]<class Tile>(Tile tile) {
+    const bool fits =
+        Tile::Fft::kPoints == channels && Tile::kSharedBytes <= stream.sharedBytesPerBlock;
+    if (fits) visit(tile);
+    return fits;
+  });
 }
 
 }  // namespace
@@ -162,13 +156,21 @@ cudaError_t launchFold(const Stream& stream, const fir::Fold& fold) {
 }
 
 cudaError_t launchBank(const Stream& stream, const fir::Fold& fold, const float* twiddles) {
-  const BankKernel* kernel = findKernel(stream, fold.channels);
-  return kernel != nullptr ? kernel->launch(stream, fold, twiddles) : cudaErrorInvalidValue;
+  cudaError_t result = cudaErrorInvalidValue;
+  chooseTile(stream, fold.channels, [&]<class Tile>(Tile) {
+    const Grid grid{static_cast<unsigned>((fold.rows + Tile::kRows - 1) / Tile::kRows),
+                    Tile::kThreads, Tile::kSharedBytes};
+    result = launch(foldAndTransform<Tile>, grid, stream, fold,
+                    reinterpret_cast<const float2*>(twiddles));
+  });
+  return result;
 }
 
 std::vector<float> bankTwiddles(const Stream& stream, int channels) {
-  const BankKernel* kernel = findKernel(stream, channels);
-  return kernel != nullptr ? stockhamTwiddles(kernel->radices) : std::vector<float>{};
+  std::vector<float> twiddles;
+  chooseTile(stream, channels,
+             [&]<class Tile>(Tile) { twiddles = fft::stockhamTwiddles(Tile::kPolicy.plan); });
+  return twiddles;
 }
 
 }  // namespace cudadsp::kernels

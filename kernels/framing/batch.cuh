@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/common/launch.cuh"
-#include "kernels/framing/frames.h"
+#include "kernels/framing/slices.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::framing {
 
 // SignalView::load for several numbers, with all the reads under way before the first is used.
 // That matters most in pinned memory, where each one crosses the bus.
@@ -14,11 +14,11 @@ CUDADSP_DEVICE void loadBatch(const SignalView& signal, const std::int64_t (&ind
     const bool carried = indexes[I] < 0 && indexes[I] != SignalView::kPadding;
     values[I] = carried ? static_cast<const Real*>(signal.carriedEnd)[indexes[I]] : 0;
   });
-  visitStored(signal.type, [&]<class Stored>(Stored) {
+  visitStored(signal.fresh.type, [&]<class Stored>(Stored) {
     if constexpr (std::is_same_v<Stored, double> == std::is_same_v<Real, double>) {
       Stored stored[Count] = {};
       unroll<Count>([&]<int I> {
-        if (indexes[I] >= 0) stored[I] = static_cast<const Stored*>(signal.fresh)[indexes[I]];
+        if (indexes[I] >= 0) stored[I] = signal.freshAs<Stored>()[indexes[I]];
       });
       unroll<Count>([&]<int I> {
         if (indexes[I] >= 0) values[I] = toReal<Real>(stored[I]);
@@ -27,4 +27,4 @@ CUDADSP_DEVICE void loadBatch(const SignalView& signal, const std::int64_t (&ind
   });
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::framing

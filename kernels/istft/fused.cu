@@ -1,111 +1,130 @@
-// A block works through a stretch of one channel's frames, a tile at a time. Teams of threads
-// transform the tile's frames into shared memory, and the block adds them to a ring of sums in its
-// registers. It first repeats the frames that reach into its stretch, so no block needs another.
+// A block works through a stretch of one channel's slices, a tile at a time. Teams of threads
+// transform the tile's slices into shared memory, and the block adds them to a ring of sums in its
+// registers. It first repeats the slices that reach into its stretch, so no block needs another.
 #include <algorithm>
+#include <array>
 
-#include "kernels/istft/frame_transform.cuh"
-#include "kernels/istft/launches.h"
+#include "kernels/istft/fused.h"
+#include "kernels/istft/slice_inverse.cuh"
 #include "kernels/istft/sum_ring.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::istft {
 namespace {
 
-template <int Frames, int MinBlocks, int... Passes>
-struct Plan {
-  using Fft = Stockham<false, Passes...>;
-  static constexpr int kFrames = Frames;  // in a tile
-  static constexpr int kMinBlocks = MinBlocks;
-  static constexpr int kThreads = Frames * Fft::kTeam;
+struct Policy {
+  fft::Plan plan;
+  int slices;  // in a tile
+  int blocks;  // on each multiprocessor, which bounds a thread's registers
+};
+
+// The fastest on Hopper. A real slice is transformed as half as many complex points, so it shares
+// the policy of IQ slices of half its size.
+constexpr auto kPolicies = std::to_array<Policy>({
+    {.plan = fft::complexPlan(128), .slices = 8, .blocks = 12},
+    {.plan = fft::complexPlan(160), .slices = 16, .blocks = 6},
+    {.plan = fft::complexPlan(200), .slices = 16, .blocks = 4},
+    {.plan = fft::complexPlan(240), .slices = 8, .blocks = 8},
+    {.plan = fft::complexPlan(256), .slices = 8, .blocks = 6},
+    {.plan = fft::complexPlan(400), .slices = 8, .blocks = 4},
+    {.plan = fft::complexPlan(480), .slices = 4, .blocks = 6},
+    {.plan = fft::complexPlan(512), .slices = 4, .blocks = 6},
+    {.plan = {16, 8, 8}, .slices = 2, .blocks = 6},  // 1024 points, with fewer in each thread
+    {.plan = fft::complexPlan(2048), .slices = 1, .blocks = 4},
+    {.plan = fft::complexPlan(4096), .slices = 1, .blocks = 2},
+});
+
+template <int Index>
+struct Tile {
+  static constexpr fft::Plan kPlan = kPolicies[Index].plan;
+  using Fft = fft::Stockham<false, kPlan.first, kPlan.second, kPlan.third>;
+  static constexpr int kSlices = kPolicies[Index].slices;
+  static constexpr int kMinBlocks = kPolicies[Index].blocks;
+  static constexpr int kThreads = kSlices * Fft::kTeam;
   static constexpr int kNumbers = 2 * Fft::kPoints;
-  static constexpr std::size_t kSharedBytes = sizeof(float2) * Frames * Fft::kPitch;
+  static constexpr std::size_t kSharedBytes = sizeof(float2) * kSlices * Fft::kPitch;
   static_assert(kSharedBytes <= kPortableSharedBytes);
 };
 
-template <class... Plans>
-struct PlanList {
-  template <class Visit>
-  static void find(int frameNumbers, Visit visit) {
-    ((Plans::kNumbers == frameNumbers ? visit(Plans{}) : void()), ...);
-  }
-};
-
-// A real frame is transformed as half as many complex points, so it shares the plan of IQ frames
-// of half its size.
-using Plans =
-    PlanList<Plan<8, 12, 16, 8>, Plan<16, 6, 20, 8>, Plan<16, 4, 20, 10>, Plan<8, 8, 20, 12>,
-             Plan<8, 6, 16, 16>, Plan<8, 4, 20, 20>, Plan<4, 6, 20, 24>, Plan<4, 6, 32, 16>,
-             Plan<2, 6, 16, 8, 8>, Plan<1, 4, 16, 16, 8>, Plan<1, 2, 16, 16, 16>>;
+// Calls `visit` with the tile for slices of that many numbers, if there is one.
+template <class Visit>
+void chooseTile(int numbers, Visit visit) {
+  fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T tile) {
+    if (T::kNumbers == numbers) visit(tile);
+    return T::kNumbers == numbers;
+  });
+}
 
 struct Stretches {
-  int frames;    // that each finishes
+  int slices;    // that each finishes
   int repeated;  // before those
-  int ahead;     // from a frame to the one that is prefetched
+  int ahead;     // from a slice to the one that is prefetched
 };
 
-template <class P>
-__global__ __launch_bounds__(P::kThreads, P::kMinBlocks) void istft(const FusedIstft job,
-                                                                    const Stretches stretches) {
-  using Fft = typename P::Fft;
+template <class T>
+__global__ __launch_bounds__(T::kThreads,
+                             T::kMinBlocks) void synthesize(const FusedIstft job,
+                                                            const Stretches stretches) {
+  using Fft = typename T::Fft;
   const Overlap& overlap = job.overlap;
   const auto channel = static_cast<int>(blockIdx.x % overlap.channels);
-  const int first = static_cast<int>(blockIdx.x / overlap.channels) * stretches.frames;
+  const int first = static_cast<int>(blockIdx.x / overlap.channels) * stretches.slices;
   const int begin = std::max(first - stretches.repeated, 0);
-  const int end = std::min(first + stretches.frames, static_cast<int>(overlap.frames));
-  const int prefetchEnd = stretches.repeated > 0 ? end : static_cast<int>(overlap.frames);
+  const int end = std::min(first + stretches.slices, static_cast<int>(overlap.slices));
+  const int prefetchEnd = stretches.repeated > 0 ? end : static_cast<int>(overlap.slices);
   const auto team = static_cast<int>(threadIdx.x / Fft::kTeam);
   auto* tile = dynamicShared<float2>();
 
-  const FrameTransform<Fft> transform(job, channel, static_cast<int>(threadIdx.x % Fft::kTeam));
-  SumRing<P::kNumbers, P::kThreads> ring(overlap, channel, begin == 0);
-  for (int start = begin; start < end; start += P::kFrames) {
-    const int frame = start + team;
+  const SliceInverse<Fft> transform(job, channel, static_cast<int>(threadIdx.x % Fft::kTeam));
+  SumRing<T::kNumbers, T::kThreads> ring(overlap, channel, begin == 0);
+  for (int start = begin; start < end; start += T::kSlices) {
+    const int slice = start + team;
     float2 points[Fft::kHeld];
-    float witness = transform.load(std::min(frame, end - 1), points);
-    if (stretches.ahead < prefetchEnd - frame) transform.prefetch(frame + stretches.ahead);
+    float checksum = transform.load(std::min(slice, end - 1), points);
+    if (stretches.ahead < prefetchEnd - slice) transform.prefetch(slice + stretches.ahead);
     __syncthreads();
-    witness += transform.run(points, tile + team * Fft::kPitch);
-    if (frame >= first && frame < end) transform.countNonFinite(frame, witness);
+    checksum += transform.run(points, tile + team * Fft::kPitch);
+    if (slice >= first && slice < end) transform.countNonFinite(slice, checksum);
     __syncthreads();
     ring.add(reinterpret_cast<const float*>(tile), 2 * Fft::kPitch, start,
-             std::min(start + P::kFrames, end), first);
+             std::min(start + T::kSlices, end), first);
   }
-  if (end == overlap.frames) ring.carryOn();
+  if (end == overlap.slices) ring.carryOn();
 }
 
-// Whole waves of blocks, with stretches long enough that the repeated frames cost little.
-template <class P>
+// Whole waves of blocks, with stretches long enough that the repeated slices cost little.
+template <class T>
 Stretches stretchesFor(const Overlap& overlap, const Stream& stream) {
-  constexpr int kFramesPerRepeat = 32;
+  constexpr int kSlicesPerRepeat = 32;
   const int repeated = (overlap.size - 1) / overlap.hop;
-  const std::int64_t rows = overlap.frames * overlap.channels;
-  const std::int64_t wave = std::int64_t{stream.multiprocessors} * P::kMinBlocks;
+  const std::int64_t rows = overlap.slices * overlap.channels;
+  const std::int64_t wave = std::int64_t{stream.multiprocessors} * T::kMinBlocks;
   // Without overlap, blocks of one tile balance the card best. Each prefetches for a later one.
   if (repeated == 0)
-    return {P::kFrames, 0, static_cast<int>(wave / 2 * P::kFrames / overlap.channels)};
-  const std::int64_t waves = rows / (wave * kFramesPerRepeat * (repeated + 1)) + 1;
+    return {T::kSlices, 0, static_cast<int>(wave / 2 * T::kSlices / overlap.channels)};
+  const std::int64_t waves = rows / (wave * kSlicesPerRepeat * (repeated + 1)) + 1;
   const auto wanted = static_cast<int>((rows - 1) / (wave * waves) + 1);
-  const int tiles = (wanted + repeated - 1) / P::kFrames + 1;
-  return {tiles * P::kFrames - repeated, repeated, P::kFrames};
+  const int tiles = (wanted + repeated - 1) / T::kSlices + 1;
+  return {tiles * T::kSlices - repeated, repeated, T::kSlices};
 }
 
 }  // namespace
 
-std::optional<Radices> fusedIstftRadices(int frameNumbers) {
-  std::optional<Radices> radices;
-  Plans::find(frameNumbers, [&]<class P>(P) { radices = P::Fft::kRadices; });
-  return radices;
+std::optional<fft::Plan> fusedIstftPlan(int sliceNumbers) {
+  std::optional<fft::Plan> plan;
+  chooseTile(sliceNumbers, [&]<class T>(T) { plan = T::kPlan; });
+  return plan;
 }
 
 cudaError_t launchFusedIstft(const Stream& stream, const FusedIstft& job) {
   const Overlap& overlap = job.overlap;
   cudaError_t result = cudaErrorInvalidValue;
-  Plans::find(overlap.size * overlap.parts, [&]<class P>(P) {
-    const Stretches stretches = stretchesFor<P>(overlap, stream);
-    const auto blocks = ((overlap.frames - 1) / stretches.frames + 1) * overlap.channels;
-    result = launch(istft<P>, {static_cast<unsigned>(blocks), P::kThreads, P::kSharedBytes}, stream,
-                    job, stretches);
+  chooseTile(overlap.size * overlap.parts, [&]<class T>(T) {
+    const Stretches stretches = stretchesFor<T>(overlap, stream);
+    const auto blocks = ((overlap.slices - 1) / stretches.slices + 1) * overlap.channels;
+    result = launch(synthesize<T>, {static_cast<unsigned>(blocks), T::kThreads, T::kSharedBytes},
+                    stream, job, stretches);
   });
   return result;
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::istft

@@ -1,43 +1,42 @@
-// The overlap-add of an inverse STFT, for both backends. Positions count samples from the start of
-// the call's first frame. A lane is one number of a sample: a channel, or its I or Q.
+// The overlap-add of an inverse STFT, for both backends. Each spectrum turns back into a slice of
+// `size` frames of the signal. Positions count frames from the start of the call's first slice. A
+// lane is one number of a frame: a channel, or its I or Q.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/common/sample.h"
+#include "kernels/common/sample_view.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::istft {
 
 struct Overlap {
-  std::int64_t frames;
+  std::int64_t slices;
   int size;
   int hop;
   int channels;
   int parts;  // 2 for IQ
-  SampleType type;
 
-  // Unfinished sums, [position][lane], from `lag` before a frame's start to the end of the frame
-  // before it. Doubles, because a short hop adds thousands of frames into one sample.
+  // Unfinished sums, [position][lane], from `lag` before a slice's start to the end of the slice
+  // before it. Doubles, because a short hop adds thousands of slices into one sample.
   const double* carried;  // from the calls before; null if there were none
   double* nextCarried;    // for the calls after; null in a drain
   int lag;
 
-  void* output;
+  SampleView output;
   std::int64_t outputStart;
-  std::int64_t outputSamples;
+  std::int64_t outputFrames;
 
-  // Corrections near a run's ends, where fewer frames overlap than the window was scaled for.
+  // Corrections near a run's ends, where fewer slices overlap than the window was scaled for.
   const double* edgeGains;
   std::int64_t edgeStart;
   std::int64_t edgeEnd;
 
-  // The numbers between samples and between channels in the output: interleaved unless changed.
-  int sampleStep = channels * parts;
-  std::int64_t channelStep = parts;
-
+  [[nodiscard]] CUDADSP_HOST_DEVICE int frameStep() const {
+    return static_cast<int>(output.frameStride);
+  }
   [[nodiscard]] CUDADSP_HOST_DEVICE int lanes() const { return channels * parts; }
-  [[nodiscard]] CUDADSP_HOST_DEVICE int carriedSamples() const { return lag + size - hop; }
+  [[nodiscard]] CUDADSP_HOST_DEVICE int carriedFrames() const { return lag + size - hop; }
 
   [[nodiscard]] CUDADSP_HOST_DEVICE double carriedAt(std::int64_t position, int lane) const {
     if (carried == nullptr || position >= size - hop) return 0;
@@ -47,34 +46,34 @@ struct Overlap {
   // Writes a finished sum, if the output holds that position.
   template <class Real>
   CUDADSP_HOST_DEVICE void emit(std::int64_t position, int lane, double sum) const {
-    const std::int64_t sample = position - outputStart;
-    if (sample < 0 || sample >= outputSamples) return;
+    const std::int64_t frame = position - outputStart;
+    if (frame < 0 || frame >= outputFrames) return;
     if (position < edgeEnd) sum *= edgeGains[position - edgeStart];
-    const std::int64_t offset = (lane >> (parts - 1)) * channelStep + (lane & (parts - 1));
-    static_cast<Real*>(output)[sample * sampleStep + offset] = static_cast<Real>(sum);
+    const std::int64_t offset = (lane >> (parts - 1)) * output.channelStride + (lane & (parts - 1));
+    reinterpret_cast<Real*>(output.data)[frame * frameStep() + offset] = static_cast<Real>(sum);
   }
 };
 
-// Adds up frames that are already transformed. Each sum is one thread's, in the frames' order.
+// Adds up slices that are already transformed. Each sum is one thread's, in the slices' order.
 struct OverlapAdd {
   Overlap overlap;
-  const void* rows;  // [frame][channel][size][part]
+  const void* rows;  // [slice][channel][size][part]
   const double* window;
 
-  // The samples of the output, then those that are carried on.
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t samples() const {
-    return overlap.outputSamples + (overlap.nextCarried != nullptr ? overlap.carriedSamples() : 0);
+  // The frames of the output, then those that are carried on.
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t frames() const {
+    return overlap.outputFrames + (overlap.nextCarried != nullptr ? overlap.carriedFrames() : 0);
   }
 
   template <class Real>
-  CUDADSP_HOST_DEVICE void run(std::int64_t sample, int lane) const {
-    const std::int64_t kept = sample - overlap.outputSamples;
+  CUDADSP_HOST_DEVICE void run(std::int64_t frame, int lane) const {
+    const std::int64_t kept = frame - overlap.outputFrames;
     if (kept < 0) {
-      const std::int64_t position = overlap.outputStart + sample;
+      const std::int64_t position = overlap.outputStart + frame;
       overlap.emit<Real>(position, lane, sumAt<Real>(position, lane));
     } else {
       overlap.nextCarried[kept * overlap.lanes() + lane] =
-          sumAt<Real>(overlap.frames * overlap.hop - overlap.lag + kept, lane);
+          sumAt<Real>(overlap.slices * overlap.hop - overlap.lag + kept, lane);
     }
   }
 
@@ -86,19 +85,31 @@ struct OverlapAdd {
     double sum = o.carriedAt(position, lane);
     if (position < 0) return sum;
     const std::int64_t first = position < o.size ? 0 : (position - o.size) / o.hop + 1;
-    if (first >= o.frames) return sum;
+    if (first >= o.slices) return sum;
     auto offset = static_cast<int>(position - first * o.hop);
-    const std::int64_t frameNumbers = std::int64_t{o.size} * o.lanes();
-    const Real* row = static_cast<const Real*>(rows) + first * frameNumbers +
+    const std::int64_t sliceNumbers = std::int64_t{o.size} * o.lanes();
+    const Real* row = static_cast<const Real*>(rows) + first * sliceNumbers +
                       std::int64_t{lane - part} * o.size + part;
     const auto count =
-        static_cast<int>(std::min<std::int64_t>(offset / o.hop + 1, o.frames - first));
+        static_cast<int>(std::min<std::int64_t>(offset / o.hop + 1, o.slices - first));
 #pragma unroll 4
     for (int i = 0; i < count; ++i, offset -= o.hop) {
-      sum += row[i * frameNumbers + offset * o.parts] * window[offset];
+      sum += row[i * sliceNumbers + offset * o.parts] * window[offset];
     }
     return sum;
   }
 };
 
-}  // namespace cudadsp
+template <class Real>
+struct OverlapAddAs : OverlapAdd {
+  static constexpr const char* kAction = "add overlapping frames";
+
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t index, Tally& /*counts*/) const {
+    run<Real>(index / overlap.lanes(), static_cast<int>(index % overlap.lanes()));
+  }
+};
+
+// The same sums, in an order that suits a processor's cache.
+void overlapAddOnCpu(const OverlapAdd& pass);
+
+}  // namespace cudadsp::kernels::istft

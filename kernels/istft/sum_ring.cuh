@@ -3,10 +3,10 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/istft/overlap.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::istft {
 
-// The unfinished sums of one channel, a frame long, dealt out to a block's registers. A sum stays
-// with its thread while the frames move past it, so each is added up in the frames' order and gives
+// The unfinished sums of one channel, a slice long, dealt out to a block's registers. A sum stays
+// with its thread while the slices move past it, so each is added up in the slices' order and gives
 // the same bits however the work is divided.
 template <int Numbers, int Threads>
 class SumRing {
@@ -19,38 +19,38 @@ class SumRing {
         quads_(fitsQuads(overlap)),
         turn_(quads_ ? 4 * threadIdx.x : threadIdx.x) {
     forEachSum([&](float& sum, unsigned number) {
-      sum = takesCarried ? overlap_.carriedAt(sampleOf(number), laneOf(number)) : 0;
+      sum = takesCarried ? overlap_.carriedAt(frameOf(number), laneOf(number)) : 0;
     });
   }
 
-  // Adds the frames from `begin` to `end`, and writes what those from `firstOwned` on finish.
+  // Adds the slices from `begin` to `end`, and writes what those from `firstOwned` on finish.
   CUDADSP_DEVICE void add(const float* rows, int pitch, int begin, int end, int firstOwned) {
     const std::int64_t start = std::int64_t{begin} * overlap_.hop;
-    const std::int64_t sample = start - overlap_.outputStart;
-    if (start >= overlap_.edgeEnd && sample >= 0 &&
-        sample + (end - begin) * overlap_.hop <= overlap_.outputSamples) {
+    const std::int64_t frame = start - overlap_.outputStart;
+    if (start >= overlap_.edgeEnd && frame >= 0 &&
+        frame + (end - begin) * overlap_.hop <= overlap_.outputFrames) {
       // Away from a run's ends, a finished sum is the sample itself.
-      const unsigned step = overlap_.sampleStep;
-      float* target = static_cast<float*>(overlap_.output) + sample * step +
-                      (firstLane_ >> partBits_) * overlap_.channelStep;
+      const unsigned step = overlap_.frameStep();
+      float* target = reinterpret_cast<float*>(overlap_.output.data) + frame * step +
+                      (firstLane_ >> partBits_) * overlap_.output.channelStride;
       if (quads_) {
-        for (int frame = begin; frame < end; ++frame, rows += pitch, target += hopNumbers_) {
-          addQuads(rows, frame >= firstOwned, target);
+        for (int slice = begin; slice < end; ++slice, rows += pitch, target += hopNumbers_) {
+          addQuads(rows, slice >= firstOwned, target);
         }
         return;
       }
-      for (int frame = begin; frame < end; ++frame, rows += pitch, target += overlap_.hop * step) {
-        addFrame(rows, [&](unsigned number, float sum) {
-          if (frame >= firstOwned) target[sampleOf(number) * step + (number & partBits_)] = sum;
+      for (int slice = begin; slice < end; ++slice, rows += pitch, target += overlap_.hop * step) {
+        addSlice(rows, [&](unsigned number, float sum) {
+          if (slice >= firstOwned) target[frameOf(number) * step + (number & partBits_)] = sum;
         });
       }
       return;
     }
 #pragma unroll 1
-    for (int frame = begin; frame < end; ++frame, rows += pitch) {
-      addFrame(rows, [&](unsigned number, float sum) {
-        if (frame < firstOwned) return;
-        overlap_.emit<float>(std::int64_t{frame} * overlap_.hop + sampleOf(number), laneOf(number),
+    for (int slice = begin; slice < end; ++slice, rows += pitch) {
+      addSlice(rows, [&](unsigned number, float sum) {
+        if (slice < firstOwned) return;
+        overlap_.emit<float>(std::int64_t{slice} * overlap_.hop + frameOf(number), laneOf(number),
                              sum);
       });
     }
@@ -59,7 +59,7 @@ class SumRing {
   CUDADSP_DEVICE void carryOn() {
     forEachSum([&](float sum, unsigned number) {
       if (number + hopNumbers_ >= Numbers) return;
-      overlap_.nextCarried[sampleOf(number) * overlap_.lanes() + laneOf(number)] = sum;
+      overlap_.nextCarried[frameOf(number) * overlap_.lanes() + laneOf(number)] = sum;
     });
   }
 
@@ -70,16 +70,17 @@ class SumRing {
   // Whether a thread can keep neighbouring sums in fours, which quarters the indexing. Planes
   // are all aligned alike.
   static CUDADSP_DEVICE bool fitsQuads(const Overlap& overlap) {
-    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(overlap.output) / sizeof(float) -
-                                 overlap.outputStart * overlap.parts;
-    return overlap.sampleStep == overlap.parts && overlap.hop * overlap.parts % 4 == 0 &&
+    const std::uintptr_t first =
+        reinterpret_cast<std::uintptr_t>(overlap.output.data) / sizeof(float) -
+        overlap.outputStart * overlap.parts;
+    return overlap.frameStep() == overlap.parts && overlap.hop * overlap.parts % 4 == 0 &&
            first % 4 == 0;
   }
 
-  CUDADSP_DEVICE unsigned sampleOf(unsigned number) const { return number >> partBits_; }
+  CUDADSP_DEVICE unsigned frameOf(unsigned number) const { return number >> partBits_; }
   CUDADSP_DEVICE int laneOf(unsigned number) const { return firstLane_ + (number & partBits_); }
 
-  // Calls visit(sum, the number of the next frame that goes into it).
+  // Calls visit(sum, the number of the next slice that goes into it).
   template <class Visit>
   CUDADSP_DEVICE void forEachSum(Visit visit) {
     unroll<kSums>([&]<int S> {
@@ -90,7 +91,7 @@ class SumRing {
   }
 
   template <class Finish>
-  CUDADSP_DEVICE void addFrame(const float* row, Finish finish) {
+  CUDADSP_DEVICE void addSlice(const float* row, Finish finish) {
     forEachSum([&](float& sum, unsigned number) { sum += row[number]; });
     forEachSum([&](float& sum, unsigned number) {
       if (number >= hopNumbers_) return;
@@ -124,4 +125,4 @@ class SumRing {
   float sums_[kSums];
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::istft

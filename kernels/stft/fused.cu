@@ -5,7 +5,7 @@
 #include "kernels/stft/tile_input.cuh"
 #include "kernels/stft/tile_output.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
 namespace {
 
 // Leaves the first pass's results in shared memory.
@@ -19,13 +19,13 @@ CUDADSP_DEVICE void beginRows(const FusedStft& stft, const TileLayout& layout, u
   if (firstRow >= layout.firstFreshRow && firstRow + rows <= layout.endFreshRow) {
     readFresh<Fft>(stft, layout.reader, firstRow + min(slot, rows - 1), t, v);
   } else {
-    stageRows<T>(stft.frames, firstRow, rows, pitch);
+    stageRows<T>(stft.slices, firstRow, rows, pitch);
     unroll<Fft::kLoaded>([&]<int R> { v[R] = row[Fft::homeOf(t) + R]; });
   }
   applyWindow<Fft>(stft.window, t, v);
   Fft::firstPass(v, row, t);
-  if (!std::isfinite(v[0].x + v[0].y) && slot < rows && stft.frames.tally != nullptr) {
-    tallyNonFinite<Fft>(stft.frames, firstRow + slot, t);
+  if (!std::isfinite(v[0].x + v[0].y) && slot < rows && stft.slices.tally != nullptr) {
+    tallyNonFinite<Fft>(stft.slices, firstRow + slot, t);
   }
 }
 
@@ -77,7 +77,7 @@ __global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fuse
   const auto syncTeam = [] { 32 % Fft::kTeam == 0 ? __syncwarp() : __syncthreads(); };
   float2 v[Fft::kHeld];
 
-  prefetchAhead<T>(stft.frames.signal.fresh, layout, firstRow);
+  prefetchAhead<T>(stft.slices.signal.fresh.data, layout, firstRow);
   beginRows<T>(stft, layout, firstRow, rows, pitch, v);
   layout.acrossChannels ? __syncthreads() : syncTeam();
 
@@ -89,40 +89,6 @@ __global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fuse
   finishRows<T>(stft, layout, firstRow, rows, v);
 }
 
-template <class... Tiles>
-struct TileList {
-  // Calls `visit` with the tile for that transform, if there is one.
-  template <class Visit>
-  static void find(int size, bool iq, Visit visit) {
-    ((Tiles::Fft::kSize == size && Tiles::Fft::kReal != iq ? visit(Tiles{}) : void()), ...);
-  }
-};
-
-// The fastest shapes on Hopper: real or not, the radices, rows, and blocks on a multiprocessor.
-using AllTiles = TileList<Tile<Stockham<true, 16, 8>, 16, 8>,        // 256
-                          Tile<Stockham<true, 16, 10>, 16, 5>,       // 320
-                          Tile<Stockham<true, 20, 10>, 16, 6>,       // 400
-                          Tile<Stockham<true, 20, 12>, 16, 4>,       // 480
-                          Tile<Stockham<true, 32, 8>, 8, 8>,         // 512
-                          Tile<Stockham<true, 20, 2, 10>, 8, 5>,     // 800
-                          Tile<Stockham<true, 20, 4, 6>, 8, 4>,      // 960
-                          Tile<Stockham<true, 32, 16>, 8, 4>,        // 1024
-                          Tile<Stockham<true, 32, 8, 4>, 4, 4>,      // 2048
-                          Tile<Stockham<true, 16, 16, 8>, 2, 4>,     // 4096
-                          Tile<Stockham<true, 32, 16, 8>, 1, 4>,     // 8192
-                          Tile<Stockham<true, 32, 16, 16>, 1, 2>,    // 16384
-                          Tile<Stockham<false, 16, 16>, 8, 8>,       // 256
-                          Tile<Stockham<false, 20, 20>, 8, 5>,       // 400
-                          Tile<Stockham<false, 32, 16>, 8, 4>,       // 512
-                          Tile<Stockham<false, 32, 32>, 4, 4>,       // 1024
-                          Tile<Stockham<false, 16, 16, 8>, 2, 4>,    // 2048
-                          Tile<Stockham<false, 16, 16, 16>, 1, 4>>;  // 4096
-
-// For many interleaved channels, so that each load takes more of a line of memory.
-using WideTiles = TileList<Tile<Stockham<true, 32, 8>, 16, 4>,     // 512
-                           Tile<Stockham<true, 32, 16>, 16, 2>,    // 1024
-                           Tile<Stockham<true, 32, 8, 4>, 8, 2>>;  // 2048
-
 template <class T>
 std::size_t sharedBytesFor(int bands) {
   const int floats = std::max(2 * T::kSpreadPitch, T::kPowerPitch + quadPitch(bands));
@@ -132,26 +98,24 @@ std::size_t sharedBytesFor(int bands) {
 // Calls `visit` with the best tile that the card has the shared memory for, if there is one.
 template <class Visit>
 void chooseTile(const Stream& stream, const FusedStftJob& job, Visit visit) {
-  bool found = false;
-  const auto consider = [&]<class T>(T tile) {
-    if (found || std::cmp_greater(sharedBytesFor<T>(job.bands), stream.sharedBytesPerBlock)) return;
-    found = true;
-    visit(tile);
-  };
-  WideTiles::find(job.size, job.iq, [&]<class T>(T tile) {
-    if (job.channels >= T::kRows) consider(tile);
+  fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T tile) {
+    const bool fits = T::kPlan.size() == job.size && T::kPlan.real != job.iq &&
+                      job.channels >= T::kPolicy.leastChannels &&
+                      std::cmp_less_equal(sharedBytesFor<T>(job.bands), stream.sharedBytesPerBlock);
+    if (fits) visit(tile);
+    return fits;
   });
-  AllTiles::find(job.size, job.iq, consider);
 }
 
-Reader readerFor(const Frames& frames, const FreshRows& source) {
-  const SignalView& signal = frames.signal;
-  const bool iq = signal.parts == 2;
+Reader readerFor(const Slices& slices, const FreshRows& source) {
+  const SignalView& signal = slices.signal;
+  const bool iq = signal.fresh.complex;
   const auto numbers =
-      reinterpret_cast<std::uintptr_t>(source.data) / sampleBytes(signal.type) + source.firstFrame;
+      reinterpret_cast<std::uintptr_t>(source.data) / sampleBytes(signal.fresh.type) +
+      source.firstSlice;
   const bool dense =
-      source.sampleStep == signal.parts && numbers % 2 == 0 && (iq || frames.hop % 2 == 0);
-  switch (signal.type) {
+      source.step() == signal.parts() && numbers % 2 == 0 && (iq || slices.hop % 2 == 0);
+  switch (signal.fresh.type) {
     case SampleType::F32:
       return dense ? Reader::DenseF32 : Reader::StridedF32;
     case SampleType::S16:
@@ -175,27 +139,27 @@ unsigned prefetchRowsFor(const Stream& stream, std::int64_t rowBytes) {
 
 template <class T>
 TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
-  const Frames& frames = stft.frames;
-  const SignalView& signal = frames.signal;
+  const Slices& slices = stft.slices;
+  const SignalView& signal = slices.signal;
   const auto rowsStartingBefore = [&](std::int64_t position) {
-    const std::int64_t count = (position - frames.start + frames.hop - 1) / frames.hop;
-    return static_cast<unsigned>(std::clamp<std::int64_t>(count, 0, frames.count) *
+    const std::int64_t count = (position - slices.start + slices.hop - 1) / slices.hop;
+    return static_cast<unsigned>(std::clamp<std::int64_t>(count, 0, slices.count) *
                                  signal.channels);
   };
-  const Reader reader = readerFor(frames, stft.source);
-  const bool readsInOrder = frames.hop <= frames.size && stft.source.data == signal.fresh;
-  const int bytes = signal.parts * sampleBytes(signal.type);
+  const Reader reader = readerFor(slices, stft.source);
+  const bool readsInOrder = slices.hop <= slices.size && stft.source.data == signal.fresh.data;
+  const int bytes = signal.parts() * sampleBytes(signal.fresh.type);
   return {
-      .rows = static_cast<unsigned>(frames.rows()),
-      .tiles = static_cast<unsigned>((frames.rows() + T::kRows - 1) / T::kRows),
+      .rows = static_cast<unsigned>(slices.rows()),
+      .tiles = static_cast<unsigned>((slices.rows() + T::kRows - 1) / T::kRows),
       .firstFreshRow = rowsStartingBefore(signal.freshStart),
       .endFreshRow =
-          reader == Reader::General ? 0 : rowsStartingBefore(signal.end - frames.size + 1),
+          reader == Reader::General ? 0 : rowsStartingBefore(signal.end - slices.size + 1),
       .reader = reader,
-      .acrossChannels = stft.source.sampleStep > 2 * signal.parts,
+      .acrossChannels = stft.source.step() > 2 * signal.parts(),
       .bulkStores = stream.bulkCopies,
-      .bytesPerRow = readsInOrder ? static_cast<unsigned>(frames.hop * bytes) : 0,
-      .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{frames.hop} * bytes),
+      .bytesPerRow = readsInOrder ? static_cast<unsigned>(slices.hop * bytes) : 0,
+      .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{slices.hop} * bytes),
       .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes,
       .quadsReciprocal = INT32_MAX / std::max((stft.mel.bands + 3) / 4, 1) + 1U,
   };
@@ -205,14 +169,14 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
 
 std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedStftJob& job) {
   std::optional<FusedStftShape> shape;
-  chooseTile(stream, job, [&]<class T>(T) { shape = {T::Fft::kRadices, T::kMelLists, T::kRows}; });
+  chooseTile(stream, job, [&]<class T>(T) { shape = {T::kPlan, T::kMelLists, T::kRows}; });
   return shape;
 }
 
 cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft) {
   cudaError_t result = cudaErrorInvalidValue;
-  const SignalView& signal = stft.frames.signal;
-  chooseTile(stream, {stft.frames.size, signal.parts == 2, signal.channels, stft.mel.bands},
+  const SignalView& signal = stft.slices.signal;
+  chooseTile(stream, {stft.slices.size, signal.fresh.complex, signal.channels, stft.mel.bands},
              [&]<class T>(T) {
                const TileLayout layout = layoutFor<T>(stream, stft);
                const auto carryBlocks =
@@ -224,4 +188,4 @@ cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft) {
   return result;
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::stft

@@ -1,15 +1,18 @@
-// The STFT in one kernel: convert, frame, window, transform and read out, in 32 bits.
+// The STFT in one kernel: convert, slice, window, transform and read out, in 32 bits.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
 #include "kernels/common/stream.h"
-#include "kernels/fft/radices.h"
-#include "kernels/framing/frames.h"
+#include "kernels/fft/plan.h"
+#include "kernels/framing/slices.h"
 #include "kernels/stft/readout.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
+
+using framing::SignalView;
+using framing::Slices;
 
 // A mel bank is cut into steps, each four aligned bins of one band. The kernel works through
 // several equally long lists of steps at once, whose length is a multiple of kMelStepsAtOnce.
@@ -39,7 +42,7 @@ struct FusedStftJob {
 
 // What a kernel's tables depend on.
 struct FusedStftShape {
-  Radices radices;
+  fft::Plan plan;
   int melLists;
   int tileRows;
 };
@@ -47,19 +50,18 @@ struct FusedStftShape {
 // None if there is no kernel for that size, or if the card's shared memory is too small for it.
 std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedStftJob& job);
 
-// Where the frames that lie wholly in the fresh input are read. All are counts of stored numbers.
-struct FreshRows {
-  const void* data;
-  std::int64_t firstFrame;  // from `data` to the start of frame 0, which may lie before it
-  std::int64_t channelStep;
-  int sampleStep;
+// Where the slices that lie wholly in the fresh input are read: in place, or from planes.
+struct FreshRows : SampleView {
+  std::int64_t firstSlice;  // the stored numbers from `data` to slice 0, which may lie before it
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE int step() const { return static_cast<int>(frameStride); }
 };
 
 struct FusedStft {
-  Frames frames;  // from 1 to kMostFusedRows rows
+  Slices slices;  // from 1 to kMostFusedRows rows
   FreshRows source;
-  Carry carry;          // up to kMostFusedCarry items
-  const float* window;  // halved for real input
+  framing::Carry carry;  // up to kMostFusedCarry items
+  const float* window;   // halved for real input
   const float* twiddles;
   float edgeGain;  // on the amplitude of a real signal's first and last bin
   Readout<float> readout;
@@ -73,4 +75,4 @@ inline constexpr std::int64_t kMostFusedCarry = 1 << 16;
 
 cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft);
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::stft

@@ -1,5 +1,5 @@
 // The passes that follow a transform where it is not fused, and their arithmetic, for both
-// backends.
+// backends. A frame here is one of the output stream: a spectrum for each channel.
 #pragma once
 
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "kernels/common/sample.h"
 #include "kernels/stft/readout.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::stft {
 
 struct BandRange {
   int firstBin;
@@ -20,7 +20,7 @@ struct BandRange {
 struct BinPass {
   const void* spectra;
   void* output;
-  SampleType type;
+  Precision precision;
   std::int64_t rows;  // so few that rows x columns fits in 32 bits
   int bins;
   int columns;      // as many as bins, or as bands
@@ -68,12 +68,22 @@ struct BinPass {
   }
 };
 
+template <class Real>
+struct ReadBins : BinPass {
+  static constexpr const char* kAction = "read out bins";
+
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& /*counts*/) const {
+    const auto index = static_cast<unsigned>(item);
+    read<Real>(index / columns, static_cast<int>(index % columns));
+  }
+};
+
 // Makes one frame of each group of `groupFrames` frames of powers. The first group may have begun
 // in an earlier pass, and the last may end in a later one.
 struct AveragePass {
   const void* powers;
   void* output;
-  SampleType type;
+  Precision precision;
   std::int64_t frames;
   std::int64_t columns;
   std::int64_t groupFrames;
@@ -132,9 +142,11 @@ struct LevelSums {
 };
 
 // Adds frames of complex bins to a meter's sums.
-struct LevelPass {
-  const void* spectra;
-  SampleType type;
+template <class Real>
+struct AddLevels {
+  static constexpr const char* kAction = "measure levels";
+
+  const Real* spectra;
   std::int64_t frames;
   std::int64_t columns;  // of `sums`
   int mixed;             // a frame is this many rows of `columns`, and their mean is measured
@@ -142,9 +154,8 @@ struct LevelPass {
   bool begins;  // the sums start from zero
   LevelSums* sums;
 
-  template <class Real>
-  CUDADSP_HOST_DEVICE void add(std::int64_t column) const {
-    const Real* bin = static_cast<const Real*>(spectra) + 2 * column;
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t column, Tally& /*counts*/) const {
+    const Real* bin = spectra + 2 * column;
     LevelSums sum = begins ? LevelSums{} : sums[column];
     for (std::int64_t frame = 0; frame < frames; ++frame) {
       double real = 0;
@@ -160,4 +171,4 @@ struct LevelPass {
   }
 };
 
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::stft

@@ -7,7 +7,7 @@
 
 #include "kernels/common/sample.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::stft {
 
 enum class BinForm : std::uint8_t { Complex, Magnitude, Power, Logarithm };
 
@@ -81,4 +81,4 @@ struct Readout {
   }
 };
 
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::stft

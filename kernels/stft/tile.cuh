@@ -1,28 +1,64 @@
 // A block of the fused kernel computes a tile of successive rows, with a team of threads for each.
 #pragma once
 
+#include <array>
 #include <numeric>
 
 #include "kernels/fft/stockham.cuh"
 #include "kernels/stft/fused.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
 
 // Room for a row of floats in an odd number of float4, so that eight rows cover all banks.
 CUDADSP_HOST_DEVICE constexpr int quadPitch(int floats) { return ((floats + 3) / 4 | 1) * 4; }
 
-template <class Transform, int Rows, int BlocksPerMultiprocessor>
+struct Policy {
+  fft::Plan plan;
+  int rows;    // in a tile
+  int blocks;  // on each multiprocessor, which bounds a thread's registers
+  // With many interleaved channels, a taller tile takes more of each line of memory that it loads.
+  int leastChannels = 1;
+};
+
+// The fastest on Hopper. The first that suits a job and the card's shared memory is taken.
+inline constexpr auto kPolicies = std::to_array<Policy>({
+    {.plan = fft::realPlan(512), .rows = 16, .blocks = 4, .leastChannels = 16},
+    {.plan = fft::realPlan(1024), .rows = 16, .blocks = 2, .leastChannels = 16},
+    {.plan = fft::realPlan(2048), .rows = 8, .blocks = 2, .leastChannels = 8},
+    {.plan = fft::realPlan(256), .rows = 16, .blocks = 8},
+    {.plan = fft::realPlan(320), .rows = 16, .blocks = 5},
+    {.plan = fft::realPlan(400), .rows = 16, .blocks = 6},
+    {.plan = fft::realPlan(480), .rows = 16, .blocks = 4},
+    {.plan = fft::realPlan(512), .rows = 8, .blocks = 8},
+    {.plan = fft::realPlan(800), .rows = 8, .blocks = 5},
+    {.plan = fft::realPlan(960), .rows = 8, .blocks = 4},
+    {.plan = fft::realPlan(1024), .rows = 8, .blocks = 4},
+    {.plan = fft::realPlan(2048), .rows = 4, .blocks = 4},
+    {.plan = fft::realPlan(4096), .rows = 2, .blocks = 4},
+    {.plan = fft::realPlan(8192), .rows = 1, .blocks = 4},
+    {.plan = fft::realPlan(16384), .rows = 1, .blocks = 2},
+    {.plan = fft::complexPlan(256), .rows = 8, .blocks = 8},
+    {.plan = fft::complexPlan(400), .rows = 8, .blocks = 5},
+    {.plan = fft::complexPlan(512), .rows = 8, .blocks = 4},
+    {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4},
+    {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4},
+    {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4},
+});
+
+template <int Index>
 struct Tile {
-  using Fft = Transform;
-  static constexpr int kRows = Rows;
-  static constexpr int kThreads = Rows * Fft::kTeam;
-  static constexpr int kBlocksPerMultiprocessor = BlocksPerMultiprocessor;
+  static constexpr Policy kPolicy = kPolicies[Index];
+  static constexpr fft::Plan kPlan = kPolicy.plan;
+  using Fft = fft::Stockham<kPlan.real, kPlan.first, kPlan.second, kPlan.third>;
+  static constexpr int kRows = kPolicy.rows;
+  static constexpr int kThreads = kRows * Fft::kTeam;
+  static constexpr int kBlocksPerMultiprocessor = kPolicy.blocks;
 
   // After the first pass, 16 neighbouring threads are groups from successive rows. At that pass's
   // pitch they then meet 16 different pairs of banks, whatever the size of a team.
   static constexpr int kGroup = std::gcd(Fft::kTeam, 16);
   static constexpr int kGroupRows = 16 / kGroup;
-  static_assert(Rows % kGroupRows == 0);
+  static_assert(kRows % kGroupRows == 0);
   static CUDADSP_DEVICE int laterSlot() {
     return threadIdx.x / (kGroupRows * Fft::kTeam) * kGroupRows + threadIdx.x % 16 / kGroup;
   }
@@ -32,10 +68,10 @@ struct Tile {
 
   // For rows that neighbouring threads write: 16 threads then meet 16 different pairs of banks.
   static constexpr int kSpreadPitch =
-      Fft::kPitch + (16 + (Rows < 16 ? 16 / Rows : 1) - Fft::kPitch % 16) % 16;
+      Fft::kPitch + (16 + (kRows < 16 ? 16 / kRows : 1) - Fft::kPitch % 16) % 16;
 
   // Each list of mel steps is worked on by this many threads, for different rows.
-  static constexpr int kMelLanes = Rows < 8 ? Rows : 8;
+  static constexpr int kMelLanes = kRows < 8 ? kRows : 8;
   static constexpr int kMelLists = kThreads / kMelLanes;
   static constexpr int kPowerPitch = quadPitch(Fft::kBins);
 };
@@ -66,4 +102,4 @@ struct TileLayout {
   unsigned quadsReciprocal;  // 2^31 over the count of float4 in a row of bands, rounded up
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::stft

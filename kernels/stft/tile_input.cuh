@@ -5,18 +5,18 @@
 #include "kernels/framing/batch.cuh"
 #include "kernels/stft/tile.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
 
 struct RowOrigin {
-  std::int64_t offset;  // of its frame, in samples from frame 0
+  std::int64_t offset;  // of its slice, in frames from slice 0
   int channel;
 };
 
-CUDADSP_DEVICE RowOrigin originOf(const Frames& frames, unsigned row) {
-  const auto channels = static_cast<unsigned>(frames.signal.channels);
-  const unsigned frame = channels == 1 ? row : row / channels;
-  return {static_cast<std::int64_t>(std::uint64_t{frame} * unsigned(frames.hop)),
-          static_cast<int>(row - frame * channels)};
+CUDADSP_DEVICE RowOrigin originOf(const Slices& slices, unsigned row) {
+  const auto channels = static_cast<unsigned>(slices.signal.channels);
+  const unsigned slice = channels == 1 ? row : row / channels;
+  return {static_cast<std::int64_t>(std::uint64_t{slice} * unsigned(slices.hop)),
+          static_cast<int>(row - slice * channels)};
 }
 
 template <class Fft, class Stored>
@@ -24,7 +24,7 @@ CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t
   using Word = std::conditional_t<sizeof(Stored) == 1, std::uint16_t, std::uint32_t>;
   using Point = std::conditional_t<std::is_same_v<Stored, float>, float2, Word>;
   const Point* own =
-      reinterpret_cast<const Point*>(static_cast<const Stored*>(source.data) + first) + t;
+      reinterpret_cast<const Point*>(reinterpret_cast<const Stored*>(source.data) + first) + t;
   unroll<Fft::kLoaded>([&]<int R> {
     const Point point = __ldg(own + R * Fft::kTeam);
     Stored pair[2];
@@ -35,9 +35,9 @@ CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t
 
 template <class Fft, class Stored>
 CUDADSP_DEVICE void readStrided(const FreshRows& source, std::int64_t first, int t, float2* v) {
-  const int step = (Fft::kReal ? 2 : 1) * source.sampleStep;
-  const Stored* x = static_cast<const Stored*>(source.data) + first + t * step;
-  const Stored* y = x + (Fft::kReal ? source.sampleStep : 1);
+  const int step = (Fft::kReal ? 2 : 1) * source.step();
+  const Stored* x = reinterpret_cast<const Stored*>(source.data) + first + t * step;
+  const Stored* y = x + (Fft::kReal ? source.step() : 1);
   unroll<Fft::kLoaded>([&]<int R> {
     const std::int64_t offset = std::int64_t{R * Fft::kTeam} * step;
     v[R] = {toReal<float>(__ldg(x + offset)), toReal<float>(__ldg(y + offset))};
@@ -48,9 +48,9 @@ template <class Fft>
 CUDADSP_DEVICE void readFresh(const FusedStft& stft, Reader reader, unsigned row, int t,
                               float2* v) {
   const FreshRows& source = stft.source;
-  const RowOrigin origin = originOf(stft.frames, row);
+  const RowOrigin origin = originOf(stft.slices, row);
   const std::int64_t first =
-      source.firstFrame + origin.offset * source.sampleStep + origin.channel * source.channelStep;
+      source.firstSlice + origin.offset * source.step() + origin.channel * source.channelStride;
   if (reader == Reader::DenseF32) {
     readDense<Fft, float>(source, first, t, v);
   } else if (reader == Reader::DenseS16) {
@@ -69,7 +69,7 @@ CUDADSP_DEVICE void readFresh(const FusedStft& stft, Reader reader, unsigned row
 // The general way, for carried samples, padding and any stored type. The whole block reads the
 // rows that there are, and leaves each thread's points where its first pass will write.
 template <class T>
-CUDADSP_DEVICE void stageRows(const Frames& frames, unsigned firstRow, int rows, int pitch) {
+CUDADSP_DEVICE void stageRows(const Slices& slices, unsigned firstRow, int rows, int pitch) {
   using Fft = typename T::Fft;
   constexpr int kPointsAtOnce = 4;
   constexpr int kJobsPerRow = Fft::kPoints / kPointsAtOnce;
@@ -77,17 +77,17 @@ CUDADSP_DEVICE void stageRows(const Frames& frames, unsigned firstRow, int rows,
 #pragma unroll 1
   for (int job = threadIdx.x; job < rows * kJobsPerRow; job += T::kThreads) {
     const int slot = job / kJobsPerRow;
-    const RowOrigin origin = originOf(frames, firstRow + slot);
-    const std::int64_t start = frames.start + origin.offset;
+    const RowOrigin origin = originOf(slices, firstRow + slot);
+    const std::int64_t start = slices.start + origin.offset;
     const auto pointOf = [&](int i) { return job % kJobsPerRow + i * kJobsPerRow; };
     std::int64_t indexes[2 * kPointsAtOnce];
     unroll<2 * kPointsAtOnce>([&]<int I> {
       indexes[I] = Fft::kReal
-                       ? frames.signal.locate(start + 2 * pointOf(I / 2) + I % 2, origin.channel)
-                       : frames.signal.locate(start + pointOf(I / 2), 2 * origin.channel + I % 2);
+                       ? slices.signal.locate(start + 2 * pointOf(I / 2) + I % 2, origin.channel)
+                       : slices.signal.locate(start + pointOf(I / 2), 2 * origin.channel + I % 2);
     });
     float values[2 * kPointsAtOnce];
-    loadBatch(frames.signal, indexes, values);
+    framing::loadBatch(slices.signal, indexes, values);
     unroll<kPointsAtOnce>([&]<int I> {
       const int home = Fft::homeOf(pointOf(I) % Fft::kTeam) + pointOf(I) / Fft::kTeam;
       dynamicShared<float2>()[slot * pitch + home] = {values[2 * I], values[2 * I + 1]};
@@ -112,24 +112,23 @@ CUDADSP_DEVICE void applyWindow(const float* window, int t, float2* v) {
 
 // Looks again at thread t's samples. Only a thread whose sum of them is not finite has to.
 template <class Fft>
-CUDADSP_DEVICE void tallyNonFinite(const Frames& frames, unsigned row, int t) {
+CUDADSP_DEVICE void tallyNonFinite(const Slices& slices, unsigned row, int t) {
   constexpr int kSamplesPerPoint = Fft::kReal ? 2 : 1;
-  const SignalView& signal = frames.signal;
-  const RowOrigin origin = originOf(frames, row);
-  const std::int64_t start = frames.start + origin.offset;
-  const std::int64_t first = (start - signal.freshStart) * signal.numbersPerSample() +
-                             std::int64_t{origin.channel} * signal.parts;
+  const SignalView& signal = slices.signal;
+  const RowOrigin origin = originOf(slices, row);
+  const std::int64_t start = slices.start + origin.offset;
+  const std::int64_t first =
+      (start - signal.freshStart) * signal.lanes() + std::int64_t{origin.channel} * signal.parts();
   unsigned count = 0;
 #pragma unroll 1
   for (int i = 0; i < Fft::kLoaded * kSamplesPerPoint; ++i) {
     const int offset =
         (t + i / kSamplesPerPoint * Fft::kTeam) * kSamplesPerPoint + i % kSamplesPerPoint;
-    if (!frames.counts(start, offset)) continue;
-    const float* sample = static_cast<const float*>(signal.fresh) +
-                          (first + std::int64_t{offset} * signal.numbersPerSample());
+    if (!slices.counts(start, offset)) continue;
+    const float* sample = signal.freshAs<float>() + (first + std::int64_t{offset} * signal.lanes());
     count += !std::isfinite(sample[0]) || !std::isfinite(sample[Fft::kReal ? 0 : 1]);
   }
-  addToTally(frames.tally->nonFinite, count);
+  addToTally(slices.tally->nonFinite, count);
 }
 
 // Asks for the input of a tile some way ahead, so that its block will not wait for the memory.
@@ -144,4 +143,4 @@ CUDADSP_DEVICE void prefetchAhead(const void* fresh, const TileLayout& layout, u
   }
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::stft

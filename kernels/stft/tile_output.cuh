@@ -5,7 +5,7 @@
 #include "kernels/common/bulk_copy.cuh"
 #include "kernels/stft/tile.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
 
 CUDADSP_DEVICE unsigned floatsPastAlignment(const float* address) {
   return reinterpret_cast<std::uintptr_t>(address) / sizeof(float) % 4;
@@ -129,4 +129,4 @@ CUDADSP_DEVICE void storeBands(const FusedStft& stft, const TileLayout& layout, 
                           stft.output + std::uint64_t{firstRow} * unsigned(stft.mel.bands));
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::stft

@@ -1,8 +1,7 @@
-#include "gpucore/operators/fft/fft.h"
-
 #include <algorithm>
 
-#include "gpucore/operators/fft/block_shape.h"
+#include "gpucore/operators/fft/forward_fft.h"
+#include "gpucore/operators/istft/inverse_fft.h"
 #include "plugins/base/idle_settings.h"
 #include "plugins/elements/elements.h"
 
@@ -54,7 +53,9 @@ class FftElement final : public Element {
   void start(const Settings& settings) override { fftSettings(settings).validate(); }
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
-    return makeFft(setup.queue, setup.input, fftSettings(setup.settings));
+    const FftSettings fft = fftSettings(setup.settings);
+    if (fft.inverse) return std::make_unique<InverseFft>(setup.queue, setup.input, fft);
+    return std::make_unique<ForwardFft>(setup.queue, setup.input, fft);
   }
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {

@@ -230,6 +230,7 @@ TEST_P(ArrayFftTest, BadSettingsAreRefused) {
   EXPECT_EQ(error({.axes = {0}, .lengths = {4, 4}}, {4, 4}), "lengths: there are 2 for 1 axes");
   EXPECT_EQ(error({.kind = RealBackward}, {1}), "length=0: must be from 1 to 134217728");
   EXPECT_EQ(error({}, {}), "shape: a transform needs one axis at least");
+  EXPECT_EQ(error({.type = S16}, {4}), "a transform takes 32-bit or 64-bit floats only");
 }
 
 CUDADSP_TEST_ON(ArrayFftTest, kBothBackends);

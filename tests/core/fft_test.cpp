@@ -1,9 +1,8 @@
-#include "gpucore/operators/fft/fft.h"
-
 #include <random>
 
-#include "gpucore/operators/fft/block_shape.h"
+#include "gpucore/operators/fft/forward_fft.h"
 #include "gpucore/operators/fft/plan_cache.h"
+#include "gpucore/operators/istft/inverse_fft.h"
 #include "gpucore/runtime/memory_pool.h"
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
@@ -13,6 +12,12 @@ namespace {
 
 using enum SampleType;
 using enum StreamKind;
+
+std::unique_ptr<Operator> makeFft(Queue& queue, const StreamFormat& input,
+                                  const FftSettings& settings) {
+  if (settings.inverse) return std::make_unique<InverseFft>(queue, input, settings);
+  return std::make_unique<ForwardFft>(queue, input, settings);
+}
 
 StreamFormat signalFormat(StreamKind kind = Audio, SampleType type = F32, int channels = 1) {
   return {.kind = kind, .type = type, .channels = channels, .rate = 48000};

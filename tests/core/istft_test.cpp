@@ -29,7 +29,8 @@ Points inverseOf(Points bins, const SpectrumFormat& spectrum) {
   if (spectrum.shift) std::ranges::rotate(bins, bins.begin() + size / 2);
   Signal numbers = signalOf(bins, true, 1.0 / size);
   const auto queue = cpuDevice().makeQueue({});
-  makeRowFft(*queue, {FftKind::Backward, F64, size})->run(numbers.data(), numbers.data(), 1);
+  makeRowFft(*queue, {FftKind::Backward, Precision::Double, size})
+      ->run(numbers.data(), numbers.data(), 1);
   return pointsOf(numbers, true);
 }
 

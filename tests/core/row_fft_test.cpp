@@ -10,14 +10,16 @@ namespace cudadsp::test {
 namespace {
 
 using enum FftKind;
+using enum Precision;
 using enum SampleType;
 
 Signal run(Queue& queue, RowFft& fft, const RowFftSpec& spec, const Signal& input) {
   const std::int64_t rows = std::ssize(input) / spec.inputNumbers();
-  const DeviceMemory source(queue, encode(input, spec.type));
-  const DeviceMemory target(queue, encode(Signal(rows * spec.outputNumbers(), NAN), spec.type));
+  const DeviceMemory source(queue, encode(input, floatType(spec.precision)));
+  const DeviceMemory target(
+      queue, encode(Signal(rows * spec.outputNumbers(), NAN), floatType(spec.precision)));
   fft.run(source.data(), target.data(), rows);
-  return download(queue, target.data(), rows * spec.outputNumbers(), spec.type);
+  return download(queue, target.data(), rows * spec.outputNumbers(), floatType(spec.precision));
 }
 
 Signal run(Queue& queue, const RowFftSpec& spec, const Signal& input) {
@@ -46,14 +48,14 @@ TEST_P(RowFftTest, EveryKindEqualsItsDefinitionAtOddAndPrimeSizes) {
   for (const int size : {1, 2, 3, 14, 82, 400, 509}) {
     for (const SampleType type : {F32, F64}) {
       for (const FftKind kind : {Forward, Backward, RealForward}) {
-        const RowFftSpec spec{kind, type, size};
+        const RowFftSpec spec{kind, precisionFor(type), size};
         const Signal input = noise(3 * spec.inputNumbers());
         const Signal bins = expectedBins(input, spec);
         EXPECT_TRUE(isAccurate(run(queue(), spec, input), bins, type)) << size;
         if (kind != RealForward) continue;
         Signal realEnds = bins;
         for (double& number : realEnds) number = std::abs(number) < 1e-14 ? 0 : number;
-        EXPECT_TRUE(isAccurate(run(queue(), {RealBackward, type, size}, realEnds),
+        EXPECT_TRUE(isAccurate(run(queue(), {RealBackward, precisionFor(type), size}, realEnds),
                                scaled(input, size), type))
             << size;
       }
@@ -75,14 +77,15 @@ TEST_P(RowFftTest, LargeAndLargePrimeSizesKeepTheAccuracyPromise) {
       expected.insert(expected.end(), {0.5 + std::cos(angle), std::sin(angle)});
     }
     for (const SampleType type : {F32, F64}) {
-      EXPECT_TRUE(isAccurate(run(queue(), {RealForward, type, size}, input), expected, type))
+      EXPECT_TRUE(
+          isAccurate(run(queue(), {RealForward, precisionFor(type), size}, input), expected, type))
           << size;
     }
   }
 }
 
 TEST_P(RowFftTest, AnyRowCountRunsWithoutANewPlan) {
-  for (const RowFftSpec spec : {RowFftSpec{RealForward, F32, 3}, {Forward, F32, 14}}) {
+  for (const RowFftSpec spec : {RowFftSpec{RealForward, Single, 3}, {Forward, Single, 14}}) {
     const auto fft = makeRowFft(queue(), spec);
     const std::uint64_t plans = planCache(queue().device()).plansMade();
     for (std::int64_t rows = 0; rows < 70; ++rows) {
@@ -95,7 +98,7 @@ TEST_P(RowFftTest, AnyRowCountRunsWithoutANewPlan) {
 }
 
 TEST_P(RowFftTest, ComplexRowsTransformInPlace) {
-  const RowFftSpec spec{Forward, F32, 14};
+  const RowFftSpec spec{Forward, Single, 14};
   const Signal input = noise(7 * spec.inputNumbers());
   const DeviceMemory rows(queue(), encode(input, F32));
   makeRowFft(queue(), spec)->run(rows.data(), rows.data(), 7);
@@ -106,7 +109,7 @@ TEST_P(RowFftTest, ComplexRowsTransformInPlace) {
 TEST_P(RowFftTest, ALoudOrNonFiniteRowLeavesItsNeighboursAlone) {
   for (const int size : {2, 3, 14, 400, 441, 509, 1018, 1024, 44100}) {
     for (const FftKind kind : {RealForward, RealBackward}) {
-      const RowFftSpec spec{kind, F32, size};
+      const RowFftSpec spec{kind, Single, size};
       const std::int64_t numbers = spec.inputNumbers();
       Signal input = noise(8 * numbers);
       for (std::int64_t row = 0; row < 8; ++row) {
@@ -125,7 +128,7 @@ TEST_P(RowFftTest, ALoudOrNonFiniteRowLeavesItsNeighboursAlone) {
 }
 
 TEST_P(RowFftTest, ThreadsShareAPlanWhileTheCacheIsCleared) {
-  const RowFftSpec spec{Forward, F32, 154};
+  const RowFftSpec spec{Forward, Single, 154};
   const Signal input = noise(20 * spec.inputNumbers());
   const Signal expected = run(queue(), spec, input);
   std::vector<std::jthread> threads(4);
@@ -141,10 +144,9 @@ TEST_P(RowFftTest, ThreadsShareAPlanWhileTheCacheIsCleared) {
   }
 }
 
-TEST_P(RowFftTest, BadSizesAndTypesAreRefused) {
-  EXPECT_EQ(errorOf([&] { makeRowFft(queue(), {Forward, F32, 0}); }),
+TEST_P(RowFftTest, BadSizesAreRefused) {
+  EXPECT_EQ(errorOf([&] { makeRowFft(queue(), {Forward, Single, 0}); }),
             "size=0: must be from 1 to 134217728");
-  EXPECT_THROW(makeRowFft(queue(), {Forward, S16, 8}), FormatError);
 }
 
 CUDADSP_TEST_ON(RowFftTest, kBothBackends);

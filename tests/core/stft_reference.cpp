@@ -31,7 +31,7 @@ std::vector<Complex> spectra(const Signal& signal, const StreamFormat& format,
   const std::int64_t samples = std::ssize(signal) / format.numbersPerFrame();
   const std::vector<double> window = makeWindow(settings.window, size);
   const auto queue = cpuDevice().makeQueue({});
-  const auto fft = makeRowFft(*queue, {FftKind::Forward, SampleType::F64, size});
+  const auto fft = makeRowFft(*queue, {FftKind::Forward, Precision::Double, size});
   std::vector<Complex> row(size);
   std::vector<Complex> all;
   for (std::int64_t start = -padding; start + size <= samples + padding;

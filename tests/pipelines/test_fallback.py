@@ -25,6 +25,8 @@ def test_without_cufft(monkeypatch):
         pytest.skip("only the simulator can take cuFFT away")
     monkeypatch.setenv("CUDADSP_SIMULATE_NO_CUFFT", "1")
     assert_falls_back(r"cuFFT \(libcufft.so.\d+\) is not installed")
+    fused = launch("audiotestsrc num-buffers=2 ! cudastft ! cudaistft ! fakesink", "auto")
+    assert "running on the CPU" not in fused
 
 
 @pytest.mark.cuda

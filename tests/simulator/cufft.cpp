@@ -11,11 +11,13 @@
 #include <memory>
 #include <mutex>
 
-#include "gpucore/operators/fft/dft.h"
+#include "kernels/fft/dft.h"
 #include "tests/simulator/simulator.h"
 
 namespace cudadsp::simulator {
 namespace {
+
+using namespace kernels::fft;
 
 constexpr int kPoison = 0xff;
 
@@ -50,7 +52,7 @@ cufftResult withPlan(cufftHandle handle, Use use) {
 
 RowFftSpec specOf(cufftType type, int rank, const long long* sizes) {
   const bool wide = type == CUFFT_Z2Z || type == CUFFT_D2Z || type == CUFFT_Z2D;
-  RowFftSpec spec{FftKind::Forward, wide ? SampleType::F64 : SampleType::F32,
+  RowFftSpec spec{FftKind::Forward, wide ? Precision::Double : Precision::Single,
                   static_cast<int>(sizes[rank - 1])};
   std::copy_n(sizes, rank - 1, spec.outer.begin());
   if (type == CUFFT_R2C || type == CUFFT_D2Z) spec.kind = FftKind::RealForward;
@@ -60,8 +62,8 @@ RowFftSpec specOf(cufftType type, int rank, const long long* sizes) {
 
 void transformLines(RowFftSpec spec, const void* input, void* output, std::int64_t lines) {
   spec.outer = {1, 1};
-  const cpu::RowDft dft(spec);
-  std::vector<cpu::Complex> scratch(dft.scratchPoints());
+  const RowDft dft(spec);
+  std::vector<Complex> scratch(dft.scratchPoints());
   dft.run(input, output, lines, scratch.data());
 }
 
@@ -77,8 +79,8 @@ void transformOuterAxes(const Plan& plan, std::complex<Real>* data) {
       return data[(i / length / step * length + i % length) * step + i / length % step];
     };
     for (std::int64_t i = 0; i < items; ++i) lines[i] = item(i);
-    transformLines({spec.isReal() ? FftKind::Forward : spec.kind, spec.type, length}, lines.data(),
-                   lines.data(), items / length);
+    transformLines({spec.isReal() ? FftKind::Forward : spec.kind, spec.precision, length},
+                   lines.data(), lines.data(), items / length);
     for (std::int64_t i = 0; i < items; ++i) item(i) = lines[i];
   }
 }
@@ -87,7 +89,7 @@ void transform(const Plan& plan, void* input, void* output) {
   if (!*plan.alive) __builtin_trap();  // destroyed while its work was queued
   const RowFftSpec& spec = plan.spec;
   const bool toReal = spec.kind == FftKind::RealBackward;
-  visitFloat(spec.type, [&]<class Real>(Real) {
+  visitReal(spec.precision, [&]<class Real>(Real) {
     for (std::int64_t row = 0; toReal && row < plan.rows; ++row) {
       Real* bins = static_cast<Real*>(input) + row * spec.inputNumbers();
       bins[0] += bins[1] + (spec.size % 2 == 0 ? bins[spec.size + 1] : 0);
@@ -99,7 +101,8 @@ void transform(const Plan& plan, void* input, void* output) {
       own[0] += 0 * own[-spec.outputNumbers()];
     }
   });
-  if (toReal) std::memset(input, kPoison, plan.rows * spec.inputNumbers() * sampleBytes(spec.type));
+  if (toReal)
+    std::memset(input, kPoison, plan.rows * spec.inputNumbers() * realBytes(spec.precision));
   if (plan.workBytes > 0) std::memset(plan.work, kPoison, plan.workBytes);
 }
 
@@ -144,7 +147,7 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long* sizes,
     plan.spec = specOf(type, rank, sizes);
     plan.rows = rows;
     if (!std::has_single_bit(static_cast<unsigned>(plan.spec.size))) {
-      plan.workBytes = rows * plan.spec.inputNumbers() * sampleBytes(plan.spec.type);
+      plan.workBytes = rows * plan.spec.inputNumbers() * realBytes(plan.spec.precision);
     }
     *workBytes = plan.workBytes;
   });
@@ -164,7 +167,7 @@ cufftResult cufftXtExec(cufftHandle handle, void* input, void* output, int direc
   if (plan.rows == 0) return CUFFT_INVALID_PLAN;
   if (plan.workBytes > 0 && plan.work == nullptr) return CUFFT_NO_WORKSPACE;
   const auto bits = std::bit_cast<std::uintptr_t>(input) | std::bit_cast<std::uintptr_t>(output);
-  if (bits % (std::size_t{2} * sampleBytes(plan.spec.type)) != 0) return CUFFT_INVALID_VALUE;
+  if (bits % (std::size_t{2} * realBytes(plan.spec.precision)) != 0) return CUFFT_INVALID_VALUE;
   if (plan.spec.kind == FftKind::Forward && direction == CUFFT_INVERSE) {
     plan.spec.kind = FftKind::Backward;
   }

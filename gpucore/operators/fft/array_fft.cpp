@@ -6,9 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "gpucore/operators/fft/array_passes.h"
 #include "gpucore/operators/fft/array_view.h"
-#include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {
 namespace {
@@ -35,6 +33,7 @@ ArrayFftSpec resolved(ArrayFftSpec spec, const Shape& shape) {
                        " axes");
   }
   for (const int length : spec.lengths) kFftSizeRange.require("length", length);
+  if (!isFloat(spec.type)) throw FormatError("a transform takes 32-bit or 64-bit floats only");
   return spec;
 }
 
@@ -70,6 +69,7 @@ double normScale(FftNorm norm, bool inverse, double points) {
 ArrayFft::ArrayFft(Queue& queue, ArrayFftSpec spec, const Shape& inputShape)
     : queue_(queue),
       spec_(resolved(std::move(spec), inputShape)),
+      precision_(precisionFor(spec_.type)),
       rank_(inputShape.size()),
       scratch_{DeviceMemory(queue), DeviceMemory(queue)},
       alignedInput_(queue) {
@@ -91,7 +91,7 @@ bool ArrayFft::isOneBlock() const {
 }
 
 bool ArrayFft::addStep(std::vector<Axis> axes) {
-  RowFftSpec row{isInverse() ? FftKind::Backward : FftKind::Forward, spec_.type,
+  RowFftSpec row{isInverse() ? FftKind::Backward : FftKind::Forward, precision_,
                  axes.back().length};
   if (axes.back().halved) row.kind = spec_.kind;
   for (std::size_t i = 0; i + 1 < axes.size(); ++i) row.outer.at(i) = axes[i].length;
@@ -106,7 +106,7 @@ ArrayView ArrayFft::rowsOf(const Step& step, Shape shape, bool spectrum) const {
   for (const Axis& axis : step.axes) {
     shape[axis.index] = axis.halved && spectrum ? axis.length / 2 + 1 : axis.length;
   }
-  return ArrayView::rowsAlong(step.axes.back().index, std::move(shape), spec_.type,
+  return ArrayView::rowsAlong(step.axes.back().index, std::move(shape), precision_,
                               spectrum || !step.spec.isReal());
 }
 
@@ -146,11 +146,11 @@ void ArrayFft::run(const InputArray& input, const OutputArray& output) {
                       "-byte numbers");
   }
   const bool complexInput = spec_.kind != FftKind::RealForward;
-  const ArrayView target = ArrayView::of(output, spec_.type, spec_.kind != FftKind::RealBackward);
-  ArrayView data = ArrayView::of(input, spec_.type, complexInput);
+  const ArrayView target = ArrayView::of(output, precision_, spec_.kind != FftKind::RealBackward);
+  ArrayView data = ArrayView::of(input, precision_, complexInput);
   if (itemsIn(target.shape) == 0) return;
   if (!isAligned(data.real, spec_.type) || !isAligned(data.imaginary, spec_.type)) {
-    data = ArrayView::of(aligned(input), spec_.type, complexInput);
+    data = ArrayView::of(aligned(input), precision_, complexInput);
   }
 
   turn_ = 0;
@@ -203,7 +203,7 @@ void ArrayFft::gather(const Step& step, const ArrayView& source, ArrayView& rows
     if (isInverse() && shifts(axis)) copy.axes[axis.index].rotation = axis.length / 2;
     if (isInverse() && axis.halved) copy.axes[axis.index].realSize = axis.length;
   }
-  if (copy.pass.items > 0) CUDADSP_DISPATCH(rearrange, queue_, copy.finished());
+  copy.run(queue_);
 }
 
 void ArrayFft::finalPass(const ArrayView& source, const ArrayView& target, double scale) {
@@ -214,7 +214,7 @@ void ArrayFft::finalPass(const ArrayView& source, const ArrayView& target, doubl
     copy.axes[axis.index].mirrors = true;
     if (!isInverse() && shifts(axis)) copy.axes[axis.index].rotation = (axis.length + 1) / 2;
   }
-  CUDADSP_DISPATCH(rearrange, queue_, copy.finished());
+  copy.run(queue_);
 }
 
 }  // namespace cudadsp

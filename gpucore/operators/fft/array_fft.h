@@ -77,6 +77,7 @@ class ArrayFft {
 
   Queue& queue_;
   ArrayFftSpec spec_;
+  Precision precision_;
   std::size_t rank_;
   double scale_ = 1;
   std::vector<Axis> axes_;

@@ -5,6 +5,11 @@
 #include <utility>
 
 #include "gpucore/error.h"
+#include "gpucore/runtime/tally.h"
+#include "kernels/fft/array_launches.h"
+#if CUDADSP_WITH_CUDA
+#include "gpucore/runtime/cuda/launch.h"
+#endif
 
 namespace cudadsp {
 namespace {
@@ -40,7 +45,7 @@ void requireInside(std::string_view what, const InputArray& array, const Shape& 
   }
 }
 
-ArrayView checkedView(std::string_view what, const InputArray& array, SampleType type,
+ArrayView checkedView(std::string_view what, const InputArray& array, Precision precision,
                       bool complex) {
   if (!array.strides.empty() && array.strides.size() != array.shape.size()) {
     throw FormatError("the ", what, " has ", array.shape.size(), " axes but ", array.strides.size(),
@@ -50,11 +55,11 @@ ArrayView checkedView(std::string_view what, const InputArray& array, SampleType
     throw FormatError("the ", what, " of a real transform cannot have imaginary parts");
   }
   const bool empty = itemsIn(array.shape) == 0;
-  ArrayView view{type, complex, array.shape, Shape(array.shape.size())};
+  ArrayView view{precision, complex, array.shape, Shape(array.shape.size())};
   if (empty) return view;
 
   const int itemNumbers = complex && array.imaginary == nullptr ? 2 : 1;
-  const int itemBytes = itemNumbers * sampleBytes(type);
+  const int itemBytes = itemNumbers * realBytes(precision);
   const Shape strides =
       array.strides.empty() ? denseStrides(array.shape, array.shape.size() - 1, 1) : array.strides;
   requireInside(what, array, strides, itemBytes);
@@ -102,45 +107,46 @@ std::int64_t itemsIn(const Shape& shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : static_cast<std::int64_t>(filled);
 }
 
-ArrayView ArrayView::of(const InputArray& array, SampleType type, bool complex) {
-  return checkedView("input", array, type, complex);
+ArrayView ArrayView::of(const InputArray& array, Precision precision, bool complex) {
+  return checkedView("input", array, precision, complex);
 }
 
-ArrayView ArrayView::of(const OutputArray& array, SampleType type, bool complex) {
-  ArrayView view = checkedView(
-      "output", {array.data, array.bytes, array.shape, array.strides, array.offset}, type, complex);
+ArrayView ArrayView::of(const OutputArray& array, Precision precision, bool complex) {
+  ArrayView view =
+      checkedView("output", {array.data, array.bytes, array.shape, array.strides, array.offset},
+                  precision, complex);
   if (view.real != nullptr) requireDistinctItems(view);
   return view;
 }
 
-ArrayView ArrayView::rowsAlong(int axis, Shape shape, SampleType type, bool complex) {
+ArrayView ArrayView::rowsAlong(int axis, Shape shape, Precision precision, bool complex) {
   Shape strides = denseStrides(shape, axis, complex ? 2 : 1);
-  return {type, complex, std::move(shape), std::move(strides)};
+  return {precision, complex, std::move(shape), std::move(strides)};
 }
 
 std::size_t ArrayView::denseBytes() const {
-  return static_cast<std::size_t>(itemsIn(shape) * (complex ? 2 : 1) * sampleBytes(type));
+  return static_cast<std::size_t>(itemsIn(shape) * (complex ? 2 : 1) * realBytes(precision));
 }
 
 void ArrayView::placeAt(std::byte* first) {
   real = first;
-  imaginary = complex ? first + sampleBytes(type) : nullptr;
+  imaginary = complex ? first + realBytes(precision) : nullptr;
 }
 
 bool ArrayView::canStandIn(const ArrayView& rows) const {
   if (complex != rows.complex || shape != rows.shape) return false;
-  if (complex && imaginary != real + sampleBytes(type)) return false;
+  if (complex && imaginary != real + realBytes(precision)) return false;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1 && strides[axis] != rows.strides[axis]) return false;
   }
-  return reinterpret_cast<std::uintptr_t>(real) % (std::size_t{2} * sampleBytes(type)) == 0;
+  return reinterpret_cast<std::uintptr_t>(real) % (std::size_t{2} * realBytes(precision)) == 0;
 }
 
 CopyPlan::CopyPlan(const ArrayView& source, const ArrayView& target)
     : pass{.real = source.real,
            .imaginary = source.imaginary,
            .target = target.real,
-           .type = target.type,
+           .precision = target.precision,
            .complexTarget = target.complex,
            .scale = 1,
            .items = itemsIn(target.shape)} {
@@ -152,7 +158,21 @@ CopyPlan::CopyPlan(const ArrayView& source, const ArrayView& target)
   }
 }
 
-const Rearrangement& CopyPlan::finished() {
+void CopyPlan::run(Queue& queue) {
+  if (pass.items == 0) return;
+  orderAxes();
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "rearrange an array", kernels::fft::launchRearrangement, pass);
+    return;
+  }
+#endif
+  const std::uint64_t nonFinite = rearrangeOnCpu(pass);
+  if (pass.tally != nullptr) addToTally(queue.tally()->nonFinite, nonFinite);
+}
+
+void CopyPlan::orderAxes() {
+  using kernels::fft::Rearrangement;
   using Axis = Rearrangement::Axis;
   std::erase_if(axes, [](const Axis& axis) {
     return axis.length == 1 && axis.available > 0 && axis.realSize == 0;
@@ -168,7 +188,6 @@ const Rearrangement& CopyPlan::finished() {
   std::rotate(axes.begin() + pass.sourceAxis, fastest, fastest + 1);
   std::ranges::copy(axes, std::begin(pass.axes));
   pass.rank = static_cast<int>(axes.size());
-  return pass;
 }
 
 }  // namespace cudadsp

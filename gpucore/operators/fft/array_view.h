@@ -3,6 +3,7 @@
 #include <string>
 
 #include "gpucore/operators/fft/array.h"
+#include "gpucore/runtime/queue.h"
 #include "kernels/fft/array_passes.h"
 
 namespace cudadsp {
@@ -14,7 +15,7 @@ std::int64_t itemsIn(const Shape& shape);
 
 // An array that is known to lie within its buffer.
 struct ArrayView {
-  SampleType type;
+  Precision precision;
   bool complex;
   Shape shape;
   Shape strides;                   // in numbers
@@ -22,10 +23,10 @@ struct ArrayView {
   std::byte* imaginary = nullptr;  // null unless complex
 
   // These throw a FormatError for an array that does not fit its buffer.
-  static ArrayView of(const InputArray& array, SampleType type, bool complex);
-  static ArrayView of(const OutputArray& array, SampleType type, bool complex);
+  static ArrayView of(const InputArray& array, Precision precision, bool complex);
+  static ArrayView of(const OutputArray& array, Precision precision, bool complex);
   // Row-major as if `axis` came last, and not yet placed in memory.
-  static ArrayView rowsAlong(int axis, Shape shape, SampleType type, bool complex);
+  static ArrayView rowsAlong(int axis, Shape shape, Precision precision, bool complex);
 
   [[nodiscard]] std::size_t denseBytes() const;
   // With the parts of each complex number side by side.
@@ -38,11 +39,14 @@ struct ArrayView {
 struct CopyPlan {
   CopyPlan(const ArrayView& source, const ArrayView& target);
 
-  // Orders the axes so that neighbouring threads write neighbouring items.
-  [[nodiscard]] const Rearrangement& finished();
+  void run(Queue& queue);
 
-  Rearrangement pass;
-  std::vector<Rearrangement::Axis> axes;
+  kernels::fft::Rearrangement pass;
+  std::vector<kernels::fft::Rearrangement::Axis> axes;
+
+ private:
+  // So that neighbouring threads write neighbouring items.
+  void orderAxes();
 };
 
 }  // namespace cudadsp

@@ -4,12 +4,14 @@
 #include <utility>
 #include <vector>
 
-#include "gpucore/operators/fft/dft.h"
-#include "gpucore/operators/fft/lane_dft.h"
 #include "gpucore/operators/fft/plan_cache.h"
+#include "kernels/fft/dft.h"
+#include "kernels/fft/lane_dft.h"
 
 namespace cudadsp::cpu {
 namespace {
+
+using namespace kernels::fft;
 
 struct KissPlan final : FftPlan {
   explicit KissPlan(const RowFftSpec& spec) : dft(spec) {}

@@ -1,9 +1,9 @@
 #include "gpucore/operators/fft/row_fft.h"
 
 #include "gpucore/error.h"
-#include "gpucore/operators/fft/array_passes.h"
 #include "gpucore/operators/fft/array_view.h"
 #include "gpucore/operators/fft/cufft_plan.h"
+#include "gpucore/runtime/cuda/cufft_library.h"
 
 namespace cudadsp::cuda {
 namespace {
@@ -14,6 +14,7 @@ constexpr std::int64_t kPointsWorthALaunch = 1 << 20;
 std::shared_ptr<CufftPlan> planFor(Device& device, RowFftSpec spec) {
   if (spec.kind == FftKind::Backward) spec.kind = FftKind::Forward;
   const auto make = [&] {
+    loadCufft();  // first, because freeing memory would not bring a missing library
     try {
       return std::make_shared<CufftPlan>(device, spec);
     } catch (const DeviceError&) {
@@ -55,7 +56,7 @@ class CufftRowFft final : public RowFft {
   }
 
   void runPiece(const void* input, void* output, std::int64_t first, std::int64_t rows) {
-    const std::int64_t step = first * sampleBytes(spec_.type);
+    const std::int64_t step = first * realBytes(spec_.precision);
     plan_->run(queue_,
                {.input = static_cast<const std::byte*>(input) + step * spec_.inputNumbers(),
                 .output = static_cast<std::byte*>(output) + step * spec_.outputNumbers(),
@@ -78,27 +79,28 @@ class WidenedRowFft final : public RowFft {
       : queue_(queue),
         spec_(spec),
         forward_(spec.kind == FftKind::RealForward),
-        complex_(queue, {forward_ ? FftKind::Forward : FftKind::Backward, spec.type, spec.size}),
+        complex_(queue,
+                 {forward_ ? FftKind::Forward : FftKind::Backward, spec.precision, spec.size}),
         scratch_(queue) {}
 
   void run(const void* input, void* output, std::int64_t rows) override {
     if (rows == 0) return;
-    ArrayView wide = ArrayView::rowsAlong(1, {rows, spec_.size}, spec_.type, true);
+    ArrayView wide = ArrayView::rowsAlong(1, {rows, spec_.size}, spec_.precision, true);
     scratch_.reserve(wide.denseBytes());
     wide.placeAt(scratch_.data());
     CopyPlan widen(narrow(input, rows, !forward_), wide);
     widen.pass.symmetric = widen.axes[1].mirrors = true;
-    rearrange(queue_, widen.finished());
+    widen.run(queue_);
     complex_.run(wide.real, wide.real, rows);
     CopyPlan cut(wide, narrow(output, rows, forward_));
     cut.axes[1].realSize = spec_.size;
-    rearrange(queue_, cut.finished());
+    cut.run(queue_);
   }
 
  private:
   [[nodiscard]] ArrayView narrow(const void* data, std::int64_t rows, bool bins) const {
-    ArrayView view =
-        ArrayView::rowsAlong(1, {rows, bins ? spec_.size / 2 + 1 : spec_.size}, spec_.type, bins);
+    ArrayView view = ArrayView::rowsAlong(1, {rows, bins ? spec_.size / 2 + 1 : spec_.size},
+                                          spec_.precision, bins);
     view.placeAt(static_cast<std::byte*>(const_cast<void*>(data)));
     return view;
   }

@@ -18,9 +18,9 @@ namespace {
 constexpr std::int64_t kEnoughPoints = 1 << 27;
 constexpr std::size_t kEnoughWorkBytes = 128 << 20;
 
-// Rungs double, but large batches of short rows go in quarter steps: such a call is so quick that
-// each further launch shows, and its handles are cheap.
-std::int64_t nextRung(std::int64_t rows, std::int64_t points) {
+// Batch sizes double, but large batches of short rows go in quarter steps: such a call is so quick
+// that each further launch shows, and its handles are cheap.
+std::int64_t nextBatchSize(std::int64_t rows, std::int64_t points) {
   const bool fine = points <= 8192 && rows * points >= 1 << 21;
   return rows + static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(rows)) / (fine ? 4 : 1);
 }
@@ -34,7 +34,7 @@ void checkCufft(cufftResult result, std::string_view action) {
 }
 
 cufftType typeOf(const RowFftSpec& spec) {
-  const bool wide = spec.type == SampleType::F64;
+  const bool wide = spec.precision == Precision::Double;
   if (spec.kind == FftKind::RealForward) return wide ? CUFFT_D2Z : CUFFT_R2C;
   if (spec.kind == FftKind::RealBackward) return wide ? CUFFT_Z2D : CUFFT_C2R;
   return wide ? CUFFT_Z2Z : CUFFT_C2C;
@@ -54,7 +54,7 @@ CufftPlan::CufftPlan(const Device& device, const RowFftSpec& spec) : device_(dev
   const DeviceScope scope(device_);
   std::int64_t rows = 1;
   while (addBatch(spec, rows) < kEnoughWorkBytes && rows * spec.points() < kEnoughPoints) {
-    rows = nextRung(rows, spec.points());
+    rows = nextBatchSize(rows, spec.points());
   }
   closeGateFirstAtExit();
 }
@@ -86,8 +86,8 @@ std::int64_t CufftPlan::batchAtMost(std::int64_t rows) const {
 }
 
 std::optional<std::int64_t> CufftPlan::batchAtLeast(std::int64_t rows) const {
-  const auto rung = batches_.lower_bound(rows);
-  return rung == batches_.end() ? std::nullopt : std::optional(rung->first);
+  const auto batch = batches_.lower_bound(rows);
+  return batch == batches_.end() ? std::nullopt : std::optional(batch->first);
 }
 
 void CufftPlan::run(Queue& queue, const Piece& piece, DeviceMemory& work) {

@@ -13,22 +13,22 @@
 
 namespace cudadsp::cuda {
 
-// A cuFFT handle transforms a fixed number of rows. This is a ladder of handles, so that any count
-// is a few launches and never a new plan. Queues and threads may share it.
+// A cuFFT handle transforms a fixed number of rows. This holds handles for several batch sizes, so
+// that any count is a few launches and never a new plan. Queues and threads may share it.
 class CufftPlan final : public FftPlan {
  public:
   // Serves FftKind::Forward and Backward alike.
   CufftPlan(const Device& device, const RowFftSpec& spec);
   ~CufftPlan() override;
 
-  // The rungs around a positive count.
+  // The batch sizes around a positive count.
   [[nodiscard]] std::int64_t batchAtMost(std::int64_t rows) const;
   [[nodiscard]] std::optional<std::int64_t> batchAtLeast(std::int64_t rows) const;
 
   struct Piece {
     const void* input;
     void* output;
-    std::int64_t rows;  // a rung
+    std::int64_t rows;  // one of the batch sizes
     bool backward;
   };
   // `work` is the queue's own, which is what lets runs on several queues overlap.

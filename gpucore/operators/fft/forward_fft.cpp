@@ -1,18 +1,35 @@
 #include "gpucore/operators/fft/forward_fft.h"
 
-#include "gpucore/operators/fft/array_passes.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/tally.h"
+#include "kernels/fft/array_launches.h"
+#if CUDADSP_WITH_CUDA
+#include "gpucore/runtime/cuda/launch.h"
+#endif
 
 namespace cudadsp {
+namespace {
 
-BlockShape blockOf(const FftSettings& settings) {
-  if (!settings.shape.empty()) return {settings.shape, settings.axes};
-  return {{settings.size.value_or(FftSettings::kDefaultSize)}, settings.axes};
+BlockShape validBlock(const FftSettings& settings) {
+  settings.validate();
+  return settings.block();
 }
+
+void checkRows(Queue& queue, const kernels::fft::RowCheck& check) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "count non-finite samples", kernels::fft::launchRowCheck, check,
+                 queue.tally());
+    return;
+  }
+#endif
+  addToTally(queue.tally()->nonFinite, checkRowsOnCpu(check));
+}
+
+}  // namespace
 
 ForwardFft::ForwardFft(Queue& queue, const StreamFormat& input, const FftSettings& settings)
     : Operator(queue, input),
-      block_(blockOf(settings)),
+      block_(validBlock(settings)),
       format_(announce(settings)),
       framer_(queue, input, {block_.samples(), block_.samples(), Edges::PadLast}),
       fft_(block_.makeFft(queue,
@@ -41,51 +58,50 @@ const StreamFormat& ForwardFft::announce(const FftSettings& settings) {
       .norm = settings.norm.value_or(FftNorm::Backward)};
   block_.describe(format.spectrum);
   format.kind = StreamKind::Spectrum;
-  format.type = floatTypeFor(format.type);
+  format.type = floatType(precisionFor(format.type));
   setOutputFormat(format);
   return outputFormat();
 }
 
 std::int64_t ForwardFft::outputFrames(std::int64_t inputFrames) const {
-  return framer_.framesAfter(framesIn() + inputFrames) - framesOut();
+  return framer_.slicesAfter(framesIn() + inputFrames) - framesOut();
 }
 
 void ForwardFft::onProcess(const Input& input, const Output& output) {
-  const auto [frames, carry] = framer_.push(input);
+  const auto [slices, carry] = framer_.push(input);
   auto* spectra = static_cast<std::byte*>(output.data);
   // The row check needs a bin that every sample goes into.
-  const FramesInPlace inPlace =
-      block_.transformsEveryAxis() ? framesInPlace(frames) : FramesInPlace{};
-  gatherAndTransform(frames.slice(0, frames.count - inPlace.count), spectra);
+  const SlicesInPlace inPlace =
+      block_.transformsEveryAxis() ? slicesInPlace(slices) : SlicesInPlace{};
+  gatherAndTransform(slices.subset(0, slices.count - inPlace.count), spectra);
   if (inPlace.count > 0) {
     spectra += inPlace.first * format_.frameBytes();
     transform(inPlace.data, inPlace.count, spectra);
     const SampleRange samples{inPlace.data, format_.type, inputFormat().isComplex(),
-                              inPlace.count * frames.size};
-    CUDADSP_DISPATCH(checkRows, queue(),
-                     {samples, spectra, inPlace.count, frames.size, format_.spectrum.bins});
+                              inPlace.count * slices.size};
+    checkRows(queue(), {samples, spectra, inPlace.count, slices.size, format_.spectrum.bins});
   }
   carrySamples(queue(), carry);
 }
 
 void ForwardFft::onDrain(const Output& output) {
-  gatherAndTransform(framer_.drain(output.frames).frames, static_cast<std::byte*>(output.data));
+  gatherAndTransform(framer_.drain(output.frames).slices, static_cast<std::byte*>(output.data));
 }
 
-std::size_t ForwardFft::signalBytes(std::int64_t frames) const {
-  return frames * block_.samples() * inputFormat().numbersPerFrame() * sampleBytes(format_.type);
+std::size_t ForwardFft::signalBytes(std::int64_t slices) const {
+  return slices * block_.samples() * inputFormat().numbersPerFrame() * sampleBytes(format_.type);
 }
 
-void ForwardFft::gatherAndTransform(const Frames& frames, std::byte* spectra) {
-  if (frames.count == 0) return;
-  rows_.reserve(signalBytes(frames.count));
-  gatherRows(queue(), {frames, 0, frames.rows(), nullptr, rows_.data()});
-  transform(rows_.data(), frames.count, spectra);
+void ForwardFft::gatherAndTransform(const Slices& slices, std::byte* spectra) {
+  if (slices.count == 0) return;
+  rows_.reserve(signalBytes(slices.count));
+  gatherRows(queue(), {slices, 0, slices.rows(), nullptr, rows_.data()});
+  transform(rows_.data(), slices.count, spectra);
 }
 
-void ForwardFft::transform(const void* rows, std::int64_t frames, std::byte* spectra) {
-  const InputArray signal{rows, signalBytes(frames), block_.arrayShape(frames, format_.channels)};
-  fft_.run(signal, {spectra, frames * format_.frameBytes(), fft_.outputShape(signal.shape)});
+void ForwardFft::transform(const void* rows, std::int64_t slices, std::byte* spectra) {
+  const InputArray signal{rows, signalBytes(slices), block_.arrayShape(slices, format_.channels)};
+  fft_.run(signal, {spectra, slices * format_.frameBytes(), fft_.outputShape(signal.shape)});
 }
 
 }  // namespace cudadsp

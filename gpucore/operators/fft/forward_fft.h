@@ -1,14 +1,12 @@
 #pragma once
 
-#include "gpucore/operators/fft/block_shape.h"
-#include "gpucore/operators/fft/fft.h"
+#include "gpucore/operators/fft/settings.h"
 #include "gpucore/operators/framing/framer.h"
 
 namespace cudadsp {
 
-// The block that `size`, `shape` and `axes` describe by themselves.
-BlockShape blockOf(const FftSettings& settings);
-
+// Transforms successive blocks of a signal, without window or overlap. InverseFft, which turns
+// them back, is a case of the inverse STFT and lies with that.
 class ForwardFft final : public Operator {
  public:
   ForwardFft(Queue& queue, const StreamFormat& input, const FftSettings& settings);
@@ -18,15 +16,15 @@ class ForwardFft final : public Operator {
 
  private:
   void onProcess(const Input& input, const Output& output) override;
-  [[nodiscard]] std::int64_t runFrames() const override { return framer_.framesInRun(framesIn()); }
+  [[nodiscard]] std::int64_t runFrames() const override { return framer_.slicesInRun(framesIn()); }
   void onDrain(const Output& output) override;
   void onReset() override { framer_.reset(); }
   void onResetChannel(int channel) override { framer_.resetChannel(channel); }
 
   const StreamFormat& announce(const FftSettings& settings);
-  [[nodiscard]] std::size_t signalBytes(std::int64_t frames) const;
-  void gatherAndTransform(const Frames& frames, std::byte* spectra);
-  void transform(const void* rows, std::int64_t frames, std::byte* spectra);
+  [[nodiscard]] std::size_t signalBytes(std::int64_t slices) const;
+  void gatherAndTransform(const Slices& slices, std::byte* spectra);
+  void transform(const void* rows, std::int64_t slices, std::byte* spectra);
 
   BlockShape block_;
   const StreamFormat& format_;  // of the output

@@ -51,8 +51,8 @@ Convolution shapeFor(const Queue& queue, const Filter& filter) {
 
 std::unique_ptr<RowFft> makeFft(Queue& queue, const Convolution& shape, FftKind complexKind,
                                 FftKind realKind) {
-  return makeRowFft(
-      queue, {shape.type.complex ? complexKind : realKind, shape.type.real, 2 * shape.blockSize});
+  return makeRowFft(queue, {shape.type.complex ? complexKind : realKind,
+                            precisionFor(shape.type.real), 2 * shape.blockSize});
 }
 
 std::size_t spectrumBytes(const Convolution& shape, std::int64_t rows) {

@@ -111,7 +111,8 @@ class BankEngine final : public fir::Engine {
       : tapCount_(filter.tapCount()),
         channels_(filter.down),
         taps_(fir::uploadAs(queue, fir::foldTaps(filter), filter.type.real)),
-        fft_(cpu::makeRowFft(queue, {FftKind::Forward, filter.type.real, channels_})) {}
+        fft_(cpu::makeRowFft(queue,
+                             {FftKind::Forward, precisionFor(filter.type.real), channels_})) {}
 
   [[nodiscard]] std::int64_t historyFrames() const override { return tapCount_; }
 

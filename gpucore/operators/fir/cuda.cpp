@@ -54,7 +54,7 @@ class BankEngine final : public fir::Engine {
     if (fold_.real == SampleType::F32 && !twiddles.empty()) {
       twiddles_.assign(twiddles);
     } else {
-      fft_ = cuda::makeRowFft(queue, {FftKind::Forward, fold_.real, fold_.channels});
+      fft_ = cuda::makeRowFft(queue, {FftKind::Forward, precisionFor(fold_.real), fold_.channels});
     }
   }
 

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each.h"
+#include "kernels/framing/gather.h"
 
 namespace cudadsp {
 namespace {
@@ -13,8 +14,24 @@ bool isCentered(Edges edges) {
   return edges == Edges::CenterReflect || edges == Edges::CenterWithZeros;
 }
 
-std::int64_t wholeFrames(std::int64_t samples, const Framing& framing) {
-  return samples < framing.size ? 0 : 1 + (samples - framing.size) / framing.hop;
+std::int64_t wholeSlices(std::int64_t frames, const Framing& framing) {
+  return frames < framing.size ? 0 : 1 + (frames - framing.size) / framing.hop;
+}
+
+// A card wants one launch, but a processor is quicker with plain loops over one type each.
+void carryInPasses(Queue& queue, const Carry& carry) {
+  const SignalView& signal = carry.signal;
+  const std::int64_t old = std::max<std::int64_t>(signal.freshStart - carry.start, 0);
+  const std::int64_t oldBytes = old * signal.lanes() * realBytes(signal.precision());
+  auto* target = static_cast<std::byte*>(carry.target);
+  queue.copy(target, static_cast<const std::byte*>(signal.carriedEnd) - oldBytes, oldBytes);
+
+  const SampleView fresh = signal.fresh.from(carry.start + old - signal.freshStart);
+  const std::int64_t frames = signal.end - carry.start - old;
+  convertSamples(queue, {fresh.data, fresh.type, target + oldBytes, floatType(signal.precision()),
+                         frames * signal.lanes()});
+  if (carry.tally == nullptr) return;
+  countNonFinite(queue, {fresh.data, fresh.type, fresh.complex, frames * signal.channels});
 }
 
 }  // namespace
@@ -23,107 +40,114 @@ Framer::Framer(Queue& queue, const StreamFormat& input, const Framing& framing)
     : queue_(queue),
       framing_(framing),
       padding_(isCentered(framing.edges) ? framing.size / 2 : 0),
-      channels_(input.channels),
-      parts_(input.isComplex() ? 2 : 1),
-      floatType_(floatTypeFor(input.type)),
-      sampleBytes_(std::int64_t{channels_} * parts_ * sampleBytes(floatType_)),
-      carried_{DeviceMemory(queue, framing.size * sampleBytes_),
-               DeviceMemory(queue, framing.size * sampleBytes_)} {}
+      carriedFormat_{input.kind, floatType(precisionFor(input.type)), input.channels},
+      frameBytes_(static_cast<std::int64_t>(carriedFormat_.frameBytes())),
+      carried_{DeviceMemory(queue, framing.size * frameBytes_),
+               DeviceMemory(queue, framing.size * frameBytes_)} {}
 
-std::int64_t Framer::framesAfter(std::int64_t samples) const {
-  return samples <= latency() ? 0 : wholeFrames(padding_ + samples, framing_);
+std::int64_t Framer::slicesAfter(std::int64_t frames) const {
+  return frames <= latency() ? 0 : wholeSlices(padding_ + frames, framing_);
 }
 
-std::int64_t Framer::framesInRun(std::int64_t samples) const {
-  if (samples == 0) return 0;
-  if (framing_.edges == Edges::PadLast) return 1 + (samples - 1) / framing_.hop;
-  return wholeFrames(padding_ + samples + padding_, framing_);
+std::int64_t Framer::slicesInRun(std::int64_t frames) const {
+  if (frames == 0) return 0;
+  if (framing_.edges == Edges::PadLast) return 1 + (frames - 1) / framing_.hop;
+  return wholeSlices(padding_ + frames + padding_, framing_);
 }
 
 std::int64_t Framer::latency() const {
-  // A mirror image leaves out the sample on its axis, so the first frame may need one more.
+  // A mirror image leaves out the frame on its axis, so the first slice may need one more.
   return framing_.edges == Edges::CenterReflect ? padding_ : framing_.size - padding_ - 1;
 }
 
 FramerStep Framer::push(const Input& input) {
   const SignalView signal = viewWith(input);
-  FramerStep step{.frames = take(signal, framesAfter(signal.end) - frames_)};
+  FramerStep step{.slices = take(signal, slicesAfter(signal.end) - slices_)};
   step.carry = carryOver(signal);
-  samples_ = signal.end;
+  frames_ = signal.end;
 
   if (!framing_.countsNonFinite || !isFloat(input.type)) return step;
   if (framing_.hop > framing_.size) {
-    // Some samples lie in no frame.
-    countNonFinite(queue_, {input.data, input.type, parts_ == 2, input.frames * channels_});
+    // Some frames lie in no slice.
+    countNonFinite(queue_,
+                   {input.data, input.type, signal.fresh.complex, input.frames * signal.channels});
   } else {
-    step.frames.tally = step.carry.tally = queue_.tally();
-    step.frames.countedEnd = step.carry.start;
+    step.slices.tally = step.carry.tally = queue_.tally();
+    step.slices.countedEnd = step.carry.start;
   }
   return step;
 }
 
-FramerStep Framer::drain(std::int64_t frames) {
-  const SignalView signal = viewWith({.type = floatType_});
-  return {.frames = take(signal, frames), .carry = {.signal = signal, .start = signal.end}};
+FramerStep Framer::drain(std::int64_t slices) {
+  const SignalView signal = viewWith({.type = carriedFormat_.type});
+  return {.slices = take(signal, slices), .carry = {.signal = signal, .start = signal.end}};
 }
 
-void Framer::reset() { carriedStart_ = samples_ = frames_ = 0; }
+void Framer::reset() { carriedStart_ = frames_ = slices_ = 0; }
 
 void Framer::resetChannel(int channel) {
-  clearChannel(queue_, carried_[0].data(), samples_ - carriedStart_, channels_, channel,
-               sampleBytes_ / channels_);
+  const int channels = carriedFormat_.channels;
+  clearChannel(queue_, carried_[0].data(), frames_ - carriedStart_, channels, channel,
+               frameBytes_ / channels);
 }
 
-std::int64_t Framer::startOf(std::int64_t frame) const { return frame * framing_.hop - padding_; }
+std::int64_t Framer::startOf(std::int64_t slice) const { return slice * framing_.hop - padding_; }
 
 SignalView Framer::viewWith(const Input& input) const {
-  return {.carriedEnd = carried_[0].data() + (samples_ - carriedStart_) * sampleBytes_,
-          .fresh = input.data,
-          .freshStart = samples_,
-          .end = samples_ + input.frames,
-          .channels = channels_,
-          .parts = parts_,
-          .type = input.type,
+  return {.fresh = viewOf(input.data, input.type, carriedFormat_),
+          .carriedEnd = carried_[0].data() + (frames_ - carriedStart_) * frameBytes_,
+          .freshStart = frames_,
+          .end = frames_ + input.frames,
+          .channels = carriedFormat_.channels,
           .reflect = framing_.edges == Edges::CenterReflect};
 }
 
-Frames Framer::take(const SignalView& signal, std::int64_t frames) {
-  const std::int64_t start = startOf(frames_);
-  frames_ += frames;
-  return {signal, start, frames, framing_.size, framing_.hop};
+Slices Framer::take(const SignalView& signal, std::int64_t slices) {
+  const std::int64_t start = startOf(slices_);
+  slices_ += slices;
+  return {signal, start, slices, framing_.size, framing_.hop};
 }
 
 Carry Framer::carryOver(const SignalView& signal) {
-  // The mirror image at the run's end can reach one sample further back than its frame does.
+  // The mirror image at the run's end can reach one frame further back than its slice does.
   const std::int64_t needed =
-      std::clamp<std::int64_t>(startOf(frames_) - (signal.reflect ? 1 : 0), 0, signal.end);
-  // Appending keeps many small pieces of one large frame from being copied again and again.
+      std::clamp<std::int64_t>(startOf(slices_) - (signal.reflect ? 1 : 0), 0, signal.end);
+  // Appending keeps many small pieces of one large slice from being copied again and again.
   if (needed == carriedStart_) {
-    return {signal, samples_, carried_[0].data() + (samples_ - carriedStart_) * sampleBytes_};
+    return {signal, frames_, carried_[0].data() + (frames_ - carriedStart_) * frameBytes_};
   }
   std::swap(carried_[0], carried_[1]);
   carriedStart_ = needed;
   return {signal, needed, carried_[0].data()};
 }
 
-FramesInPlace framesInPlace(const Frames& frames) {
-  const SignalView& signal = frames.signal;
-  if (signal.channels != 1 || !isFloat(signal.type) || frames.hop != frames.size) return {};
-  const std::int64_t carried = std::max<std::int64_t>(signal.freshStart - frames.start, 0);
-  const std::int64_t first = (carried + frames.size - 1) / frames.size;
-  const std::int64_t end = std::min(frames.count, (signal.end - frames.start) / frames.size);
+SlicesInPlace slicesInPlace(const Slices& slices) {
+  const SignalView& signal = slices.signal;
+  if (signal.channels != 1 || !isFloat(signal.fresh.type) || slices.hop != slices.size) return {};
+  const std::int64_t carried = std::max<std::int64_t>(signal.freshStart - slices.start, 0);
+  const std::int64_t first = (carried + slices.size - 1) / slices.size;
+  const std::int64_t end = std::min(slices.count, (signal.end - slices.start) / slices.size);
   if (first >= end) return {};
-  const std::int64_t offset = (frames.startOf(first) - signal.freshStart) * signal.parts;
-  return {first, end - first,
-          static_cast<const std::byte*>(signal.fresh) + offset * sampleBytes(signal.type)};
+  return {first, end - first, signal.fresh.from(slices.startOf(first) - signal.freshStart).data};
 }
 
 void gatherRows(Queue& queue, const Gather& gather) {
-  if (gather.rows > 0) CUDADSP_DISPATCH(gatherRows, queue, gather);
+  if (gather.rows == 0) return;
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "gather frames", kernels::framing::launchGather, gather);
+    return;
+  }
+#endif
+  addToTally(queue.tally()->nonFinite, gatherOnCpu(gather));
 }
 
 void carrySamples(Queue& queue, const Carry& carry) {
-  if (carry.items() > 0) CUDADSP_DISPATCH(carrySamples, queue, carry);
+  if (carry.items() == 0) return;
+  if (queue.device().backend() == Backend::Cpu) return carryInPasses(queue, carry);
+  visitReal(carry.signal.precision(), [&]<class Real>(Real) {
+    forEach(queue, carry.items(), kernels::framing::CarryAs<Real>{carry});
+  });
 }
 
 }  // namespace cudadsp

@@ -18,7 +18,7 @@ std::string windowSetting(const SpectrumFormat& spectrum) {
 
 }  // namespace
 
-Envelope::Envelope(const SpectrumFormat& spectrum, SampleType type)
+Envelope::Envelope(const SpectrumFormat& spectrum, Precision precision)
     : hop_(spectrum.hop),
       window_(makeWindow(spectrum.window, spectrum.fftSize)),
       steady_(std::min(hop_, window_.size())) {
@@ -32,7 +32,7 @@ Envelope::Envelope(const SpectrumFormat& spectrum, SampleType type)
                       " cannot be inverted: the frames must overlap enough to give every sample "
                       "some weight");
   }
-  negligible_ = peak * (type == SampleType::F64 ? kLeastSumIn64Bits : kLeastSum);
+  negligible_ = peak * (precision == Precision::Double ? kLeastSumIn64Bits : kLeastSum);
 }
 
 std::vector<double> Envelope::synthesisWindow() const {
@@ -51,10 +51,10 @@ std::vector<double> Envelope::headGains() const {
   return gains;
 }
 
-std::vector<double> Envelope::tailGains(std::int64_t frames, std::size_t first) const {
+std::vector<double> Envelope::tailGains(std::int64_t slices, std::size_t first) const {
   std::vector<double> gains;
   for (std::size_t offset = first; offset < window_.size(); ++offset) {
-    const std::size_t end = std::min(window_.size(), offset + frames * hop_);
+    const std::size_t end = std::min(window_.size(), offset + slices * hop_);
     double sum = 0;
     for (std::size_t i = offset; i < end; i += hop_) sum += window_[i] * window_[i];
     gains.push_back(gain(offset, sum));

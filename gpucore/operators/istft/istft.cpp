@@ -5,7 +5,6 @@
 
 #include "gpucore/operators/fft/spectrum_input.h"
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {
 namespace {
@@ -26,7 +25,7 @@ const SpectrumFormat& requireInvertible(const StreamFormat& input) {
 Istft::Istft(Queue& queue, const StreamFormat& input)
     : Operator(queue, input),
       spectrum_(requireInvertible(inputFormat())),
-      envelope_(spectrum_, input.type),
+      envelope_(spectrum_, precisionFor(input.type)),
       padding_(spectrum_.center ? spectrum_.fftSize / 2 : 0),
       lag_(std::max(spectrum_.hop + padding_ - spectrum_.fftSize, 0)),
       carried_{DeviceMemory(queue), DeviceMemory(queue)},
@@ -35,7 +34,7 @@ Istft::Istft(Queue& queue, const StreamFormat& input)
   setOutputFormat(signalFormatOf(input));
   const bool onesided = isOnesided(spectrum_, {{spectrum_.fftSize}, {}});
   synthesis_ = makeSynthesis(queue, {input, onesided, lag_, envelope_.synthesisWindow()});
-  const std::size_t carriedBytes = overlapAt(0, 0).carriedSamples() * sizeof(double);
+  const std::size_t carriedBytes = overlapAt(0, 0).carriedFrames() * sizeof(double);
   for (DeviceMemory& sums : carried_) sums.reserve(carriedBytes * outputFormat().numbersPerFrame());
   tailGains_.reserve(carriedBytes);
 
@@ -46,8 +45,8 @@ Istft::Istft(Queue& queue, const StreamFormat& input)
   }
 }
 
-std::int64_t Istft::samplesAfter(std::int64_t frames) const {
-  const std::int64_t finished = frames * spectrum_.hop - lag_ - padding_;
+std::int64_t Istft::samplesAfter(std::int64_t slices) const {
+  const std::int64_t finished = slices * spectrum_.hop - lag_ - padding_;
   return std::max(std::min(finished, length_.value_or(finished)), framesOut());
 }
 
@@ -67,34 +66,34 @@ std::int64_t Istft::latency() const {
 // Samples past the first length may be gone, so a second one cannot be honoured.
 void Istft::setSignalLength(std::int64_t samples) { length_ = length_.value_or(samples); }
 
-Overlap Istft::overlapAt(std::int64_t framesDone, std::int64_t samplesDone) const {
+Overlap Istft::overlapAt(std::int64_t slicesDone, std::int64_t samplesDone) const {
   return {.size = spectrum_.fftSize,
           .hop = spectrum_.hop,
           .channels = inputFormat().channels,
           .parts = spectrum_.iqSignal ? 2 : 1,
-          .type = inputFormat().type,
-          .carried = framesDone > 0 ? carried_[0].as<double>() : nullptr,
+          .carried = slicesDone > 0 ? carried_[0].as<double>() : nullptr,
           .lag = lag_,
-          .outputStart = padding_ + samplesDone - framesDone * spectrum_.hop};
+          .output = viewOf(nullptr, outputFormat().type, outputFormat()),
+          .outputStart = padding_ + samplesDone - slicesDone * spectrum_.hop};
 }
 
 void Istft::onProcess(const Input& input, const Output& output) {
   for (std::int64_t first = 0; first < input.frames;) {
-    const std::int64_t framesDone = framesIn() + first;
-    const std::int64_t samplesDone = samplesAfter(framesDone);
-    Overlap overlap = overlapAt(framesDone, samplesDone);
-    overlap.frames = std::min(input.frames - first, synthesis_->mostFrames());
+    const std::int64_t slicesDone = framesIn() + first;
+    const std::int64_t samplesDone = samplesAfter(slicesDone);
+    Overlap overlap = overlapAt(slicesDone, samplesDone);
+    overlap.slices = std::min(input.frames - first, synthesis_->mostSlices());
     overlap.nextCarried = carried_[1].as<double>();
-    overlap.output = static_cast<std::byte*>(output.data) +
-                     (samplesDone - framesOut()) * outputFormat().frameBytes();
-    overlap.outputSamples = samplesAfter(framesDone + overlap.frames) - samplesDone;
+    overlap.output.data = static_cast<std::byte*>(output.data) +
+                          (samplesDone - framesOut()) * outputFormat().frameBytes();
+    overlap.outputFrames = samplesAfter(slicesDone + overlap.slices) - samplesDone;
     overlap.edgeGains = headGains_.as<double>();
-    overlap.edgeStart = -framesDone * overlap.hop;
+    overlap.edgeStart = -slicesDone * overlap.hop;
     overlap.edgeEnd = overlap.edgeStart + overlap.size - overlap.hop;
     synthesis_->run(static_cast<const std::byte*>(input.data) + first * inputFormat().frameBytes(),
                     overlap);
     std::swap(carried_[0], carried_[1]);
-    first += overlap.frames;
+    first += overlap.slices;
   }
   if (output.frames > 0) warnOfLoss(lostAtStart_, "start", warnedOfStart_);
 }
@@ -102,12 +101,12 @@ void Istft::onProcess(const Input& input, const Output& output) {
 void Istft::onDrain(const Output& output) {
   if (!std::exchange(tailIsReady_, true)) prepareTail();
   Overlap overlap = overlapAt(framesIn(), framesOut());
-  overlap.output = output.data;
-  overlap.outputSamples = output.frames;
+  overlap.output.data = static_cast<std::byte*>(output.data);
+  overlap.outputFrames = output.frames;
   overlap.edgeGains = tailGains_.as<double>();
   overlap.edgeStart = -lag_;
   overlap.edgeEnd = overlap.size - overlap.hop;
-  CUDADSP_DISPATCH(overlapAdd, queue(), {overlap});
+  overlapAdd(queue(), {overlap});
 }
 
 void Istft::prepareTail() {
@@ -130,7 +129,7 @@ void Istft::warnOfLoss(std::int64_t samples, std::string_view where, bool& warne
 
 void Istft::onResetChannel(int channel) {
   const Overlap overlap = overlapAt(0, 0);
-  clearChannel(queue(), carried_[0].data(), overlap.carriedSamples(), overlap.channels, channel,
+  clearChannel(queue(), carried_[0].data(), overlap.carriedFrames(), overlap.channels, channel,
                overlap.parts * sizeof(double));
 }
 

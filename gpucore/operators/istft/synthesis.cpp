@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gpucore/operators/fft/array_fft.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each.h"
 
 namespace cudadsp {
 namespace {
@@ -30,18 +30,18 @@ class UnfusedSynthesis final : public Synthesis {
         window_(queue, spec.window),
         rows_(queue) {}
 
-  [[nodiscard]] std::int64_t mostFrames() const override {
+  [[nodiscard]] std::int64_t mostSlices() const override {
     const bool onCuda = queue_.device().backend() == Backend::Cuda;
-    const std::size_t frames = (onCuda ? kCudaPieceBytes : kCpuPieceBytes) / frameBytes_;
-    return std::max<std::int64_t>(static_cast<std::int64_t>(frames), 1);
+    const std::size_t slices = (onCuda ? kCudaPieceBytes : kCpuPieceBytes) / frameBytes_;
+    return std::max<std::int64_t>(static_cast<std::int64_t>(slices), 1);
   }
 
   void run(const void* spectra, const Overlap& overlap) override {
-    const std::int64_t rows = overlap.frames * overlap.channels;
-    rows_.reserve(rows * overlap.size * overlap.parts * sampleBytes(overlap.type));
-    fft_.run({spectra, overlap.frames * frameBytes_, {rows, bins_}},
+    const std::int64_t rows = overlap.slices * overlap.channels;
+    rows_.reserve(rows * overlap.size * overlap.parts * sampleBytes(overlap.output.type));
+    fft_.run({spectra, overlap.slices * frameBytes_, {rows, bins_}},
              {rows_.data(), rows_.capacity(), {rows, overlap.size}});
-    CUDADSP_DISPATCH(overlapAdd, queue_, {overlap, rows_.data(), window_.as<double>()});
+    overlapAdd(queue_, {overlap, rows_.data(), window_.as<double>()});
   }
 
  private:
@@ -55,13 +55,24 @@ class UnfusedSynthesis final : public Synthesis {
 
 }  // namespace
 
-std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec) {
-  return CUDADSP_DISPATCH(makeFusedSynthesis, queue, spec);
+std::unique_ptr<Synthesis> makeFusedSynthesis([[maybe_unused]] Queue& queue,
+                                              [[maybe_unused]] const SynthesisSpec& spec) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) return cuda::makeFusedSynthesis(queue, spec);
+#endif
+  return nullptr;
 }
 
 std::unique_ptr<Synthesis> makeSynthesis(Queue& queue, const SynthesisSpec& spec) {
   if (auto fused = makeFusedSynthesis(queue, spec)) return fused;
   return std::make_unique<UnfusedSynthesis>(queue, spec);
+}
+
+void overlapAdd(Queue& queue, const kernels::istft::OverlapAdd& pass) {
+  if (queue.device().backend() == Backend::Cpu) return overlapAddOnCpu(pass);
+  visitReal(precisionFor(pass.overlap.output.type), [&]<class Real>(Real) {
+    forEach(queue, pass.frames() * pass.overlap.lanes(), kernels::istft::OverlapAddAs<Real>{pass});
+  });
 }
 
 }  // namespace cudadsp

@@ -9,6 +9,8 @@
 
 namespace cudadsp {
 
+using kernels::istft::Overlap;
+
 struct SynthesisSpec {
   const StreamFormat& input;
   bool onesided;
@@ -16,29 +18,25 @@ struct SynthesisSpec {
   std::vector<double> window;  // the fused kernel takes none for all ones
 };
 
-// The arithmetic of an inverse STFT: transforms frames, windows them and adds them up.
+// The arithmetic of an inverse STFT: turns spectra into slices, windows those and adds them up.
 class Synthesis {
  public:
   virtual ~Synthesis() = default;
 
-  // The most frames that one `run` takes.
-  [[nodiscard]] virtual std::int64_t mostFrames() const = 0;
+  // The most slices that one `run` takes.
+  [[nodiscard]] virtual std::int64_t mostSlices() const = 0;
   virtual void run(const void* spectra, const Overlap& overlap) = 0;
 };
 
-// One kernel, which takes any number of frames. Null unless the backend has one for `spec`.
+// One kernel, which takes any number of slices. Null unless the backend has one for `spec`.
 std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec);
 // That, or else a library transform and a pass after it.
 std::unique_ptr<Synthesis> makeSynthesis(Queue& queue, const SynthesisSpec& spec);
 
-namespace cpu {
-std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec);
-void overlapAdd(Queue& queue, const OverlapAdd& pass);
-}  // namespace cpu
+void overlapAdd(Queue& queue, const kernels::istft::OverlapAdd& pass);
 
 namespace cuda {
 std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec);
-void overlapAdd(Queue& queue, const OverlapAdd& pass);
 }  // namespace cuda
 
 }  // namespace cudadsp

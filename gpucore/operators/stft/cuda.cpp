@@ -1,21 +1,20 @@
 #include <algorithm>
 
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/operators/stft/frame_transform.h"
+#include "gpucore/operators/stft/slice_transform.h"
 #include "gpucore/runtime/cuda/launch.h"
 #include "kernels/stft/fused.h"
-#include "kernels/stft/pass_kernels.h"
 
 namespace cudadsp::cuda {
 namespace {
 
-using kernels::kMelStepBins;
+using namespace kernels::stft;
 
 // Planes are made for this many numbers at a time.
 constexpr std::int64_t kFewestPlaneNumbers = 1 << 18;
 constexpr std::int64_t kMostPlaneNumbers = 1 << 26;
 
-std::vector<float> fusedWindow(const FrameTransformSpec& spec) {
+std::vector<float> fusedWindow(const SliceTransformSpec& spec) {
   std::vector<float> window;
   for (int i = 0; i < spec.size(); ++i) {
     // Alternating signs move the spectrum by half its length, which is even for every kernel.
@@ -26,7 +25,7 @@ std::vector<float> fusedWindow(const FrameTransformSpec& spec) {
 }
 
 struct MelTables {
-  std::vector<kernels::MelStep> steps;
+  std::vector<MelStep> steps;
   std::vector<float> weights;
 };
 
@@ -43,7 +42,7 @@ MelTables scheduleBands(const std::vector<MelBand>& bands, std::size_t lists) {
     do {
       const std::size_t index = lengths[list]++ * lists + list;
       if (index >= tables.steps.size()) {
-        tables.steps.resize(tables.steps.size() + kernels::kMelStepsAtOnce * lists);
+        tables.steps.resize(tables.steps.size() + kMelStepsAtOnce * lists);
         tables.weights.resize(tables.steps.size() * kMelStepBins);
       }
       const int next = first + kMelStepBins;
@@ -58,14 +57,14 @@ MelTables scheduleBands(const std::vector<MelBand>& bands, std::size_t lists) {
   return tables;
 }
 
-class FusedTransform final : public FrameTransform {
+class FusedTransform final : public SliceTransform {
  public:
-  FusedTransform(Queue& queue, const FrameTransformSpec& spec, const kernels::FusedStftShape& shape)
+  FusedTransform(Queue& queue, const SliceTransformSpec& spec, const FusedStftShape& shape)
       : queue_(queue),
-        rowNumbers_(spec.rowBytes() / sampleBytes(spec.type)),
+        rowNumbers_(spec.rowBytes() / realBytes(spec.precision)),
         tileRows_(shape.tileRows),
         window_(queue, fusedWindow(spec)),
-        twiddles_(queue, kernels::stockhamTwiddles(shape.radices)),
+        twiddles_(queue, kernels::fft::stockhamTwiddles(shape.plan)),
         melSteps_(queue),
         melWeights_(queue),
         planes_(queue),
@@ -77,68 +76,64 @@ class FusedTransform final : public FrameTransform {
     const MelTables tables = scheduleBands(spec.bands, shape.melLists);
     melSteps_.assign(tables.steps);
     melWeights_.assign(tables.weights);
-    stft_.mel = {spec.columns(), static_cast<int>(tables.steps.size()),
-                 melSteps_.as<kernels::MelStep>(), melWeights_.as<float>()};
+    stft_.mel = {spec.columns(), static_cast<int>(tables.steps.size()), melSteps_.as<MelStep>(),
+                 melWeights_.as<float>()};
   }
 
   void run(const FramerStep& step, void* output) override {
-    const std::int64_t channels = step.frames.signal.channels;
-    const bool planar = gainsByPlanes(step.frames);
-    const std::int64_t rows =
-        planar ? kMostPlaneNumbers / step.frames.hop : kernels::kMostFusedRows;
+    const std::int64_t channels = step.slices.signal.channels;
+    const bool planar = gainsByPlanes(step.slices);
+    const std::int64_t rows = planar ? kMostPlaneNumbers / step.slices.hop : kMostFusedRows;
     forEachPart(step, std::max<std::int64_t>(rows / channels, 1),
                 [&](const FramerStep& part, std::int64_t first) {
-                  stft_.source = planar ? planesOf(part.frames) : inPlace(part.frames);
+                  stft_.source = planar ? planesOf(part.slices) : inPlace(part.slices);
                   runPart(part, static_cast<float*>(output) + first * channels * rowNumbers_);
                 });
   }
 
  private:
   // A tile of few rows takes only a part of each sector from many interleaved channels, and takes
-  // it again for every frame that overlaps.
-  [[nodiscard]] bool gainsByPlanes(const Frames& frames) const {
+  // it again for every slice that overlaps.
+  [[nodiscard]] bool gainsByPlanes(const Slices& slices) const {
     constexpr int kSectorFloats = 8;
-    const SignalView& signal = frames.signal;
-    const bool real16 = signal.type == SampleType::S16 && signal.parts == 1;
-    return (signal.type == SampleType::F32 || real16) && frames.hop <= frames.size &&
-           tileRows_ * signal.parts < kSectorFloats && signal.numbersPerSample() >= kSectorFloats &&
-           frames.rows() * frames.hop >= kFewestPlaneNumbers;
+    const SignalView& signal = slices.signal;
+    const bool real16 = signal.fresh.type == SampleType::S16 && !signal.fresh.complex;
+    return (signal.fresh.type == SampleType::F32 || real16) && slices.hop <= slices.size &&
+           tileRows_ * signal.parts() < kSectorFloats && signal.lanes() >= kSectorFloats &&
+           slices.rows() * slices.hop >= kFewestPlaneNumbers;
   }
 
-  static kernels::FreshRows inPlace(const Frames& frames) {
-    const SignalView& signal = frames.signal;
-    return {signal.fresh, (frames.start - signal.freshStart) * signal.numbersPerSample(),
-            signal.parts, signal.numbersPerSample()};
+  static FreshRows inPlace(const Slices& slices) {
+    const SignalView& signal = slices.signal;
+    return {signal.fresh, (slices.start - signal.freshStart) * signal.lanes()};
   }
 
-  // Sorts the fresh samples of `frames` by channel.
-  kernels::FreshRows planesOf(const Frames& frames) {
+  // Sorts the fresh samples of `slices` by channel.
+  FreshRows planesOf(const Slices& slices) {
     constexpr int kAlignment = 64;
-    const SignalView& signal = frames.signal;
-    const std::int64_t first = std::max(frames.start, signal.freshStart);
-    const std::int64_t samples =
-        std::min(frames.startOf(frames.count - 1) + frames.size, signal.end) - first;
-    if (samples < frames.size) return inPlace(frames);
-    const std::int64_t pitch = (samples + kAlignment - 1) / kAlignment * kAlignment;
-    const std::int64_t bytes = std::int64_t{signal.numbersPerSample()} * sampleBytes(signal.type);
-    planes_.reserve(pitch * bytes);
-    cudadsp::transposeSamples(
-        queue_, {static_cast<const std::byte*>(signal.fresh) + (first - signal.freshStart) * bytes,
-                 signal.channels, planes_.data(), pitch, samples, signal.channels, signal.type,
-                 signal.parts == 2});
-    return {planes_.data(), (frames.start - first) * signal.parts, pitch * signal.parts,
-            signal.parts};
+    const SignalView& signal = slices.signal;
+    const std::int64_t first = std::max(slices.start, signal.freshStart);
+    const std::int64_t frames =
+        std::min(slices.startOf(slices.count - 1) + slices.size, signal.end) - first;
+    if (frames < slices.size) return inPlace(slices);
+    const std::int64_t pitch = (frames + kAlignment - 1) / kAlignment * kAlignment;
+    const SampleView source = signal.fresh.from(first - signal.freshStart);
+    planes_.reserve(pitch * signal.lanes() * sampleBytes(source.type));
+    transposeSamples(queue_, {source.data, signal.channels, planes_.data(), pitch, frames,
+                              signal.channels, source.type, source.complex});
+    return {{planes_.data(), signal.parts(), pitch * signal.parts(), source.type, source.complex},
+            (slices.start - first) * signal.parts()};
   }
 
   void runPart(const FramerStep& part, float* output) {
-    stft_.frames = part.frames;
+    stft_.slices = part.slices;
     stft_.carry = part.carry;
     stft_.output = output;
-    if (part.frames.count == 0 || part.carry.items() > kernels::kMostFusedCarry) {
-      cudadsp::carrySamples(queue_, part.carry);
+    if (part.slices.count == 0 || part.carry.items() > kMostFusedCarry) {
+      carrySamples(queue_, part.carry);
       stft_.carry.start = stft_.carry.signal.end;
     }
-    if (part.frames.count > 0) launch(queue_, "transform frames", kernels::launchFusedStft, stft_);
+    if (part.slices.count > 0) launch(queue_, "transform frames", launchFusedStft, stft_);
   }
 
   Queue& queue_;
@@ -149,29 +144,17 @@ class FusedTransform final : public FrameTransform {
   DeviceMemory melSteps_;
   DeviceMemory melWeights_;
   DeviceMemory planes_;
-  kernels::FusedStft stft_;
+  FusedStft stft_;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameTransform> makeFusedTransform(Queue& queue, const FrameTransformSpec& spec) {
-  if (spec.type != SampleType::F32) return nullptr;
-  const auto shape = kernels::fusedStftShape(
+std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec) {
+  if (spec.precision != Precision::Single) return nullptr;
+  const auto shape = fusedStftShape(
       streamOf(queue), {spec.size(), spec.iq, spec.channels, static_cast<int>(spec.bands.size())});
   if (!shape) return nullptr;
   return std::make_unique<FusedTransform>(queue, spec, *shape);
-}
-
-void runPass(Queue& queue, const BinPass& pass) {
-  launch(queue, "read out bins", kernels::launchBinPass, pass);
-}
-
-void runPass(Queue& queue, const AveragePass& pass) {
-  launch(queue, "average frames", kernels::launchAveragePass, pass);
-}
-
-void runPass(Queue& queue, const LevelPass& pass) {
-  launch(queue, "measure levels", kernels::launchLevelPass, pass);
 }
 
 }  // namespace cudadsp::cuda

@@ -3,8 +3,25 @@
 #include <utility>
 
 #include "gpucore/operators/samples/samples.h"
+#include "kernels/stft/launches.h"
+#if CUDADSP_WITH_CUDA
+#include "gpucore/runtime/cuda/launch.h"
+#endif
 
 namespace cudadsp {
+namespace {
+
+void average([[maybe_unused]] Queue& queue, const kernels::stft::AveragePass& pass) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "average frames", kernels::stft::launchAveragePass, pass);
+    return;
+  }
+#endif
+  averageOnCpu(pass);
+}
+
+}  // namespace
 
 FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const StreamFormat& output)
     : queue_(queue),
@@ -13,26 +30,26 @@ FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const S
       powers_(queue),
       held_{DeviceMemory(queue, output.numbersPerFrame() * sizeof(double)),
             DeviceMemory(queue, output.numbersPerFrame() * sizeof(double))},
-      pass_{.type = output.type,
+      pass_{.precision = precisionFor(output.type),
             .columns = output.numbersPerFrame(),
             .groupFrames = settings.groupFrames(),
             .maximum = settings.averageMode == AverageMode::Max,
             .readout = settings.readout()} {}
 
-void FrameAverager::run(FrameTransform& transform, const FramerStep& step, bool closes,
+void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool closes,
                         void* output) {
   auto* target = static_cast<std::byte*>(output);
   const auto addPart = [&](const FramerStep& part, std::int64_t first) {
-    powers_.reserve(part.frames.count * frameBytes_);
+    powers_.reserve(part.slices.count * frameBytes_);
     transform.run(part, powers_.data());
-    pass_.frames = part.frames.count;
-    pass_.closes = closes && first + pass_.frames == step.frames.count;
+    pass_.frames = part.slices.count;
+    pass_.closes = closes && first + pass_.frames == step.slices.count;
     if (pass_.frames == 0 && !pass_.closes) return;
     pass_.powers = powers_.data();
     pass_.output = target;
     pass_.held = held_[0].as<double>();
     pass_.nextHeld = held_[1].as<double>();
-    runPass(queue_, pass_);
+    average(queue_, pass_);
 
     const std::int64_t frames = pass_.heldFrames + pass_.frames;
     target += frames / pass_.groupFrames * frameBytes_;

@@ -15,7 +15,7 @@ class FrameAverager {
 
   // Runs `transform` on the step, and writes the groups that it completes. If the step `closes`
   // the run, a partial group is one too.
-  void run(FrameTransform& transform, const FramerStep& step, bool closes, void* output);
+  void run(SliceTransform& transform, const FramerStep& step, bool closes, void* output);
   void reset() { pass_.heldFrames = 0; }
   void resetChannel(int channel);
 
@@ -26,7 +26,7 @@ class FrameAverager {
   DeviceMemory powers_;
   // The unfinished group. One is read while the other is written.
   std::array<DeviceMemory, 2> held_;
-  AveragePass pass_;
+  kernels::stft::AveragePass pass_;
 };
 
 }  // namespace cudadsp

@@ -4,14 +4,18 @@
 #include <cmath>
 #include <utility>
 
+#include "gpucore/runtime/for_each.h"
+
 namespace cudadsp {
 namespace {
+
+using namespace kernels::stft;
 
 Framing meterFraming(const StftSettings& stft, const StreamFormat& input,
                      const MeterSettings& settings) {
   stft.validate(input);
   settings.validate();
-  return {stft.fftSize, stft.hopSamples(), Edges::WholeFrames, false};
+  return {stft.fftSize, stft.hopSamples(), Edges::WholeSlices, false};
 }
 
 }  // namespace
@@ -33,9 +37,9 @@ LevelMeter::LevelMeter(Queue& queue, const StreamFormat& input, const StftSettin
                                 .window = stft.window,
                                 .output = SpectrumOutput::Dbfs,
                                 .shift = stft.shift};
-  FrameTransformSpec spec = calibrated.transformFor(input);
+  SliceTransformSpec spec = calibrated.transformFor(input);
   spec.readout = {BinForm::Complex};
-  transform_ = makeFrameTransform(queue, spec);
+  transform_ = makeSliceTransform(queue, spec);
   frameBytes_ = spec.rowBytes() * input.channels;
   levels_ = {.channels = settings.separateChannels ? input.channels : 1, .bins = spec.bins()};
   hostSums_.resize(static_cast<std::size_t>(levels_.channels) * levels_.bins);
@@ -43,15 +47,15 @@ LevelMeter::LevelMeter(Queue& queue, const StreamFormat& input, const StftSettin
 }
 
 void LevelMeter::measure(const Input& input, std::int64_t position) {
-  const std::int64_t origin = position - framer_.samplesTaken();
-  const std::int64_t sampleSize = input_.numbersPerFrame() * sampleBytes(input.type);
+  const std::int64_t origin = position - framer_.framesTaken();
+  const std::int64_t inputFrameBytes = input_.numbersPerFrame() * sampleBytes(input.type);
   for (std::int64_t done = 0; done < input.frames;) {
     const std::int64_t end = nextIntervalEnd();
-    const std::int64_t samples = std::min(input.frames - done, end - framer_.samplesTaken());
-    const auto* data = static_cast<const std::byte*>(input.data) + done * sampleSize;
-    add(framer_.push({data, samples, input.type}));
-    done += samples;
-    if (framer_.samplesTaken() < end) break;
+    const std::int64_t frames = std::min(input.frames - done, end - framer_.framesTaken());
+    const auto* data = static_cast<const std::byte*>(input.data) + done * inputFrameBytes;
+    add(framer_.push({data, frames, input.type}));
+    done += frames;
+    if (framer_.framesTaken() < end) break;
     ++intervals_;
     report(origin + std::exchange(intervalStart_, end));
   }
@@ -59,7 +63,7 @@ void LevelMeter::measure(const Input& input, std::int64_t position) {
 
 void LevelMeter::reset() {
   framer_.reset();
-  framesSummed_ = intervals_ = intervalStart_ = 0;
+  slicesSummed_ = intervals_ = intervalStart_ = 0;
   levels_.dbfs.clear();
 }
 
@@ -72,38 +76,40 @@ std::int64_t LevelMeter::nextIntervalEnd() const {
 
 void LevelMeter::add(const FramerStep& step) {
   const auto addPart = [this](const FramerStep& part, std::int64_t /*first*/) {
-    spectra_.reserve(part.frames.count * frameBytes_);
+    spectra_.reserve(part.slices.count * frameBytes_);
     transform_->run(part, spectra_.data());
-    if (part.frames.count == 0) return;
-    runPass(queue_, LevelPass{.spectra = spectra_.data(),
-                              .type = floatTypeFor(input_.type),
-                              .frames = part.frames.count,
-                              .columns = std::ssize(hostSums_),
-                              .mixed = input_.channels / levels_.channels,
-                              .phases = settings_.phases,
-                              .begins = framesSummed_ == 0,
-                              .sums = sums_.as<LevelSums>()});
-    framesSummed_ += part.frames.count;
+    if (part.slices.count == 0) return;
+    visitReal(part.slices.signal.precision(), [&]<class Real>(Real) {
+      const AddLevels<Real> job{.spectra = spectra_.as<Real>(),
+                                .frames = part.slices.count,
+                                .columns = std::ssize(hostSums_),
+                                .mixed = input_.channels / levels_.channels,
+                                .phases = settings_.phases,
+                                .begins = slicesSummed_ == 0,
+                                .sums = sums_.as<LevelSums>()};
+      forEach(queue_, job.columns, job);
+    });
+    slicesSummed_ += part.slices.count;
   };
   forEachPart(step, scratchItems(queue_, frameBytes_), addPart);
 }
 
 void LevelMeter::report(std::int64_t firstSample) {
-  if (framesSummed_ > 0) readSums();
-  if (levels_.dbfs.empty()) return;  // the run's first frame is not complete yet
+  if (slicesSummed_ > 0) readSums();
+  if (levels_.dbfs.empty()) return;  // the run's first slice is not complete yet
   levels_.firstSample = firstSample;
   listener_(levels_);
 }
 
 void LevelMeter::readSums() {
   queue_.download(hostSums_.data(), sums_.data(), hostSums_.size() * sizeof(LevelSums));
-  const auto frames = static_cast<double>(std::exchange(framesSummed_, 0));
+  const auto slices = static_cast<double>(std::exchange(slicesSummed_, 0));
   levels_.dbfs.clear();
   levels_.phases.clear();
   for (const LevelSums& sum : hostSums_) {
-    const double level = atLeast(10 * std::log10(sum.power / frames), kDbfsFloor);
+    const double level = atLeast(10 * std::log10(sum.power / slices), kDbfsFloor);
     levels_.dbfs.push_back(static_cast<float>(level));
-    if (settings_.phases) levels_.phases.push_back(static_cast<float>(sum.phase / frames));
+    if (settings_.phases) levels_.phases.push_back(static_cast<float>(sum.phase / slices));
   }
 }
 

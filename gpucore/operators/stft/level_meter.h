@@ -26,7 +26,7 @@ struct Levels {
   std::vector<float> phases;  // the same, in radians: the mean angle, if it was asked for
 };
 
-// Measures a stream's spectrum interval by interval, for the host. An interval gets the frames that
+// Measures a stream's spectrum interval by interval, for the host. An interval gets the slices that
 // end in it, which are never padded; if there is none, it repeats the last levels.
 class LevelMeter {
  public:
@@ -54,14 +54,14 @@ class LevelMeter {
   MeterSettings settings_;
   Listener listener_;
   Framer framer_;
-  std::unique_ptr<FrameTransform> transform_;
+  std::unique_ptr<SliceTransform> transform_;
   std::int64_t frameBytes_ = 0;
   DeviceMemory spectra_;
   DeviceMemory sums_;
-  std::vector<LevelSums> hostSums_;
-  std::int64_t framesSummed_ = 0;
+  std::vector<kernels::stft::LevelSums> hostSums_;
+  std::int64_t slicesSummed_ = 0;
   std::int64_t intervals_ = 0;
-  std::int64_t intervalStart_ = 0;  // in the framer's samples
+  std::int64_t intervalStart_ = 0;  // in the framer's frames
   Levels levels_;
 };
 

@@ -23,7 +23,7 @@ void validateWindow(const WindowSpec& window, int fftSize) {
 }
 
 // Scaling the window scales every bin, at no cost for each frame.
-void calibrate(SpectrumOutput output, double rate, FrameTransformSpec& spec) {
+void calibrate(SpectrumOutput output, double rate, SliceTransformSpec& spec) {
   const bool density = output == SpectrumOutput::Psd;
   long double sum = 0;
   long double squares = 0;
@@ -91,7 +91,7 @@ Framing StftSettings::framing(const StreamFormat& input) const {
   const bool reflects =
       padMode == PadMode::Auto ? input.kind != StreamKind::Iq : padMode == PadMode::Reflect;
   const Edges centered = reflects ? Edges::CenterReflect : Edges::CenterWithZeros;
-  return {fftSize, hopSamples(), center ? centered : Edges::WholeFrames};
+  return {fftSize, hopSamples(), center ? centered : Edges::WholeSlices};
 }
 
 Readout<double> StftSettings::readout() const {
@@ -114,11 +114,11 @@ Readout<double> StftSettings::readout() const {
   return {BinForm::Power};
 }
 
-FrameTransformSpec StftSettings::transformFor(const StreamFormat& input) const {
+SliceTransformSpec StftSettings::transformFor(const StreamFormat& input) const {
   const bool iq = input.kind == StreamKind::Iq;
   // First, because it may refuse, and a long window takes a while.
   auto bank = mel ? makeMelBank(*mel, bands, fftSize, input.rate) : std::vector<MelBand>();
-  FrameTransformSpec spec{.type = floatTypeFor(input.type),
+  SliceTransformSpec spec{.precision = precisionFor(input.type),
                           .iq = iq,
                           .channels = input.channels,
                           .window = makeWindow(window, fftSize),
@@ -135,7 +135,7 @@ StreamFormat StftSettings::outputFor(const StreamFormat& input) const {
   const bool iq = input.kind == StreamKind::Iq;
   StreamFormat format = input;
   format.kind = StreamKind::Spectrum;
-  format.type = floatTypeFor(input.type);
+  format.type = floatType(precisionFor(input.type));
   format.spectrum = {.bins = iq ? fftSize : fftSize / 2 + 1,
                      .fftSize = fftSize,
                      .hop = hopSamples(),

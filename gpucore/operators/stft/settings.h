@@ -7,7 +7,7 @@
 
 #include "gpucore/format/stream_format.h"
 #include "gpucore/operators/framing/framer.h"
-#include "gpucore/operators/stft/frame_transform.h"
+#include "gpucore/operators/stft/slice_transform.h"
 
 namespace cudadsp {
 
@@ -50,7 +50,7 @@ struct StftSettings {
   [[nodiscard]] Framing framing(const StreamFormat& input) const;
   [[nodiscard]] Readout<double> readout() const;
   // For single frames: under an average, they are read as powers.
-  [[nodiscard]] FrameTransformSpec transformFor(const StreamFormat& input) const;
+  [[nodiscard]] SliceTransformSpec transformFor(const StreamFormat& input) const;
   [[nodiscard]] StreamFormat outputFor(const StreamFormat& input) const;
 };
 

@@ -37,9 +37,9 @@ Stft::Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings
     : Operator(queue, input),
       framer_(queue, input, validFraming(settings, input)),
       groupFrames_(settings.groupFrames()) {
-  const FrameTransformSpec spec = settings.transformFor(input);
+  const SliceTransformSpec spec = settings.transformFor(input);
   setOutputFormat(settings.outputFor(input));
-  transform_ = makeFrameTransform(queue, spec);
+  transform_ = makeSliceTransform(queue, spec);
   if (groupFrames_ > 1) averager_.emplace(queue, settings, outputFormat());
   if (const std::string empty = listEmptyBands(spec.bands); !empty.empty()) {
     warn(concat("mel bands ", empty,
@@ -48,7 +48,7 @@ Stft::Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings
 }
 
 std::int64_t Stft::outputFrames(std::int64_t inputFrames) const {
-  return framer_.framesAfter(framesIn() + inputFrames) / groupFrames_ - framesOut();
+  return framer_.slicesAfter(framesIn() + inputFrames) / groupFrames_ - framesOut();
 }
 
 std::int64_t Stft::latency() const {
@@ -62,13 +62,13 @@ void Stft::onProcess(const Input& input, const Output& output) {
 }
 
 std::int64_t Stft::runFrames() const {
-  return (framer_.framesInRun(framesIn()) + groupFrames_ - 1) / groupFrames_;
+  return (framer_.slicesInRun(framesIn()) + groupFrames_ - 1) / groupFrames_;
 }
 
 void Stft::onDrain(const Output& output) {
-  const std::int64_t all = framer_.framesInRun(framesIn());
+  const std::int64_t all = framer_.slicesInRun(framesIn());
   const std::int64_t end = std::min(all, (framesOut() + output.frames) * groupFrames_);
-  run(framer_.drain(end - framer_.framesGiven()), end == all, output.data);
+  run(framer_.drain(end - framer_.slicesGiven()), end == all, output.data);
 }
 
 void Stft::onReset() {

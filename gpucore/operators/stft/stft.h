@@ -29,7 +29,7 @@ class Stft final : public Operator {
 
   Framer framer_;
   std::int64_t groupFrames_;
-  std::unique_ptr<FrameTransform> transform_;
+  std::unique_ptr<SliceTransform> transform_;
   std::optional<FrameAverager> averager_;
 };
 

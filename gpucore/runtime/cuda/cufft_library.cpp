@@ -14,7 +14,7 @@ void* loadCufft() {
     // A toolkit's own folder is often not on the loader's path.
     if (handle == nullptr)
       handle = dlopen(concat(CUDADSP_TOOLKIT_LIBS, "/", name).c_str(), RTLD_NOW);
-    if (handle == nullptr) throw DeviceError("cuFFT (", name, ") is not installed");
+    if (handle == nullptr) throw MissingLibraryError("cuFFT (", name, ") is not installed");
     return handle;
   }();
   return library;

@@ -4,8 +4,8 @@
 
 namespace cudadsp::cuda {
 
-// cuFFT is opened at run time, so that our library loads where it is missing. Both throw a
-// DeviceError if it cannot be opened.
+// cuFFT is opened for the first plan, so that other jobs neither need it nor pay for loading it.
+// Both throw a MissingLibraryError if it cannot be opened.
 void* loadCufft();
 void* cufftFunction(const char* name);
 

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "gpucore/error.h"
-#include "gpucore/runtime/cuda/cufft_library.h"
 #include "gpucore/runtime/cuda/launch.h"
 #include "gpucore/runtime/cuda/queue.h"
 #include "kernels/common/probe.h"
@@ -124,7 +123,6 @@ Device& cudaDevice(int index) {
     throw SettingError("cuda-device-id=", index, ": must be below ", count,
                        ", the number of CUDA devices");
   }
-  cuda::loadCufft();
   return devices->try_emplace(index, index).first->second;
 }
 

@@ -61,7 +61,7 @@ Owned<GstStructure> makeSpectrumStructure(const Levels& levels, const SpectrumMe
   };
   if (style.magnitude) {
     std::vector<float> magnitudes = levels.dbfs;
-    for (float& level : magnitudes) level = atLeast(level, style.threshold);
+    for (float& level : magnitudes) level = kernels::stft::atLeast(level, style.threshold);
     add("magnitude", magnitudes);
   }
   if (!levels.phases.empty()) add("phase", levels.phases);

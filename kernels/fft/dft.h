@@ -6,9 +6,10 @@
 #include <kissfft.hh>
 #include <vector>
 
-#include "gpucore/operators/fft/row_fft.h"
+#include "kernels/fft/real_split.h"
+#include "kernels/fft/row_spec.h"
 
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::fft {
 
 using Complex = std::complex<double>;
 
@@ -55,7 +56,7 @@ class RowDft {
   RowFftSpec spec_;
   bool packed_;  // an even real row is transformed as half as many complex points
   ComplexDft dft_;
-  std::vector<Complex> splitTwiddles_;
+  std::vector<Cartesian<double>> splitTwiddles_;
 };
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::fft

@@ -1,13 +1,11 @@
-#include "gpucore/operators/fft/array_passes.h"
+#include "kernels/fft/array_launches.h"
 
-#include "gpucore/runtime/tally.h"
+namespace cudadsp::kernels::fft {
 
-namespace cudadsp::cpu {
-
-void rearrange(Queue& /*queue*/, const Rearrangement& pass) {
+std::uint64_t rearrangeOnCpu(const Rearrangement& pass) {
   const Rearrangement::Axis fastest = pass.axes[0];
   std::uint64_t count = 0;
-  visitFloat(pass.type, [&]<class Real>(Real) {
+  visitReal(pass.precision, [&]<class Real>(Real) {
     for (std::int64_t line = 0; line < pass.items / fastest.length; ++line) {
       const Rearrangement::Route start = pass.routeOf(line, 1);
       for (std::int64_t i = 0; i < fastest.length; ++i) {
@@ -16,12 +14,12 @@ void rearrange(Queue& /*queue*/, const Rearrangement& pass) {
       }
     }
   });
-  if (pass.tally != nullptr) addToTally(pass.tally->nonFinite, count);
+  return count;
 }
 
-void checkRows(Queue& queue, const RowCheck& check) {
+std::uint64_t checkRowsOnCpu(const RowCheck& check) {
   std::uint64_t count = 0;
-  visitFloat(check.samples.type, [&]<class Real>(Real) {
+  visitReal(precisionFor(check.samples.type), [&]<class Real>(Real) {
     for (std::int64_t row = 0; row < check.rows; ++row) {
       if (!check.isSuspect<Real>(row)) continue;
       for (int i = 0; i < check.size; ++i) {
@@ -29,7 +27,7 @@ void checkRows(Queue& queue, const RowCheck& check) {
       }
     }
   });
-  addToTally(queue.tally()->nonFinite, count);
+  return count;
 }
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::fft

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include "gpucore/operators/operator.h"
+#include "gpucore/operators/fft/block_shape.h"
 
 namespace cudadsp {
 
@@ -24,10 +23,8 @@ struct FftSettings {
 
   // Throws a SettingError for what is wrong whatever the input.
   void validate() const;
+  // The block that `size`, `shape` and `axes` describe by themselves.
+  [[nodiscard]] BlockShape block() const;
 };
-
-// Transforms successive blocks of a signal, without window or overlap, or turns their spectra back.
-std::unique_ptr<Operator> makeFft(Queue& queue, const StreamFormat& input,
-                                  const FftSettings& settings);
 
 }  // namespace cudadsp

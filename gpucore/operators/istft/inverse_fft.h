@@ -1,11 +1,12 @@
 #pragma once
 
-#include "gpucore/operators/fft/block_shape.h"
-#include "gpucore/operators/fft/fft.h"
+#include "gpucore/operators/fft/settings.h"
 #include "gpucore/operators/istft/synthesis.h"
+#include "gpucore/operators/operator.h"
 
 namespace cudadsp {
 
+// Turns the spectra of ForwardFft back into its blocks.
 class InverseFft final : public Operator {
  public:
   InverseFft(Queue& queue, const StreamFormat& input, const FftSettings& settings);

@@ -2,33 +2,33 @@
 
 #include "kernels/common/prefetch.cuh"
 #include "kernels/fft/stockham.cuh"
-#include "kernels/istft/launches.h"
+#include "kernels/istft/fused.h"
 #include "kernels/samples/passes.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::istft {
 
-// One thread's part in turning a frame's spectrum into its windowed samples. The inverse transform
+// One thread's part in turning a slice's spectrum into its windowed samples. The inverse transform
 // is the forward one between two conjugations.
 template <class Fft>
-class FrameTransform {
+class SliceInverse {
  public:
-  CUDADSP_DEVICE FrameTransform(const FusedIstft& job, int channel, int member)
+  CUDADSP_DEVICE SliceInverse(const FusedIstft& job, int channel, int member)
       : job_(job), channel_(channel), member_(member) {
     sincospif(static_cast<float>(-member) / Fft::kPoints, &twiddle_.y, &twiddle_.x);
-    twiddle_ = timesMinusI(twiddle_);
+    twiddle_ = fft::timesMinusI(twiddle_);
   }
 
   // Returns the sum of what a real signal ignores: the imaginary parts at DC and Nyquist.
-  CUDADSP_DEVICE float load(int frame, float2* points) const {
-    if (isReal()) return loadReal(binsOf(frame), points);
-    loadIq(binsOf(frame), points);
+  CUDADSP_DEVICE float load(int slice, float2* points) const {
+    if (isReal()) return loadReal(binsOf(slice), points);
+    loadIq(binsOf(slice), points);
     return 0;
   }
 
   // The sum of what `load` and `run` returned tells whether there is anything to count.
-  CUDADSP_DEVICE void countNonFinite(int frame, float sum) const {
+  CUDADSP_DEVICE void countNonFinite(int slice, float sum) const {
     if (std::isfinite(sum)) return;
-    const SampleRange bins{binsOf(frame), SampleType::F32, true};
+    const SampleRange bins{binsOf(slice), SampleType::F32, true};
     unsigned count = 0;
 #pragma unroll 1
     for (int bin = member_; bin < binCount(); bin += Fft::kTeam) {
@@ -37,15 +37,15 @@ class FrameTransform {
     addToTally(job_.tally->nonFinite, count);
   }
 
-  CUDADSP_DEVICE void prefetch(int frame) const {
+  CUDADSP_DEVICE void prefetch(int slice) const {
     constexpr int kLinePoints = 128 / sizeof(float2);
-    const float2* bins = binsOf(frame);
+    const float2* bins = binsOf(slice);
     for (int bin = member_ * kLinePoints; bin < Fft::kPoints; bin += Fft::kTeam * kLinePoints) {
       prefetchToL2(bins + bin);
     }
   }
 
-  // Leaves the frame's numbers in `row`, in order. Returns a sum over the points.
+  // Leaves the slice's numbers in `row`, in order. Returns a sum over the points.
   CUDADSP_DEVICE float run(float2* points, float2* row) const {
     const auto* twiddles = reinterpret_cast<const float2*>(job_.twiddles);
     const auto* window = reinterpret_cast<const float2*>(job_.window);
@@ -81,8 +81,8 @@ class FrameTransform {
   CUDADSP_DEVICE bool isReal() const { return job_.overlap.parts == 1; }
   CUDADSP_DEVICE int binCount() const { return Fft::kPoints + (isReal() ? 1 : 0); }
 
-  CUDADSP_DEVICE const float2* binsOf(int frame) const {
-    const std::int64_t row = std::int64_t{frame} * job_.overlap.channels + channel_;
+  CUDADSP_DEVICE const float2* binsOf(int slice) const {
+    const std::int64_t row = std::int64_t{slice} * job_.overlap.channels + channel_;
     return reinterpret_cast<const float2*>(job_.spectra) + row * binCount();
   }
 
@@ -91,7 +91,7 @@ class FrameTransform {
     const float2* low = asBase(bins + turn + member_);
     const float2* high = asBase(bins - turn + member_);
     unroll<Fft::kLoaded>([&]<int R> {
-      points[R] = conjugate(__ldg((2 * R < Fft::kLoaded ? low : high) + R * Fft::kTeam));
+      points[R] = fft::conjugate(__ldg((2 * R < Fft::kLoaded ? low : high) + R * Fft::kTeam));
     });
   }
 
@@ -101,14 +101,14 @@ class FrameTransform {
     const float2* falling = asBase(bins + Fft::kPoints - member_);
     float ignored = 0;
     unroll<Fft::kLoaded>([&]<int R> {
-      float2 own = conjugate(__ldg(rising + R * Fft::kTeam));
-      float2 mirror = __ldg(falling - R * Fft::kTeam);
+      points[R] = fft::conjugate(__ldg(rising + R * Fft::kTeam));
+      float2 mirror = fft::conjugate(__ldg(falling - R * Fft::kTeam));
       if (R == 0 && member_ == 0) {
-        ignored = own.y + mirror.y;
-        own.y = mirror.y = 0;
+        ignored = points[R].y - mirror.y;
+        points[R].y = mirror.y = 0;
       }
-      const float2 odd = rotate<R, 2 * Fft::kLoaded>(own - mirror);
-      points[R] = scaleAdd(twiddle_.x, odd, scaleAdd(-twiddle_.y, timesMinusI(odd), own + mirror));
+      fft::splitReal(points[R], mirror, twiddle_,
+                     [](float2 odd) { return fft::rotate<R, 2 * Fft::kLoaded>(odd); });
     });
     return ignored;
   }
@@ -119,4 +119,4 @@ class FrameTransform {
   float2 twiddle_;  // -i W(2 kPoints)^member
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::istft

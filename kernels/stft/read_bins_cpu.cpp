@@ -1,10 +1,10 @@
-#include "gpucore/operators/stft/read_bins.h"
+#include "kernels/stft/launches.h"
 
 #include <limits>
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gpucore/operators/stft/read_bins.cpp"
+#define HWY_TARGET_INCLUDE "kernels/stft/read_bins_cpu.cpp"
 // clang-format off
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
@@ -12,7 +12,7 @@
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
-namespace cudadsp::cpu::HWY_NAMESPACE {
+namespace cudadsp::kernels::stft::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -59,19 +59,19 @@ void readRowsAs(const BinPass pass) {
 }
 
 void readRows(const BinPass& pass) {
-  (pass.type == SampleType::F64 ? readRowsAs<double> : readRowsAs<float>)(pass);
+  (pass.precision == Precision::Double ? readRowsAs<double> : readRowsAs<float>)(pass);
 }
 
 }  // namespace
-}  // namespace cudadsp::cpu::HWY_NAMESPACE
+}  // namespace cudadsp::kernels::stft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::stft {
 
 HWY_EXPORT(readRows);
 
-void readBins(const BinPass& pass) { HWY_DYNAMIC_DISPATCH(readRows)(pass); }
+void readBinsOnCpu(const BinPass& pass) { HWY_DYNAMIC_DISPATCH(readRows)(pass); }
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::stft
 #endif

@@ -1,17 +1,19 @@
-#include "gpucore/operators/fft/lane_dft.h"
+#include "kernels/fft/lane_dft.h"
 
 #include <algorithm>
 #include <numbers>
 #include <utility>
 
+#include "kernels/fft/real_split.h"
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gpucore/operators/fft/lane_dft.cpp"
+#define HWY_TARGET_INCLUDE "kernels/fft/lane_dft.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cudadsp::cpu::HWY_NAMESPACE {
+namespace cudadsp::kernels::fft::HWY_NAMESPACE {
 namespace {
 
 // The compiler's own vectors, because Highway's cannot be members on every processor.
@@ -30,7 +32,6 @@ struct Point {
   HWY_INLINE Point operator*(std::complex<Real> w) const {
     return {x * w.real() - y * w.imag(), x * w.imag() + y * w.real()};
   }
-  [[nodiscard]] HWY_INLINE Point conjugate() const { return {x, -y}; }
   [[nodiscard]] HWY_INLINE Point timesMinusI() const { return {y, -x}; }
 };
 
@@ -87,11 +88,11 @@ void splitOrMerge(const LaneDft& plan, bool merge, Point<Real>* z) {
   if (!merge) z[plan.points] = z[0];
   for (int k = 0; 2 * k <= plan.points; ++k) {
     const std::complex<Real> w(merge ? -std::conj(plan.roots[k]) : plan.roots[k]);
-    const Point<Real> mirror = z[plan.points - k].conjugate();
-    const Point<Real> even = (z[k] + mirror) * scale;
-    const Point<Real> odd = (z[k] - mirror).timesMinusI() * (w * scale);
-    z[k] = even + odd;
-    z[plan.points - k] = (even - odd).conjugate();
+    Point<Real> own = z[k] * scale;
+    Point<Real> mirror = z[plan.points - k] * scale;
+    splitReal(own, mirror, Cartesian<Real>{w.imag(), -w.real()});
+    z[k] = own;
+    z[plan.points - k] = mirror;
   }
 }
 
@@ -146,16 +147,16 @@ void transformRowsAs(const LaneDft& plan, const void* input, void* output, std::
 
 void transformRows(const LaneDft& plan, const void* input, void* output, std::int64_t rows,
                    LanePoint* scratch) {
-  const bool wide = plan.spec.type == SampleType::F64;
+  const bool wide = plan.spec.precision == Precision::Double;
   (wide ? transformRowsAs<double> : transformRowsAs<float>)(plan, input, output, rows, scratch);
 }
 
 }  // namespace
-}  // namespace cudadsp::cpu::HWY_NAMESPACE
+}  // namespace cudadsp::kernels::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::fft {
 namespace {
 
 constexpr int kMostPoints = 8192;
@@ -189,5 +190,5 @@ void LaneDft::run(const void* input, void* output, std::int64_t rows, LanePoint*
   HWY_DYNAMIC_DISPATCH(transformRows)(*this, input, output, rows, scratch);
 }
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::fft
 #endif

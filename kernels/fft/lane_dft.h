@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "gpucore/operators/fft/row_fft.h"
+#include "kernels/fft/row_spec.h"
 
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::fft {
 
 // Room for one complex point of as many rows as a vector holds.
 struct alignas(64) LanePoint {
@@ -32,4 +32,4 @@ struct LaneDft {
   std::vector<std::complex<double>> roots;  // exp(-pi i k / points), once round the circle
 };
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::fft

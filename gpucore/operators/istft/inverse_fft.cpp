@@ -1,4 +1,4 @@
-#include "gpucore/operators/fft/inverse_fft.h"
+#include "gpucore/operators/istft/inverse_fft.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,6 +19,7 @@ std::string sizeSetting(const BlockShape& block) {
 }
 
 BlockShape originalBlock(const StreamFormat& input, const FftSettings& settings) {
+  settings.validate();
   if (input.kind != StreamKind::Spectrum) {
     throw SettingError("inverse=true: the input must be a complex spectrum, not a signal");
   }
@@ -91,7 +92,7 @@ InverseFft::InverseFft(Queue& queue, const StreamFormat& input, const FftSetting
   SpectrumFormat& spectrum = chosen.spectrum;
   spectrum.norm = settings.norm.value_or(spectrum.norm);
   spectrum.shift = settings.shift.value_or(spectrum.shift);
-  // Plain blocks are the frames of an inverse STFT that do not overlap, and its kernel spares the
+  // Plain blocks are the slices of an inverse STFT that do not overlap, and its kernel spares the
   // pass that cuFFT needs for scaling.
   if (block_.lengths() == std::vector{spectrum.fftSize} && readsEveryBin()) {
     fused_ = makeFusedSynthesis(queue, {.input = chosen, .onesided = onesided_});
@@ -119,13 +120,13 @@ void InverseFft::setSignalLength(std::int64_t samples) {
 
 void InverseFft::onProcess(const Input& input, const Output& output) {
   if (fused_) {
-    fused_->run(input.data, {.frames = input.frames,
+    fused_->run(input.data, {.slices = input.frames,
                              .size = block_.samples(),
                              .hop = block_.samples(),
                              .channels = inputFormat().channels,
                              .parts = outputFormat().isComplex() ? 2 : 1,
-                             .output = output.data,
-                             .outputSamples = output.frames});
+                             .output = viewOf(output.data, input.type, outputFormat()),
+                             .outputFrames = output.frames});
     return;
   }
   if (!readsEveryBin()) {

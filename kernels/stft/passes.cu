@@ -1,23 +1,15 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/common/launch.cuh"
-#include "kernels/stft/pass_kernels.h"
+#include "kernels/common/for_each.cuh"
+#include "kernels/stft/launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::stft {
 namespace {
 
 constexpr unsigned kAverageThreads = 512;
 constexpr unsigned kMostParts = 16;
 constexpr std::int64_t kFramesPerPart = 16;
-
-template <class Real>
-__global__ void binKernel(const BinPass pass) {
-  forEachItem(pass.rows * pass.columns, [&](std::int64_t item) {
-    const auto index = static_cast<unsigned>(item);
-    pass.read<Real>(index / pass.columns, static_cast<int>(index % pass.columns));
-  });
-}
 
 // Threads go along the output in x. Those in y share a long group's frames.
 template <class Real>
@@ -34,18 +26,7 @@ __global__ void averageKernel(const AveragePass pass) {
   pass.finish<Real>(group, column, result);
 }
 
-template <class Real>
-__global__ void levelKernel(const LevelPass pass) {
-  forEachItem(pass.columns, [&](std::int64_t column) { pass.add<Real>(column); });
-}
-
 }  // namespace
-
-cudaError_t launchBinPass(const Stream& stream, const BinPass& pass) {
-  const Grid grid = gridForItems(pass.rows * pass.columns, stream);
-  return visitFloat(
-      pass.type, [&](auto real) { return launch(binKernel<decltype(real)>, grid, stream, pass); });
-}
 
 cudaError_t launchAveragePass(const Stream& stream, const AveragePass& pass) {
   const std::int64_t frames = std::min<std::int64_t>(pass.frames, pass.groupFrames);
@@ -54,16 +35,14 @@ cudaError_t launchAveragePass(const Stream& stream, const AveragePass& pass) {
   const unsigned across = kAverageThreads / parts;
   const Grid grid{static_cast<unsigned>((pass.groups() * pass.columns + across - 1) / across),
                   dim3(across, parts), kAverageThreads * sizeof(double)};
-  return visitFloat(pass.type, [&](auto real) {
+  return visitReal(pass.precision, [&](auto real) {
     return launch(averageKernel<decltype(real)>, grid, stream, pass);
   });
 }
 
-cudaError_t launchLevelPass(const Stream& stream, const LevelPass& pass) {
-  const Grid grid = gridForItems(pass.columns, stream);
-  return visitFloat(pass.type, [&](auto real) {
-    return launch(levelKernel<decltype(real)>, grid, stream, pass);
-  });
-}
+}  // namespace cudadsp::kernels::stft
 
-}  // namespace cudadsp::kernels
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::stft::ReadBins<float>);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::stft::ReadBins<double>);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::stft::AddLevels<float>);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::stft::AddLevels<double>);

@@ -1,15 +1,18 @@
-#include "gpucore/operators/stft/frame_transform.h"
+#include "gpucore/operators/stft/slice_transform.h"
 
 #include <algorithm>
 
 #include "gpucore/operators/fft/row_fft.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each.h"
+#include "kernels/stft/launches.h"
 
 namespace cudadsp {
 namespace {
 
-void assignAs(SampleType type, const std::vector<double>& values, DeviceMemory& memory) {
-  if (type == SampleType::F64) {
+using kernels::stft::BandRange;
+
+void assignAs(Precision precision, const std::vector<double>& values, DeviceMemory& memory) {
+  if (precision == Precision::Double) {
     memory.assign(values);
   } else {
     memory.assign(std::vector<float>(values.begin(), values.end()));
@@ -17,14 +20,14 @@ void assignAs(SampleType type, const std::vector<double>& values, DeviceMemory& 
 }
 
 // Gathers, transforms and reads out a few rows at a time.
-class TransformInPasses final : public FrameTransform {
+class TransformInPasses final : public SliceTransform {
  public:
-  TransformInPasses(Queue& queue, const FrameTransformSpec& spec)
+  TransformInPasses(Queue& queue, const SliceTransformSpec& spec)
       : queue_(queue),
-        fft_(makeRowFft(
-            queue, {spec.iq ? FftKind::Forward : FftKind::RealForward, spec.type, spec.size()})),
-        complexBytes_(std::int64_t{2} * sampleBytes(spec.type)),
-        frameRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
+        fft_(makeRowFft(queue, {spec.iq ? FftKind::Forward : FftKind::RealForward, spec.precision,
+                                spec.size()})),
+        complexBytes_(std::int64_t{2} * realBytes(spec.precision)),
+        sliceRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
         outputRowBytes_(spec.rowBytes()),
         rowsAtOnce_(scratchItems(queue, std::max(spec.bins(), spec.columns()) * complexBytes_)),
         window_(queue),
@@ -32,23 +35,23 @@ class TransformInPasses final : public FrameTransform {
         weights_(queue),
         windowed_(queue),
         spectra_(queue),
-        pass_{.type = spec.type,
+        pass_{.precision = spec.precision,
               .bins = spec.bins(),
               .columns = spec.columns(),
               .firstBin = spec.shift ? (spec.bins() + 1) / 2 : 0,
               .nyquistBin = spec.nyquistBin(),
               .edgeGain = spec.edgeGain,
               .readout = spec.readout} {
-    assignAs(spec.type, spec.window, window_);
+    assignAs(spec.precision, spec.window, window_);
     if (!spec.bands.empty()) assignBands(spec.bands);
   }
 
   void run(const FramerStep& step, void* output) override {
-    const std::int64_t rows = step.frames.rows();
+    const std::int64_t rows = step.slices.rows();
     for (std::int64_t first = 0; first < rows; first += rowsAtOnce_) {
       const std::int64_t count = std::min(rowsAtOnce_, rows - first);
-      windowed_.reserve(count * frameRowBytes_);
-      gatherRows(queue_, {step.frames, first, count, window_.data(), windowed_.data()});
+      windowed_.reserve(count * sliceRowBytes_);
+      gatherRows(queue_, {step.slices, first, count, window_.data(), windowed_.data()});
       transformGathered(count, static_cast<std::byte*>(output) + first * outputRowBytes_);
     }
     carrySamples(queue_, step.carry);
@@ -66,7 +69,7 @@ class TransformInPasses final : public FrameTransform {
       ranges.push_back({band.firstBin, static_cast<int>(weights.size()) - first, first});
     }
     bands_.assign(ranges);
-    assignAs(pass_.type, weights, weights_);
+    assignAs(pass_.precision, weights, weights_);
     pass_.bands = bands_.as<BandRange>();
     pass_.weights = weights_.data();
   }
@@ -83,13 +86,16 @@ class TransformInPasses final : public FrameTransform {
     pass_.spectra = spectra_.data();
     pass_.output = output;
     pass_.rows = rows;
-    runPass(queue_, pass_);
+    if (queue_.device().backend() == Backend::Cpu) return readBinsOnCpu(pass_);
+    visitReal(pass_.precision, [&]<class Real>(Real) {
+      forEach(queue_, rows * pass_.columns, kernels::stft::ReadBins<Real>{pass_});
+    });
   }
 
   Queue& queue_;
   std::unique_ptr<RowFft> fft_;
   std::int64_t complexBytes_;
-  std::int64_t frameRowBytes_;
+  std::int64_t sliceRowBytes_;
   std::int64_t outputRowBytes_;
   std::int64_t rowsAtOnce_;
   DeviceMemory window_;
@@ -97,13 +103,17 @@ class TransformInPasses final : public FrameTransform {
   DeviceMemory weights_;
   DeviceMemory windowed_;
   DeviceMemory spectra_;
-  BinPass pass_;
+  kernels::stft::BinPass pass_;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameTransform> makeFrameTransform(Queue& queue, const FrameTransformSpec& spec) {
-  if (auto fused = CUDADSP_DISPATCH(makeFusedTransform, queue, spec)) return fused;
+std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    if (auto fused = cuda::makeFusedTransform(queue, spec)) return fused;
+  }
+#endif
   return std::make_unique<TransformInPasses>(queue, spec);
 }
 
@@ -112,9 +122,5 @@ std::int64_t scratchItems(const Queue& queue, std::int64_t itemBytes) {
   const std::int64_t bytes = queue.device().backend() == Backend::Cpu ? 128 << 10 : 64 << 20;
   return std::max<std::int64_t>(bytes / itemBytes, 1);
 }
-
-void runPass(Queue& queue, const BinPass& pass) { CUDADSP_DISPATCH(runPass, queue, pass); }
-void runPass(Queue& queue, const AveragePass& pass) { CUDADSP_DISPATCH(runPass, queue, pass); }
-void runPass(Queue& queue, const LevelPass& pass) { CUDADSP_DISPATCH(runPass, queue, pass); }
 
 }  // namespace cudadsp

@@ -2,12 +2,12 @@
 // product for NaN.
 #pragma GCC optimize("no-tree-vectorize", "cx-limited-range")
 
-#include "gpucore/operators/fft/dft.h"
+#include "kernels/fft/dft.h"
 
 #include <algorithm>
 #include <numbers>
 
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::fft {
 namespace {
 
 // KissFFT spends p operations a point on each prime factor p above 5. Past this sum, the two longer
@@ -94,13 +94,14 @@ RowDft::RowDft(const RowFftSpec& spec)
   if (!packed_) return;
   splitTwiddles_.resize(dft_.points() + 1);
   for (std::size_t k = 0; k < splitTwiddles_.size(); ++k) {
-    splitTwiddles_[k] = twiddle(k, spec.size) * Complex{0, -1};
+    const Complex w = twiddle(k, spec.size);
+    splitTwiddles_[k] = {w.imag(), -w.real()};
   }
 }
 
 void RowDft::run(const void* input, void* output, std::int64_t rows, Complex* scratch) const {
   Complex* transformed = scratch + dft_.room();
-  visitFloat(spec_.type, [&]<class Real>(Real) {
+  visitReal(spec_.precision, [&]<class Real>(Real) {
     for (std::int64_t row = 0; row < rows; ++row) {
       load(static_cast<const Real*>(input) + row * spec_.inputNumbers(), scratch);
       dft_.run(scratch, transformed);
@@ -109,9 +110,12 @@ void RowDft::run(const void* input, void* output, std::int64_t rows, Complex* sc
   });
 }
 
-// Turns the packed row's spectrum into twice the real row's. On conjugates it is its own inverse.
+// Twice a bin of the real row, from the packed row's spectrum.
 inline Complex RowDft::split(Complex own, Complex mirror, std::size_t bin) const {
-  return own + std::conj(mirror) + splitTwiddles_[bin] * (own - std::conj(mirror));
+  Cartesian<double> point{own.real(), own.imag()};
+  Cartesian<double> image{mirror.real(), mirror.imag()};
+  splitReal(point, image, splitTwiddles_[bin]);
+  return {point.x, point.y};
 }
 
 // A backward transform is the forward one between two conjugations.
@@ -159,4 +163,4 @@ void RowDft::store(const Complex* points, Real* row) const {
   }
 }
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::fft

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "gpucore/design/mel.h"
+#include "gpucore/operators/framing/framer.h"
+#include "kernels/stft/passes.h"
+
+namespace cudadsp {
+
+using kernels::stft::BinForm;
+using kernels::stft::Readout;
+
+struct SliceTransformSpec {
+  Precision precision = Precision::Single;
+  bool iq = false;
+  int channels = 1;
+  std::vector<double> window;  // as long as the transform, with any scaling in it
+  bool shift = false;          // IQ only
+  double edgeGain = 1;         // on the amplitude at 0 Hz and Nyquist; real only
+  Readout<double> readout;
+  std::vector<MelBand> bands;  // if any, they take the place of the bins
+
+  [[nodiscard]] int size() const { return static_cast<int>(window.size()); }
+  [[nodiscard]] int bins() const { return iq ? size() : size() / 2 + 1; }
+  [[nodiscard]] int columns() const {
+    return bands.empty() ? bins() : static_cast<int>(bands.size());
+  }
+  [[nodiscard]] int nyquistBin() const { return !iq && size() % 2 == 0 ? size() / 2 : -1; }
+  // Of one row of output.
+  [[nodiscard]] std::int64_t rowBytes() const {
+    return std::int64_t{columns()} * realBytes(precision) *
+           (readout.form == BinForm::Complex ? 2 : 1);
+  }
+};
+
+// Windows, transforms and reads out the rows of slices.
+class SliceTransform {
+ public:
+  virtual ~SliceTransform() = default;
+  // Does all of the step's work, and writes a row of output for each row of its slices.
+  virtual void run(const FramerStep& step, void* output) = 0;
+};
+
+// One kernel where there is one for the job, else passes around a RowFft.
+std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec);
+
+// How many items of that size belong in scratch memory at once: one at least.
+std::int64_t scratchItems(const Queue& queue, std::int64_t itemBytes);
+
+// Calls `body` with parts of `step` that have at most `slices` slices, and once if it has none.
+template <class Body>
+void forEachPart(const FramerStep& step, std::int64_t slices, Body body) {
+  FramerStep part = step;
+  std::int64_t first = 0;
+  do {
+    const std::int64_t left = step.slices.count - first;
+    part.slices = step.slices.subset(first, left < slices ? left : slices);
+    body(part, first);
+    part.carry.start = part.carry.signal.end;  // it is done with the first part
+    first += slices;
+  } while (first < step.slices.count);
+}
+
+namespace cuda {
+// Null where there is no kernel for the job.
+std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec);
+}  // namespace cuda
+
+}  // namespace cudadsp
