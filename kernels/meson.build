@@ -17,7 +17,7 @@ kernel_paths = [
   'sos/edges.cu',
   'stft/fused.cu',
   'stft/passes.cu',
-  'waterfall/waterfall.cu',
+  'waterfall/passes.cu',
 ]
 kernel_sources = files(kernel_paths)
 
@@ -25,11 +25,13 @@ cpu_kernel_sources = files(
   'fft/array_passes_cpu.cpp',
   'fft/dft.cpp',
   'fft/lane_dft.cpp',
+  'fir/passes_cpu.cpp',
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',
   'samples/transpose_cpu.cpp',
   'stft/average_cpu.cpp',
   'stft/read_bins_cpu.cpp',
+  'waterfall/passes_cpu.cpp',
 )
 cpu_kernel_dependencies = [
   # Only its C++ template is used, so nothing is linked.

@@ -8,52 +8,52 @@
 #include "kernels/fir/batch.cuh"
 #include "kernels/fir/launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fir {
 namespace {
 
 constexpr int kTapsAtOnce = 12;
 
 // `point` of the rows from `firstRow` on. Rows past the last hold nothing of use.
-template <class Real, int Run>
-CUDADSP_DEVICE void foldRun(const fir::Fold& fold, int channels, int point, std::int64_t firstRow,
-                            fir::Complex<Real> (&sums)[Run]) {
-  using Value = fir::Complex<Real>;
-  const fir::FoldColumn column = fir::foldColumn(fold.tapCount, channels, point);
+template <class Real, int Rows>
+CUDADSP_DEVICE void foldPoint(const Fold& fold, int channels, int point, std::int64_t firstRow,
+                              Complex<Real> (&sums)[Rows]) {
+  using Value = Complex<Real>;
+  const FoldColumn column = foldColumn(fold.tapCount, channels, point);
   const std::int64_t newest = fold.position + firstRow * channels - column.lag;
   const Real* table = static_cast<const Real*>(fold.taps) + point;
-  unroll<Run>([&]<int R> { sums[R] = {}; });
+  unroll<Rows>([&]<int R> { sums[R] = {}; });
 #pragma unroll 1
   for (int left = column.count; left > 0; left -= kTapsAtOnce, table += kTapsAtOnce * channels) {
     const Batch batch{newest - (left - 1) * channels, channels,
-                      std::min(left, +kTapsAtOnce) + Run - 1};
+                      std::min(left, +kTapsAtOnce) + Rows - 1};
     Real taps[kTapsAtOnce];
     unroll<kTapsAtOnce>([&]<int I> { taps[I] = I < left ? __ldg(table + I * channels) : 0; });
-    Value samples[kTapsAtOnce + Run - 1];
+    Value samples[kTapsAtOnce + Rows - 1];
     loadFrames(fold.signal, batch, samples);
     loadEarlierFrames(fold.signal, batch, samples);
     unroll<kTapsAtOnce>([&]<int I> {
-      if (I < left) unroll<Run>([&]<int R> { sums[R] = sums[R] + taps[I] * samples[I + R]; });
+      if (I < left) unroll<Rows>([&]<int R> { sums[R] = sums[R] + taps[I] * samples[I + R]; });
     });
   }
   Value all = sums[0];
-  unroll<Run - 1>([&]<int R> { all = all + sums[R + 1]; });
-  if (!fir::isFinite(all)) {
-    const auto rows = static_cast<int>(std::min<std::int64_t>(fold.rows - firstRow, Run));
+  unroll<Rows - 1>([&]<int R> { all = all + sums[R + 1]; });
+  if (!isFinite(all)) {
+    const auto rows = static_cast<int>(std::min<std::int64_t>(fold.outputs - firstRow, Rows));
     countNonFiniteFrames<Value>(fold.signal, {newest, channels, rows});
   }
 }
 
-template <class Real, int Run>
-__global__ void __launch_bounds__(256, 2) foldRows(const fir::Fold fold) {
-  const int channels = fold.channels;
-  forEachItem((fold.rows + Run - 1) / Run * channels, [&](std::int64_t item) {
-    const std::int64_t firstRow = item / channels * Run;
+template <class Real, int Rows>
+__global__ void __launch_bounds__(256, 2) foldRows(const Fold fold) {
+  const int channels = fold.down;
+  forEachItem((fold.outputs + Rows - 1) / Rows * channels, [&](std::int64_t item) {
+    const std::int64_t firstRow = item / channels * Rows;
     const auto point = static_cast<int>(item % channels);
-    fir::Complex<Real> sums[Run];
-    foldRun(fold, channels, point, firstRow, sums);
-    auto* target = static_cast<fir::Complex<Real>*>(fold.output) + firstRow * channels + point;
-    unroll<Run>([&]<int R> {
-      if (firstRow + R < fold.rows) target[R * channels] = sums[R];
+    Complex<Real> sums[Rows];
+    foldPoint(fold, channels, point, firstRow, sums);
+    auto* target = static_cast<Complex<Real>*>(fold.output) + firstRow * channels + point;
+    unroll<Rows>([&]<int R> {
+      if (firstRow + R < fold.outputs) target[R * channels] = sums[R];
     });
   });
 }
@@ -79,11 +79,11 @@ template <int Index>
 struct BankTile {
   static constexpr BankPolicy kPolicy = kPolicies[Index];
   using Fft = fft::Stockham<false, kPolicy.plan.first, kPolicy.plan.second, kPolicy.plan.third>;
-  static constexpr int kRun = kPolicy.rowsPerThread;
+  static constexpr int kRowsPerThread = kPolicy.rowsPerThread;
   static constexpr int kThreads = kPolicy.threads;
   static constexpr int kBlocks = kPolicy.blocksPerMultiprocessor;
-  static constexpr int kRuns = std::max(kThreads / Fft::kPoints, 1);
-  static constexpr int kRows = kRuns * kRun;
+  static constexpr int kThreadsPerPoint = std::max(kThreads / Fft::kPoints, 1);
+  static constexpr int kRows = kThreadsPerPoint * kRowsPerThread;
   static constexpr int kTeams = kThreads / Fft::kTeam;
   static constexpr int kSharedBytes = kRows * Fft::kPitch * sizeof(float2);
   static_assert(kRows % kTeams == 0);
@@ -112,17 +112,18 @@ CUDADSP_DEVICE void transformRow(float2* row, const float2* twiddles, float2* ta
 
 template <class Tile>
 __global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
-    foldAndTransform(const fir::Fold fold, const float2* twiddles) {
+    foldAndTransform(const Fold fold, const float2* twiddles) {
   using Fft = typename Tile::Fft;
   float2* rows = dynamicShared<float2>();
   const std::int64_t firstRow = std::int64_t{blockIdx.x} * Tile::kRows;
 #pragma unroll 1
-  for (unsigned item = threadIdx.x; item < Tile::kRuns * Fft::kPoints; item += Tile::kThreads) {
-    const int row = item / Fft::kPoints * Tile::kRun;
+  for (unsigned item = threadIdx.x; item < Tile::kThreadsPerPoint * Fft::kPoints;
+       item += Tile::kThreads) {
+    const int row = item / Fft::kPoints * Tile::kRowsPerThread;
     const int point = item % Fft::kPoints;
-    fir::Complex<float> sums[Tile::kRun];
-    foldRun(fold, Fft::kPoints, point, firstRow + row, sums);
-    unroll<Tile::kRun>(
+    Complex<float> sums[Tile::kRowsPerThread];
+    foldPoint(fold, Fft::kPoints, point, firstRow + row, sums);
+    unroll<Tile::kRowsPerThread>(
         [&]<int R> { rows[(row + R) * Fft::kPitch + point] = {sums[R].re, sums[R].im}; });
   }
   __syncthreads();
@@ -130,7 +131,7 @@ __global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
   for (int row = threadIdx.x / Fft::kTeam; row < Tile::kRows; row += Tile::kTeams) {
     float2* target = static_cast<float2*>(fold.output) + (firstRow + row) * Fft::kPoints;
     transformRow<Tile>(rows + row * Fft::kPitch, twiddles,
-                       firstRow + row < fold.rows ? target : nullptr);
+                       firstRow + row < fold.outputs ? target : nullptr);
   }
 }
 
@@ -147,18 +148,19 @@ void chooseTile(const Stream& stream, int channels, Visit visit) {
 
 }  // namespace
 
-cudaError_t launchFold(const Stream& stream, const fir::Fold& fold) {
-  return visitFloat(fold.real, [&]<class Real>(Real) {
-    constexpr int kRun = sizeof(Real) == 4 ? 16 : 4;
-    const Grid grid = gridForItems((fold.rows + kRun - 1) / kRun * fold.channels, stream);
-    return launch(foldRows<Real, kRun>, grid, stream, fold);
+cudaError_t launchFold(const Stream& stream, const Fold& fold) {
+  return visitReal(fold.type.precision, [&]<class Real>(Real) {
+    constexpr int kRowsPerThread = sizeof(Real) == 4 ? 16 : 4;
+    const Grid grid =
+        gridForItems((fold.outputs + kRowsPerThread - 1) / kRowsPerThread * fold.down, stream);
+    return launch(foldRows<Real, kRowsPerThread>, grid, stream, fold);
   });
 }
 
-cudaError_t launchBank(const Stream& stream, const fir::Fold& fold, const float* twiddles) {
+cudaError_t launchBank(const Stream& stream, const Fold& fold, const float* twiddles) {
   cudaError_t result = cudaErrorInvalidValue;
-  chooseTile(stream, fold.channels, [&]<class Tile>(Tile) {
-    const Grid grid{static_cast<unsigned>((fold.rows + Tile::kRows - 1) / Tile::kRows),
+  chooseTile(stream, fold.down, [&]<class Tile>(Tile) {
+    const Grid grid{static_cast<unsigned>((fold.outputs + Tile::kRows - 1) / Tile::kRows),
                     Tile::kThreads, Tile::kSharedBytes};
     result = launch(foldAndTransform<Tile>, grid, stream, fold,
                     reinterpret_cast<const float2*>(twiddles));
@@ -173,4 +175,4 @@ std::vector<float> bankTwiddles(const Stream& stream, int channels) {
   return twiddles;
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fir

@@ -4,11 +4,11 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/fir/signal.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fir {
 
 template <class Real>
-CUDADSP_DEVICE fir::Complex<Real> phasorAt(const fir::Mixer& mixer, std::int64_t frame) {
-  fir::Complex<Real> phasor;
+CUDADSP_DEVICE Complex<Real> phasorAt(const Mixer& mixer, std::int64_t frame) {
+  Complex<Real> phasor;
   if constexpr (std::is_same_v<Real, float>) {
     sincospif(mixer.angleAt<float>(frame), &phasor.im, &phasor.re);
   } else {
@@ -43,18 +43,18 @@ struct Batch {
 
 template <class Real, class Stored>
 CUDADSP_DEVICE auto toValue(Stored sample) {
-  if constexpr (fir::kIsComplex<Stored>) {
-    return fir::Complex<Real>{toReal<Real>(sample.re), toReal<Real>(sample.im)};
+  if constexpr (kIsComplex<Stored>) {
+    return Complex<Real>{toReal<Real>(sample.re), toReal<Real>(sample.im)};
   } else {
     return toReal<Real>(sample);
   }
 }
 
 template <class Stored, class Value, int Size>
-CUDADSP_DEVICE void loadStored(const fir::Signal& signal, const Batch& batch, unsigned mask,
+CUDADSP_DEVICE void loadStored(const Signal& signal, const Batch& batch, unsigned mask,
                                Value (&values)[Size]) {
-  using Sample = std::conditional_t<fir::kIsComplex<Value>, fir::Complex<Stored>, Stored>;
-  const Sample* source = static_cast<const Sample*>(signal.data) + batch.start();
+  using Sample = std::conditional_t<kIsComplex<Value>, Complex<Stored>, Stored>;
+  const Sample* source = signal.as<Sample>() + batch.start();
   Sample samples[Size] = {};
   if (mask == (1U << Size) - 1) {
     unroll<Size>([&]<int I> { samples[I] = source[std::int64_t{I} * batch.stride()]; });
@@ -63,27 +63,28 @@ CUDADSP_DEVICE void loadStored(const fir::Signal& signal, const Batch& batch, un
       if ((mask & 1U << I) != 0) samples[I] = source[std::int64_t{I} * batch.stride()];
     });
   }
-  unroll<Size>([&]<int I> { values[I] = toValue<fir::RealOf<Value>>(samples[I]); });
+  unroll<Size>([&]<int I> { values[I] = toValue<RealOf<Value>>(samples[I]); });
 }
 
 // The frames from 0 on. Past the signal's end only floats read as zero; integers come only from a
 // running stream, where no output depends on what follows.
 template <class Value, int Size>
-CUDADSP_DEVICE void loadFrames(const fir::Signal& signal, const Batch& batch,
-                               Value (&values)[Size]) {
+CUDADSP_DEVICE void loadFrames(const Signal& signal, const Batch& batch, Value (&values)[Size]) {
   const unsigned mask = batch.maskWithin(0, signal.frames);
-  if constexpr (std::is_same_v<fir::RealOf<Value>, float>) {
-    if (signal.type == SampleType::S16)
+  if constexpr (std::is_same_v<RealOf<Value>, float>) {
+    if (signal.samples.type == SampleType::S16)
       return loadStored<std::int16_t>(signal, batch, mask, values);
-    if (signal.type == SampleType::S8) return loadStored<std::int8_t>(signal, batch, mask, values);
-    if (signal.type == SampleType::RtlU8) return loadStored<RtlByte>(signal, batch, mask, values);
+    if (signal.samples.type == SampleType::S8)
+      return loadStored<std::int8_t>(signal, batch, mask, values);
+    if (signal.samples.type == SampleType::RtlU8)
+      return loadStored<RtlByte>(signal, batch, mask, values);
   }
-  loadStored<fir::RealOf<Value>>(signal, batch, mask, values);
+  loadStored<RealOf<Value>>(signal, batch, mask, values);
 }
 
 // Fills in the frames before 0.
 template <class Value, int Size>
-CUDADSP_DEVICE void loadEarlierFrames(const fir::Signal& signal, const Batch& batch,
+CUDADSP_DEVICE void loadEarlierFrames(const Signal& signal, const Batch& batch,
                                       Value (&values)[Size]) {
   if (batch.first >= 0) return;
   const unsigned earlier = batch.maskBefore(0);
@@ -97,15 +98,15 @@ CUDADSP_DEVICE void loadEarlierFrames(const fir::Signal& signal, const Batch& ba
 
 // A non-finite sample makes the next output non-finite, so kernels look only once they see that.
 template <class Value>
-CUDADSP_DEVICE void countNonFiniteFrames(const fir::Signal& signal, const Batch& batch) {
-  if (signal.tally == nullptr || !isFloat(signal.type)) return;
-  const Value* source = static_cast<const Value*>(signal.data) + batch.start();
+CUDADSP_DEVICE void countNonFiniteFrames(const Signal& signal, const Batch& batch) {
+  if (signal.tally == nullptr || !isFloat(signal.samples.type)) return;
+  const Value* source = signal.as<Value>() + batch.start();
   unsigned count = 0;
 #pragma unroll 1
   for (std::int64_t i = 0; i < batch.count; ++i) {
-    if (batch.first + i * batch.step >= 0) count += !fir::isFinite(source[i * batch.stride()]);
+    if (batch.first + i * batch.step >= 0) count += !isFinite(source[i * batch.stride()]);
   }
   addToTally(signal.tally->nonFinite, count);
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fir

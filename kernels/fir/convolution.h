@@ -7,7 +7,7 @@
 
 #include "kernels/fir/polyphase.h"
 
-namespace cudadsp::fir {
+namespace cudadsp::kernels::fir {
 
 // A transform would spread a non-finite sample over whole blocks, so it goes in as zero, and these
 // marks spoil the very outputs that a direct sum would. Marks only rise, and 0 means none.
@@ -36,13 +36,13 @@ struct Convolution {
   unsigned long long* latest;  // [channel]: the highest Marks::last
   void* segments;              // [block][channel][phase][2 blockSize], going in and coming out
   void* products;              // [block][channel][output phase][bin]
-  void* echoes;                // [channel][output phase][bin]: what older blocks add to the last
+  void* pastSums;              // [channel][output phase][bin]: what older blocks add to the last
 
   // This batch of blocks, whose slots do not wrap.
   std::int64_t firstBlock;
   int firstSlot;
   int blocks;
-  bool echoesKnown;
+  bool pastSumsKnown;
   Signal signal;
   std::int64_t origin;  // the signal's first frame, counted from the start of the run
   std::int64_t firstOutput;
@@ -76,7 +76,7 @@ class ConvolutionRow {
   // Copies this block and the one before it. raise(mark, value) is an atomic maximum.
   template <class Raise>
   CUDADSP_HOST_DEVICE void gather(Raise raise) const {
-    const auto* samples = static_cast<const Value*>(c_.signal.data);
+    const auto* samples = c_.signal.as<Value>();
     const std::int64_t start = block_ * c_.span();
     for (int i = first_; i < 2 * c_.blockSize; i += step_) {
       const std::int64_t intoBlock = std::int64_t{i - c_.blockSize} * c_.down + phase_;
@@ -135,17 +135,17 @@ class ConvolutionRow {
 
   template <int Count>
   CUDADSP_HOST_DEVICE void multiplyBins(int bin) const {
-    Bin* echoes =
-        static_cast<Bin*>(c_.echoes) + (std::int64_t{channel_} * c_.up + phase_) * c_.bins;
+    Bin* pastSums =
+        static_cast<Bin*>(c_.pastSums) + (std::int64_t{channel_} * c_.up + phase_) * c_.bins;
     Bin* products = static_cast<Bin*>(c_.products) + row_ * c_.bins;
     Bin sums[Count] = {};
-    if (c_.echoesKnown) {
-      for (int i = 0; i < Count; ++i) sums[i] = echoes[bin + i * step_];
+    if (c_.pastSumsKnown) {
+      for (int i = 0; i < Count; ++i) sums[i] = pastSums[bin + i * step_];
     } else {
       const int reach = block_ < c_.partitions ? static_cast<int>(block_) : c_.partitions - 1;
       for (int age = reach; age > 0; --age) addProducts(age, bin, sums);
       if (inBatch_ == c_.blocks - 1) {
-        for (int i = 0; i < Count; ++i) echoes[bin + i * step_] = sums[i];
+        for (int i = 0; i < Count; ++i) pastSums[bin + i * step_] = sums[i];
       }
     }
     addProducts(0, bin, sums);
@@ -205,4 +205,4 @@ CUDADSP_HOST_DEVICE void convolveRow(const Convolution& convolution, Convolution
   if (pass == ConvolutionPass::Scatter) share.scatter();
 }
 
-}  // namespace cudadsp::fir
+}  // namespace cudadsp::kernels::fir

@@ -1,23 +1,24 @@
 // Converts, tunes, filters and decimates in one kernel. A block makes a tile of one channel's
 // outputs. It sorts the tile's input by phase into rows of shared memory, where each row needs a
 // plain short filter. A thread slides a window of registers along a row, so that one read feeds
-// kRun outputs. Teams of threads take the rows in turn, and their sums are added at the end.
+// kWindow outputs. Teams of threads take the rows in turn, and their sums are added at the end.
 #include <algorithm>
 
 #include "kernels/common/prefetch.cuh"
 #include "kernels/fir/batch.cuh"
 #include "kernels/fir/launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fir {
 namespace {
 
 constexpr int kWarp = 32;
 constexpr int kMostTeams = 5;
 constexpr int kMostRows = 10;
-// Odd, so that the windows of neighbouring threads fall in different banks.
-constexpr int kRun = 9;
-// A thread loads a little over a whole number of runs, because of the overlap between tiles.
-constexpr int kBatchSize = kRun + 1;
+// The outputs of one thread. Odd, so that the windows of neighbouring threads fall in different
+// banks.
+constexpr int kWindow = 9;
+// A thread loads a little over a whole number of windows, because of the overlap between tiles.
+constexpr int kBatchSize = kWindow + 1;
 
 struct Tiling {
   int rows;  // phases in shared memory at a time
@@ -30,30 +31,30 @@ struct Tiling {
   int loadStep;  // along a row, from one of a thread's loads to the next
 
   [[nodiscard]] int threads() const { return teams * teamThreads; }
-  [[nodiscard]] std::size_t sharedBytes(fir::ValueType type) const {
+  [[nodiscard]] std::size_t sharedBytes(ValueType type) const {
     return (rows * pitch + teams * outputs) * type.bytes() +
-           rows * longestPhase * sampleBytes(type.real);
+           rows * longestPhase * realBytes(type.precision);
   }
 };
 
 // How far the mixer turns from one of a thread's loads to the next, and from batch to batch.
 template <class Real>
 struct Rotations {
-  fir::Complex<Real> perLoad;
-  fir::Complex<Real> perBatch;
+  Complex<Real> perLoad;
+  Complex<Real> perBatch;
 };
 
 template <class Real>
-fir::Complex<Real> rotationOver(const fir::Mixer& mixer, std::int64_t frames) {
-  const auto exact = fir::phasorOnHost(fir::Mixer{0, mixer.step}.angleAt<double>(frames));
+Complex<Real> rotationOver(const Mixer& mixer, std::int64_t frames) {
+  const auto exact = phasorOnHost(Mixer{0, mixer.step}.angleAt<double>(frames));
   return {static_cast<Real>(exact.re), static_cast<Real>(exact.im)};
 }
 
 int roundUp(int value, int multiple) { return (value + multiple - 1) / multiple * multiple; }
 
-Tiling makeTiling(const fir::DirectSum& sum, int rows, int teams, int teamThreads) {
-  Tiling tiling{rows, teams, teamThreads, teamThreads * kRun};
-  tiling.longestPhase = fir::tapsInPhase(sum.tapCount, sum.down, 0);
+Tiling makeTiling(const DirectSum& sum, int rows, int teams, int teamThreads) {
+  Tiling tiling{rows, teams, teamThreads, teamThreads * kWindow};
+  tiling.longestPhase = tapsInPhase(sum.tapCount, sum.down, 0);
   tiling.longPhases = (sum.tapCount - 1) % sum.down + 1;
   tiling.loadStep = tiling.threads() / rows;
   const int length =
@@ -71,8 +72,8 @@ int evenShare(int count, int most) {
 }
 
 // The largest that fits any card. One row for one warp always does.
-Tiling chooseTiling(const fir::DirectSum& sum) {
-  const int rowsPerTeam = fir::kLongestFloatSum / fir::tapsInPhase(sum.tapCount, sum.down, 0);
+Tiling chooseTiling(const DirectSum& sum) {
+  const int rowsPerTeam = kLongestFloatSum / tapsInPhase(sum.tapCount, sum.down, 0);
   for (int mostRows = std::min(rowsPerTeam * kMostTeams, kMostRows);; --mostRows) {
     const int rows = evenShare(sum.down, mostRows);
     const int teams = evenShare(rows, kMostTeams);
@@ -85,10 +86,10 @@ Tiling chooseTiling(const fir::DirectSum& sum) {
 
 // Sends for the later batches of a tile while its first is under way.
 template <class Value>
-CUDADSP_DEVICE void prefetchFrames(const fir::Signal& signal, std::int64_t first, int frames) {
+CUDADSP_DEVICE void prefetchFrames(const Signal& signal, std::int64_t first, int frames) {
   constexpr int kLineBytes = 128;
-  if (first < 0 || first + frames > signal.frames || !isFloat(signal.type)) return;
-  const Value* start = static_cast<const Value*>(signal.data) + first;
+  if (first < 0 || first + frames > signal.frames || !isFloat(signal.samples.type)) return;
+  const Value* start = signal.as<Value>() + first;
   constexpr int kLineFrames = kLineBytes / sizeof(Value);
 #pragma unroll 1
   for (int i = threadIdx.x * kLineFrames; i < frames; i += blockDim.x * kLineFrames) {
@@ -98,17 +99,17 @@ CUDADSP_DEVICE void prefetchFrames(const fir::Signal& signal, std::int64_t first
 
 // Fills every loadStep-th of at least `length` places of a row, starting with frame `first`.
 template <class Value>
-CUDADSP_DEVICE void loadRow(const fir::DirectSum& sum, const Tiling& tiling,
-                            const Rotations<fir::RealOf<Value>>& rotations, std::int64_t first,
+CUDADSP_DEVICE void loadRow(const DirectSum& sum, const Tiling& tiling,
+                            const Rotations<RealOf<Value>>& rotations, std::int64_t first,
                             int length, int channel, Value* target) {
-  const fir::Signal& signal = sum.signal;
+  const Signal& signal = sum.signal;
   Batch batch{first, tiling.loadStep * sum.down, kBatchSize, channel, signal.channels};
-  [[maybe_unused]] auto batchPhasor = phasorAt<fir::RealOf<Value>>(signal.mixer, first);
+  [[maybe_unused]] auto batchPhasor = phasorAt<RealOf<Value>>(signal.mixer, first);
 #pragma unroll 1
   for (; length > 0; length -= kBatchSize * tiling.loadStep) {
     Value values[kBatchSize];
     loadFrames(signal, batch, values);
-    if constexpr (fir::kIsComplex<Value>) {
+    if constexpr (kIsComplex<Value>) {
       if (signal.mixer.active()) {
         Value phasor = batchPhasor;
         unroll<kBatchSize>([&]<int I> {
@@ -127,8 +128,7 @@ CUDADSP_DEVICE void loadRow(const fir::DirectSum& sum, const Tiling& tiling,
 
 // Every `step`-th tap of a row from `first` on, oldest sample first.
 template <class Real>
-CUDADSP_DEVICE void loadTaps(const fir::DirectSum& sum, int phase, int first, int step,
-                             Real* target) {
+CUDADSP_DEVICE void loadTaps(const DirectSum& sum, int phase, int first, int step, Real* target) {
 #pragma unroll 1
   for (int i = first; phase + i * sum.down < sum.tapCount; i += step) {
     target[i] = static_cast<const Real*>(sum.taps)[sum.tapCount - 1 - phase - i * sum.down];
@@ -137,26 +137,27 @@ CUDADSP_DEVICE void loadTaps(const fir::DirectSum& sum, int phase, int first, in
 
 // sums[r] += the sum over i of taps[i] samples[r + i]
 template <class Value>
-CUDADSP_DEVICE void filterRow(const Value* samples, const fir::RealOf<Value>* taps, int count,
-                              Value (&sums)[kRun]) {
-  Value window[kRun];
-  unroll<kRun - 1>([&]<int R> { window[R] = samples[R]; });
+CUDADSP_DEVICE void filterRow(const Value* samples, const RealOf<Value>* taps, int count,
+                              Value (&sums)[kWindow]) {
+  Value window[kWindow];
+  unroll<kWindow - 1>([&]<int R> { window[R] = samples[R]; });
   const auto step = [&]<int I> {
-    window[(I + kRun - 1) % kRun] = samples[I + kRun - 1];
+    window[(I + kWindow - 1) % kWindow] = samples[I + kWindow - 1];
     const auto tap = taps[I];
-    unroll<kRun>([&]<int R> { sums[R] = sums[R] + tap * window[(I + R) % kRun]; });
+    unroll<kWindow>([&]<int R> { sums[R] = sums[R] + tap * window[(I + R) % kWindow]; });
     return true;
   };
 #pragma unroll 1
-  for (; count >= kRun; count -= kRun, samples += kRun, taps += kRun) unroll<kRun>(step);
+  for (; count >= kWindow; count -= kWindow, samples += kWindow, taps += kWindow)
+    unroll<kWindow>(step);
   // Padding the taps with zeros would cost time, and spread a non-finite sample too far.
   [&]<int... I>(std::integer_sequence<int, I...>) {
     static_cast<void>(((I < count && step.template operator()<I>()) && ...));
-  }(std::make_integer_sequence<int, kRun - 1>{});
+  }(std::make_integer_sequence<int, kWindow - 1>{});
 }
 
 template <class Value>
-CUDADSP_DEVICE void storeTile(const fir::DirectSum& sum, const Tiling& tiling, std::int64_t first,
+CUDADSP_DEVICE void storeTile(const DirectSum& sum, const Tiling& tiling, std::int64_t first,
                               int outputs, int channel, const Value* teamSums) {
   const int channels = sum.signal.channels;
 #pragma unroll 1
@@ -166,7 +167,7 @@ CUDADSP_DEVICE void storeTile(const fir::DirectSum& sum, const Tiling& tiling, s
       if (Team + 1 < tiling.teams) total = total + teamSums[(Team + 1) * tiling.outputs + i];
     });
     static_cast<Value*>(sum.output)[(first + i) * channels + channel] = total;
-    if (!fir::isFinite(total)) {
+    if (!isFinite(total)) {
       const std::int64_t newest = sum.position + (first + i) * sum.down;
       const int unseen = first + i == 0 ? static_cast<int>(newest) + 1 : sum.down;
       countNonFiniteFrames<Value>(sum.signal, {newest + 1 - unseen, 1, unseen, channel, channels});
@@ -176,9 +177,8 @@ CUDADSP_DEVICE void storeTile(const fir::DirectSum& sum, const Tiling& tiling, s
 
 template <class Value>
 __global__ void __launch_bounds__(kMostTeams* kWarp, sizeof(Value) > 8 ? 3 : 5)
-    decimate(const fir::DirectSum sum, const Tiling tiling,
-             const Rotations<fir::RealOf<Value>> rotations) {
-  using Real = fir::RealOf<Value>;
+    decimate(const DirectSum sum, const Tiling tiling, const Rotations<RealOf<Value>> rotations) {
+  using Real = RealOf<Value>;
   Value* samples = dynamicShared<Value>();
   Value* teamSums = samples + tiling.rows * tiling.pitch;
   Real* taps = reinterpret_cast<Real*>(teamSums + tiling.teams * tiling.outputs);
@@ -189,7 +189,7 @@ __global__ void __launch_bounds__(kMostTeams* kWarp, sizeof(Value) > 8 ? 3 : 5)
       static_cast<int>(std::min<std::int64_t>(sum.outputs - first, tiling.outputs));
   const std::int64_t oldest = sum.position + first * sum.down - (sum.tapCount - 1);
   const int team = threadIdx.x / tiling.teamThreads;
-  const int own = threadIdx.x % tiling.teamThreads * kRun;
+  const int own = threadIdx.x % tiling.teamThreads * kWindow;
   const int loadedRow = threadIdx.x % tiling.rows;
   const int place = threadIdx.x / tiling.rows;
 
@@ -206,22 +206,22 @@ __global__ void __launch_bounds__(kMostTeams* kWarp, sizeof(Value) > 8 ? 3 : 5)
               samples + loadedRow * tiling.pitch + place);
     }
     __syncthreads();
-    Value sums[kRun] = {};
+    Value sums[kWindow] = {};
     for (int row = team; row < rows && own < outputs; row += tiling.teams) {
       filterRow(samples + row * tiling.pitch + own, taps + row * tiling.longestPhase,
                 tiling.longestPhase - (phase + row >= tiling.longPhases), sums);
     }
-    Value* kept = teamSums + threadIdx.x * kRun;
-    if (phase > 0) unroll<kRun>([&]<int R> { sums[R] = sums[R] + kept[R]; });
-    unroll<kRun>([&]<int R> { kept[R] = sums[R]; });
+    Value* kept = teamSums + threadIdx.x * kWindow;
+    if (phase > 0) unroll<kWindow>([&]<int R> { sums[R] = sums[R] + kept[R]; });
+    unroll<kWindow>([&]<int R> { kept[R] = sums[R]; });
     __syncthreads();
   }
   storeTile(sum, tiling, first, outputs, channel, teamSums);
 }
 
 template <class Value>
-cudaError_t launchTiles(const Stream& stream, const fir::DirectSum& sum, const Tiling& tiling) {
-  using Real = fir::RealOf<Value>;
+cudaError_t launchTiles(const Stream& stream, const DirectSum& sum, const Tiling& tiling) {
+  using Real = RealOf<Value>;
   const std::int64_t tiles = (sum.outputs + tiling.outputs - 1) / tiling.outputs;
   const Grid grid{static_cast<unsigned>(tiles * sum.signal.channels),
                   static_cast<unsigned>(tiling.threads()), tiling.sharedBytes(sum.type)};
@@ -233,10 +233,10 @@ cudaError_t launchTiles(const Stream& stream, const fir::DirectSum& sum, const T
 
 }  // namespace
 
-cudaError_t launchDecimator(const Stream& stream, const fir::DirectSum& sum) {
-  return fir::visitValue(sum.type, [&]<class Value>(Value) {
+cudaError_t launchDecimator(const Stream& stream, const DirectSum& sum) {
+  return visitValue(sum.type, [&]<class Value>(Value) {
     return launchTiles<Value>(stream, sum, chooseTiling(sum));
   });
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fir

@@ -4,23 +4,23 @@
 #include "kernels/fir/batch.cuh"
 #include "kernels/fir/launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::fir {
 namespace {
 
 constexpr int kBinsAtOnce = 2;
 
 template <class Value>
-__global__ void takeIn(const fir::Intake intake) {
-  const fir::Signal& signal = intake.signal;
+__global__ void takeIn(const Intake intake) {
+  const Signal& signal = intake.signal;
   const std::int64_t skipped = intake.first * signal.channels;
   unsigned nonFinite = 0;
   forEachItem(signal.frames * signal.channels - skipped, [&](std::int64_t item) {
     const std::int64_t index = skipped + item;
-    Value value = fir::loadValue<Value>(signal, index);
-    nonFinite += index >= intake.firstCounted * signal.channels && !fir::isFinite(value);
-    if constexpr (fir::kIsComplex<Value>) {
+    Value value = loadValue<Value>(signal, index);
+    nonFinite += index >= intake.firstCounted * signal.channels && !isFinite(value);
+    if constexpr (kIsComplex<Value>) {
       if (signal.mixer.active()) {
-        value = value * phasorAt<fir::RealOf<Value>>(signal.mixer, index / signal.channels);
+        value = value * phasorAt<RealOf<Value>>(signal.mixer, index / signal.channels);
       }
     }
     static_cast<Value*>(intake.target)[item] = value;
@@ -29,23 +29,22 @@ __global__ void takeIn(const fir::Intake intake) {
 }
 
 template <class Value>
-__global__ void sumDirectly(const fir::DirectSum sum) {
+__global__ void sumDirectly(const DirectSum sum) {
   const int channels = sum.signal.channels;
   forEachItem(sum.outputs * channels, [&](std::int64_t item) {
     const std::int64_t position = sum.position + item / channels * sum.down;
     const std::int64_t newest = position / sum.up;
     const int phase = static_cast<int>(position % sum.up);
-    const auto* taps = static_cast<const fir::RealOf<Value>*>(sum.taps) + phase;
-    const Value* samples =
-        static_cast<const Value*>(sum.signal.data) + newest * channels + item % channels;
+    const auto* taps = static_cast<const RealOf<Value>*>(sum.taps) + phase;
+    const Value* samples = sum.signal.as<Value>() + newest * channels + item % channels;
     const auto end = static_cast<int>(
-        std::min<std::int64_t>(fir::tapsInPhase(sum.tapCount, sum.up, phase), newest + 1));
+        std::min<std::int64_t>(tapsInPhase(sum.tapCount, sum.up, phase), newest + 1));
     int age = static_cast<int>(std::max<std::int64_t>(newest + 1 - sum.signal.frames, 0));
     Value total{};
     while (age < end) {
       Value partial{};
 #pragma unroll 4
-      for (const int stop = std::min(age + fir::kLongestFloatSum, end); age < stop; ++age) {
+      for (const int stop = std::min(age + kLongestFloatSum, end); age < stop; ++age) {
         partial = partial + taps[age * sum.up] * samples[-std::int64_t{age} * channels];
       }
       total = total + partial;
@@ -55,35 +54,35 @@ __global__ void sumDirectly(const fir::DirectSum sum) {
 }
 
 template <class Value>
-__global__ void convolve(const fir::Convolution convolution, const fir::ConvolutionPass pass) {
-  fir::convolveRow<Value, kBinsAtOnce>(
+__global__ void convolve(const Convolution convolution, const ConvolutionPass pass) {
+  convolveRow<Value, kBinsAtOnce>(
       convolution, pass, blockIdx.x, blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x,
       [](unsigned long long& mark, unsigned long long value) { atomicMax(&mark, value); });
 }
 
 }  // namespace
 
-cudaError_t launchIntake(const Stream& stream, const fir::Intake& intake) {
+cudaError_t launchIntake(const Stream& stream, const Intake& intake) {
   const std::int64_t items = (intake.signal.frames - intake.first) * intake.signal.channels;
-  return fir::visitValue(intake.type, [&]<class Value>(Value) {
+  return visitValue(intake.type, [&]<class Value>(Value) {
     return launch(takeIn<Value>, gridForItems(items, stream), stream, intake);
   });
 }
 
-cudaError_t launchDirectSum(const Stream& stream, const fir::DirectSum& sum) {
+cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum) {
   const Grid grid = gridForItems(sum.outputs * sum.signal.channels, stream);
-  return fir::visitValue(
+  return visitValue(
       sum.type, [&]<class Value>(Value) { return launch(sumDirectly<Value>, grid, stream, sum); });
 }
 
-cudaError_t launchConvolutionPass(const Stream& stream, const fir::Convolution& convolution,
-                                  fir::ConvolutionPass pass) {
+cudaError_t launchConvolutionPass(const Stream& stream, const Convolution& convolution,
+                                  ConvolutionPass pass) {
   constexpr int kThreads = 128;
   const int shares = std::max(convolution.blockSize / (kThreads * kBinsAtOnce), 1);
   const Grid grid{dim3(convolution.rows(pass), shares), kThreads};
-  return fir::visitValue(convolution.type, [&]<class Value>(Value) {
+  return visitValue(convolution.type, [&]<class Value>(Value) {
     return launch(convolve<Value>, grid, stream, convolution, pass);
   });
 }
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::fir

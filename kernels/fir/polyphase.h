@@ -5,7 +5,7 @@
 
 #include "kernels/fir/signal.h"
 
-namespace cudadsp::fir {
+namespace cudadsp::kernels::fir {
 
 // Adding equal terms, as a moving average of a constant does, rounds the same way each time: in
 // float by up to 2e-8 of the sum for each term. So no chain of additions is much longer than this.
@@ -19,8 +19,8 @@ CUDADSP_HOST_DEVICE int tapsInPhase(int tapCount, int period, int phase) {
 // Output m is the sum over n of signal[n] taps[position + m down - n up].
 struct DirectSum {
   Signal signal;
-  ValueType type;
   const void* taps;
+  ValueType type;
   int tapCount;
   int up;
   int down;
@@ -28,19 +28,12 @@ struct DirectSum {
   std::int64_t outputs;
   void* output;
 };
+static_assert(sizeof(DirectSum) <= 128, "nvcc makes longer code for a larger parameter");
 
-// Point p of row m is the sum of signal[n] taps[position + m channels - n] over those n that lie p
-// after a multiple of `channels` from `position`. A row's DFT is one frame of all the channels.
-struct Fold {
-  Signal signal;
-  SampleType real;
-  const void* taps;  // [i][p]: the tap for the ith oldest sample of point p
-  int tapCount;
-  int channels;
-  std::int64_t position;
-  std::int64_t rows;
-  void* output;
-};
+// A complex sum with `up` of 1, whose outputs are rows of `down` points. Point p adds only the
+// terms whose n lies p after a multiple of `down` from `position`, so a row's DFT is one frame of
+// `down` channels. The taps lie as [i][p]: the tap for the ith oldest sample of point p.
+using Fold = DirectSum;
 
 // Which samples make a point: `count` of them, `channels` apart, ending `lag` before the position.
 struct FoldColumn {
@@ -53,4 +46,4 @@ CUDADSP_HOST_DEVICE FoldColumn foldColumn(int tapCount, int channels, int point)
   return {lag, tapsInPhase(tapCount, channels, lag)};
 }
 
-}  // namespace cudadsp::fir
+}  // namespace cudadsp::kernels::fir

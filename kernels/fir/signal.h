@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/common/sample.h"
+#include "kernels/common/sample_view.h"
 
-namespace cudadsp::fir {
+namespace cudadsp::kernels::fir {
 
+// Unlike a NumberPair it moves in one piece, and so cannot lie just anywhere in a caller's memory.
 template <class Number>
 struct alignas(2 * sizeof(Number)) Complex {
   Number re;
@@ -54,16 +55,17 @@ CUDADSP_HOST_DEVICE bool isFinite(Value value) {
 
 // The values that a filter computes with.
 struct ValueType {
-  SampleType real = SampleType::F32;  // or F64
+  Precision precision = Precision::Single;
   bool complex = false;
 
   [[nodiscard]] constexpr int numbers() const { return complex ? 2 : 1; }
-  [[nodiscard]] constexpr int bytes() const { return numbers() * sampleBytes(real); }
+  [[nodiscard]] constexpr int bytes() const { return numbers() * realBytes(precision); }
+  [[nodiscard]] constexpr SampleType stored() const { return floatType(precision); }
 };
 
 template <class Visit>
 auto visitValue(ValueType type, Visit visit) {
-  return visitFloat(type.real, [&]<class Real>(Real) {
+  return visitReal(type.precision, [&]<class Real>(Real) {
     return type.complex ? visit(Complex<Real>{}) : visit(Real{});
   });
 }
@@ -88,28 +90,32 @@ inline Complex<double> phasorOnHost(double angle) {
   return {std::cos(M_PI * angle), std::sin(M_PI * angle)};
 }
 
-// Interleaved frames. Before them come `earlierFrames` that are already values, and tuned;
+// Dense frames. Before them come `earlierFrames` that are already values, and tuned;
 // everything further out is zero.
 struct Signal {
-  const void* data = nullptr;
-  SampleType type = SampleType::F32;
-  std::int64_t frames = 0;
+  [[no_unique_address]] SampleView samples;
   int channels = 1;
+  std::int64_t frames = 0;
   Mixer mixer;
-  Tally* tally = nullptr;  // set if the non-finite samples in `data` have yet to be counted
+  Tally* tally = nullptr;  // set if the non-finite samples have yet to be counted
   const void* earlierEnd = nullptr;
   std::int64_t earlierFrames = 0;
+
+  template <class Sample>
+  [[nodiscard]] CUDADSP_HOST_DEVICE const Sample* as() const {
+    return reinterpret_cast<const Sample*>(samples.data);
+  }
 };
 
-// One sample of `data`, not yet tuned, for paths that are not hot.
+// One sample, not yet tuned, for paths that are not hot.
 template <class Value>
 CUDADSP_HOST_DEVICE Value loadValue(const Signal& signal, std::int64_t index) {
   using Real = RealOf<Value>;
   if constexpr (kIsComplex<Value>) {
-    return {loadSample<Real>(signal.data, 2 * index, signal.type),
-            loadSample<Real>(signal.data, 2 * index + 1, signal.type)};
+    return {loadSample<Real>(signal.samples.data, 2 * index, signal.samples.type),
+            loadSample<Real>(signal.samples.data, 2 * index + 1, signal.samples.type)};
   } else {
-    return loadSample<Real>(signal.data, index, signal.type);
+    return loadSample<Real>(signal.samples.data, index, signal.samples.type);
   }
 }
 
@@ -122,4 +128,4 @@ struct Intake {
   void* target;
 };
 
-}  // namespace cudadsp::fir
+}  // namespace cudadsp::kernels::fir

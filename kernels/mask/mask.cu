@@ -1,24 +1,9 @@
-#include "kernels/common/launch.cuh"
-#include "kernels/mask/launches.h"
+#include "kernels/mask/mask.h"
 
-namespace cudadsp::kernels {
-namespace {
+#include "kernels/common/for_each.cuh"
+#include "kernels/common/in_rows.h"
 
-template <class Real>
-__global__ void mask(const Masking masking, Tally* tally) {
-  unsigned long long count = 0;
-  forEachItem(masking.bins, [&](std::int64_t bin) {
-    count += masking.apply<Real>(bin, bin % masking.gainCount);
-  });
-  addToTally(tally->nonFinite, count);
-}
+using namespace cudadsp::kernels;
 
-}  // namespace
-
-cudaError_t launchMasking(const Stream& stream, const Masking& masking, Tally* tally) {
-  return visitFloat(masking.type, [&]<class Real>(Real) {
-    return launch(mask<Real>, gridForItems(masking.bins, stream), stream, masking, tally);
-  });
-}
-
-}  // namespace cudadsp::kernels
+CUDADSP_COMPILE_FOR_EACH(InRows<mask::Masking<float>, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<mask::Masking<double>, std::int64_t>);

@@ -5,26 +5,24 @@
 
 #include "kernels/common/sample.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::mask {
 
+// Takes the bins in rows, each with one bin for each gain.
+template <class Real>
 struct Masking {
-  const void* input;
-  void* output;
-  SampleType type;  // of the gains too
-  std::int64_t bins;
-  const void* gains;  // repeated until all bins have one
-  std::int64_t gainCount;
+  static constexpr const char* kAction = "mask a spectrum";
 
-  // Returns whether the bin was not finite.
-  template <class Real>
-  [[nodiscard]] CUDADSP_HOST_DEVICE bool apply(std::int64_t bin, std::int64_t gainIndex) const {
-    const Real gain = static_cast<const Real*>(gains)[gainIndex];
-    const Real x = static_cast<const Real*>(input)[2 * bin];
-    const Real y = static_cast<const Real*>(input)[2 * bin + 1];
-    static_cast<Real*>(output)[2 * bin] = x * gain;
-    static_cast<Real*>(output)[2 * bin + 1] = y * gain;
-    return !std::isfinite(x) || !std::isfinite(y);
+  const NumberPair<Real>* input;
+  const Real* gains;
+  NumberPair<Real>* output;
+
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t bin, std::int64_t /*row*/, std::int64_t column,
+                                      Tally& tally) const {
+    const Real gain = gains[column];
+    const auto [x, y] = input[bin];
+    output[bin] = {x * gain, y * gain};
+    tally.nonFinite += !std::isfinite(x) || !std::isfinite(y);
   }
 };
 
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::mask

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "kernels/common/sample.h"
+#include "kernels/common/sample_view.h"
 
-namespace cudadsp::waterfall {
+namespace cudadsp::kernels::waterfall {
 
 // Decibels as a whole number, so that a peak is an atomic maximum and cleared memory is silence.
 using Level = unsigned;
@@ -53,11 +53,8 @@ struct RowClock {
 
 // Raises rows of the grid to the peaks of one channel's frames.
 struct PeakSearch {
-  const void* values;  // the channel's first bin in the first frame
-  SampleType type;
-  bool complex;
+  [[no_unique_address]] SampleView spectra;  // from the channel's first bin in the first frame
   int bins;
-  std::int64_t pitch;  // bins from one frame to the next
   std::int64_t firstFrame;
   std::int64_t frames;
   const BinEntry* entries;
@@ -65,9 +62,10 @@ struct PeakSearch {
   RowClock clock;
   std::int64_t firstRow;
   int rows;
-  Level* levels;  // of `firstRow`
   int cells;
+  Level* levels;  // of `firstRow`
 };
+static_assert(sizeof(PeakSearch) <= 128, "a larger parameter costs the kernel registers");
 
 // Counted from the search's first frame.
 struct RowFrames {
@@ -91,8 +89,9 @@ struct Peak {
   Strength strength = std::numeric_limits<Strength>::lowest();
 
   // Returns whether the bin was finite.
-  CUDADSP_HOST_DEVICE bool add(const void* values, std::int64_t index) {
-    const Real* numbers = static_cast<const Real*>(values) + (Complex ? 2 * index : index);
+  CUDADSP_HOST_DEVICE bool add(const SampleView& spectra, std::int64_t frame, std::int64_t bin) {
+    const Real* numbers = reinterpret_cast<const Real*>(spectra.data) +
+                          frame * spectra.frameStride + (Complex ? 2 * bin : bin);
     Strength value = numbers[0];
     bool finite = std::isfinite(numbers[0]);
     if constexpr (Complex) {
@@ -108,9 +107,8 @@ struct Peak {
 // Calls `visit` with the Peak that reads the search's values.
 template <class Visit>
 auto visitPeak(const PeakSearch& search, Visit visit) {
-  return visitFloat(search.type, [&](auto real) {
-    using Real = decltype(real);
-    return search.complex ? visit(Peak<Real, true>{}) : visit(Peak<Real, false>{});
+  return visitReal(precisionFor(search.spectra.type), [&]<class Real>(Real) {
+    return search.spectra.complex ? visit(Peak<Real, true>{}) : visit(Peak<Real, false>{});
   });
 }
 
@@ -138,26 +136,28 @@ struct CellSpan {
 
 // Shrinks by peak, or stretches by repeating, into another grid.
 struct Rescaling {
+  static constexpr const char* kAction = "rescale a waterfall";
+
   GridView source;
-  std::int64_t
-      sourceExtent;  // the source rows that fill the target; those past the view are silent
+  std::int64_t extent;  // the source rows that fill the target; those past the view are silent
   const CellSpan* cellSpans;  // the source's cells for each of the target's; null keeps the cells
   Level* target;
   int rows;
-  int cells;
-};
 
-CUDADSP_HOST_DEVICE void rescaleCell(const Rescaling& job, int row, int cell) {
-  const std::int64_t begin = row * job.sourceExtent / job.rows;
-  const std::int64_t end = std::max((row + 1) * job.sourceExtent / job.rows, begin + 1);
-  const CellSpan span = job.cellSpans != nullptr ? job.cellSpans[cell] : CellSpan{cell, cell + 1};
-  Level peak = 0;
-  for (std::int64_t from = begin; from < end && from < job.source.rows; ++from) {
-    const Level* levels = job.source.row(static_cast<int>(from));
-    for (int i = span.begin; i < span.end; ++i) peak = std::max(peak, levels[i]);
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t index, std::int64_t row, std::int64_t column,
+                                      Tally& /*tally*/) const {
+    const std::int64_t begin = row * extent / rows;
+    const std::int64_t end = std::max((row + 1) * extent / rows, begin + 1);
+    const auto cell = static_cast<int>(column);
+    const CellSpan span = cellSpans != nullptr ? cellSpans[cell] : CellSpan{cell, cell + 1};
+    Level peak = 0;
+    for (std::int64_t from = begin; from < end && from < source.rows; ++from) {
+      const Level* levels = source.row(static_cast<int>(from));
+      for (int i = span.begin; i < span.end; ++i) peak = std::max(peak, levels[i]);
+    }
+    target[index] = peak;
   }
-  job.target[std::int64_t{row} * job.cells + cell] = peak;
-}
+};
 
 // Adds each cell of the view to the count of its whole decibel.
 struct LevelCount {
@@ -180,7 +180,16 @@ struct Rectangle {
 // Where a pixel lies among the cells, in these parts of a cell.
 inline constexpr unsigned kCellParts = 256;
 
+CUDADSP_HOST_DEVICE Pixel layOver(Pixel top, Pixel below) {
+  const unsigned through = 256 - (top >> 24);
+  const Pixel redAndBlue = ((below & 0xff00ffU) * through >> 8) & 0xff00ffU;
+  const Pixel green = ((below & 0x00ff00U) * through >> 8) & 0x00ff00U;
+  return (top + redAndBlue + green) | 0xff000000U;
+}
+
 struct Painting {
+  static constexpr const char* kAction = "paint a waterfall";
+
   GridView view;  // a row for each line of the plot, from the top or the left
   const unsigned* cellPlaces;
   Rectangle plot;
@@ -190,39 +199,28 @@ struct Painting {
   const Pixel* palette;
   const Pixel* overlay;  // the labels, opaque outside the plot; null if the plot is all there is
   Pixel* pixels;
-  int width;
-  int height;
   bool redFirst;
+
+  CUDADSP_HOST_DEVICE void operator()(int index, int y, int x, Tally& /*tally*/) const {
+    const int plotX = x - plot.x;
+    const int plotY = y - plot.y;
+    Pixel pixel = overlay != nullptr ? overlay[index] : 0;
+    if (plotX >= 0 && plotX < plot.width && plotY >= 0 && plotY < plot.height) {
+      pixel = layOver(pixel, plotColour(plotX, plotY));
+    }
+    if (redFirst) pixel = (pixel & 0xff00ff00U) | (pixel >> 16 & 0xffU) | (pixel & 0xffU) << 16;
+    pixels[index] = pixel;
+  }
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE Pixel plotColour(int x, int y) const {
+    const unsigned place = cellPlaces[horizontal ? plot.height - 1 - y : x];
+    const Level* cell = view.row(horizontal ? x : y) + place / kCellParts;
+    const unsigned part = place % kCellParts;
+    const Level level =
+        part == 0 ? cell[0] : (cell[0] * (kCellParts - part) + cell[1] * part) / kCellParts;
+    const float colour = static_cast<float>(level - std::min(level, lowest)) * coloursPerLevel;
+    return palette[static_cast<int>(std::min(colour, float{kPaletteSize - 1}))];
+  }
 };
 
-CUDADSP_HOST_DEVICE Pixel plotColour(const Painting& job, int x, int y) {
-  const unsigned place = job.cellPlaces[job.horizontal ? job.plot.height - 1 - y : x];
-  const Level* cell = job.view.row(job.horizontal ? x : y) + place / kCellParts;
-  const unsigned part = place % kCellParts;
-  const Level level =
-      part == 0 ? cell[0] : (cell[0] * (kCellParts - part) + cell[1] * part) / kCellParts;
-  const float colour =
-      static_cast<float>(level - std::min(level, job.lowest)) * job.coloursPerLevel;
-  return job.palette[static_cast<int>(std::min(colour, float{kPaletteSize - 1}))];
-}
-
-CUDADSP_HOST_DEVICE Pixel layOver(Pixel top, Pixel below) {
-  const unsigned through = 256 - (top >> 24);
-  const Pixel redAndBlue = ((below & 0xff00ffU) * through >> 8) & 0xff00ffU;
-  const Pixel green = ((below & 0x00ff00U) * through >> 8) & 0x00ff00U;
-  return (top + redAndBlue + green) | 0xff000000U;
-}
-
-CUDADSP_HOST_DEVICE void paintPixel(const Painting& job, int x, int y) {
-  const int index = y * job.width + x;
-  const int plotX = x - job.plot.x;
-  const int plotY = y - job.plot.y;
-  Pixel pixel = job.overlay != nullptr ? job.overlay[index] : 0;
-  if (plotX >= 0 && plotX < job.plot.width && plotY >= 0 && plotY < job.plot.height) {
-    pixel = layOver(pixel, plotColour(job, plotX, plotY));
-  }
-  if (job.redFirst) pixel = (pixel & 0xff00ff00U) | (pixel >> 16 & 0xffU) | (pixel & 0xffU) << 16;
-  job.pixels[index] = pixel;
-}
-
-}  // namespace cudadsp::waterfall
+}  // namespace cudadsp::kernels::waterfall

@@ -40,7 +40,7 @@ Channelizer::Channelizer(Queue& queue, const StreamFormat& input,
   // Every channel is kept, so nothing is decimated away.
   const bool needsDouble = amplifiesRounding(filter.taps, 1) ||
                            filter.tapCount() / settings.channels > fir::kLongestFloatSum;
-  filter.type = {needsDouble ? SampleType::F64 : output.type, true};
+  filter.type = {needsDouble ? Precision::Double : precisionFor(input.type), true};
   install(filter, Ending::WithTail, fir::makeBankEngine(queue, filter));
 }
 

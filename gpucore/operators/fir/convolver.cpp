@@ -51,12 +51,12 @@ Convolution shapeFor(const Queue& queue, const Filter& filter) {
 
 std::unique_ptr<RowFft> makeFft(Queue& queue, const Convolution& shape, FftKind complexKind,
                                 FftKind realKind) {
-  return makeRowFft(queue, {shape.type.complex ? complexKind : realKind,
-                            precisionFor(shape.type.real), 2 * shape.blockSize});
+  return makeRowFft(queue, {shape.type.complex ? complexKind : realKind, shape.type.precision,
+                            2 * shape.blockSize});
 }
 
 std::size_t spectrumBytes(const Convolution& shape, std::int64_t rows) {
-  return static_cast<std::size_t>(rows * shape.bins * 2 * sampleBytes(shape.type.real));
+  return static_cast<std::size_t>(rows * shape.bins * 2 * realBytes(shape.type.precision));
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Convolver::Convolver(Queue& queue, const Filter& filter)
       latest_(queue),
       segments_(queue),
       products_(queue),
-      echoes_(queue) {
+      pastSums_(queue) {
   const auto allocate = [](DeviceMemory& memory, std::size_t bytes) {
     memory.reserve(bytes);
     return static_cast<void*>(memory.data());
@@ -91,7 +91,7 @@ Convolver::Convolver(Queue& queue, const Filter& filter)
   c.latest = static_cast<unsigned long long*>(allocate(latest_, channels * sizeof *c.latest));
   c.segments = allocate(segments_, spectrumBytes(c, batchRows * std::max(c.up, c.down)));
   c.products = allocate(products_, spectrumBytes(c, batchRows * c.up));
-  c.echoes = allocate(echoes_, spectrumBytes(c, channels * c.up));
+  c.pastSums = allocate(pastSums_, spectrumBytes(c, channels * c.up));
   transformTaps(filter);
   reset();
 }
@@ -113,12 +113,12 @@ void Convolver::transformTaps(const Filter& filter) {
       table[row * rowNumbers + i * numbers] = filter.taps[tap] / (2 * c.blockSize);
     }
   }
-  forward_->run(uploadAs(queue_, table, c.type.real).data(), responses_.data(), rows);
+  forward_->run(uploadAs(queue_, table, c.type.precision).data(), responses_.data(), rows);
 }
 
 void Convolver::reset() {
   nextBlock_ = 0;
-  echoesBlock_ = -1;
+  pastSumsBlock_ = -1;
   queue_.clear(marks_.data(), marks_.capacity());
   queue_.clear(latest_.data(), latest_.capacity());
 }
@@ -127,7 +127,7 @@ void Convolver::resetChannel(int channel) {
   const Convolution& c = state_;
   clearChannel(queue_, spectra_.data(), c.slots, c.channels, channel, spectrumBytes(c, c.down));
   clearChannel(queue_, marks_.data(), c.slots, c.channels, channel, sizeof(Marks));
-  echoesBlock_ = -1;
+  pastSumsBlock_ = -1;
 }
 
 void Convolver::run(const Step& step) {
@@ -161,8 +161,8 @@ void Convolver::runBatch(bool makesOutput) {
   CUDADSP_DISPATCH(convolve, queue_, c, Gather);
   forward_->run(c.segments, spectra_.data() + spectrumBytes(c, rowsBefore), c.rows(Gather));
   if (!makesOutput) return;
-  c.echoesKnown = c.blocks == 1 && c.firstBlock == echoesBlock_;
-  echoesBlock_ = c.firstBlock + c.blocks - 1;
+  c.pastSumsKnown = c.blocks == 1 && c.firstBlock == pastSumsBlock_;
+  pastSumsBlock_ = c.firstBlock + c.blocks - 1;
   CUDADSP_DISPATCH(convolve, queue_, c, Multiply);
   backward_->run(c.products, c.segments, c.rows(Multiply));
   CUDADSP_DISPATCH(convolve, queue_, c, Scatter);

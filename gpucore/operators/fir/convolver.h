@@ -36,9 +36,9 @@ class Convolver final : public Engine {
   DeviceMemory latest_;
   DeviceMemory segments_;
   DeviceMemory products_;
-  DeviceMemory echoes_;
+  DeviceMemory pastSums_;
   std::int64_t nextBlock_ = 0;  // the first that a later step may need to transform
-  std::int64_t echoesBlock_ = -1;
+  std::int64_t pastSumsBlock_ = -1;
 };
 
 }  // namespace cudadsp::fir

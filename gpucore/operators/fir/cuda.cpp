@@ -6,102 +6,80 @@
 namespace cudadsp::cuda {
 namespace {
 
+using namespace fir;
+
 // A block of the decimator reads one channel, which among many would waste most of each transfer.
 constexpr int kMostDecimatorChannels = 8;
 
-class DirectEngine final : public fir::Engine {
+class DirectEngine final : public SumEngine {
  public:
-  DirectEngine(Queue& queue, const fir::Filter& filter)
-      : queue_(queue),
-        taps_(fir::uploadAs(queue, filter.taps, filter.type.real)),
-        sum_{{}, filter.type, taps_.data(), filter.tapCount(), filter.up, filter.down},
+  DirectEngine(Queue& queue, const Filter& filter)
+      : SumEngine(queue, filter, filter.taps),
+        queue_(queue),
         tiled_(filter.up == 1 && filter.channels <= kMostDecimatorChannels &&
                filter.tapCount() >= filter.down &&
-               filter.tapCount() <= fir::kLongestFloatSum * filter.down) {}
-
-  [[nodiscard]] std::int64_t historyFrames() const override {
-    return fir::tapsInPhase(sum_.tapCount, sum_.up, 0);
-  }
+               filter.tapCount() <= kLongestFloatSum * filter.down) {}
 
   [[nodiscard]] bool readsInputOf(SampleType type) const override {
-    return tiled_ && kernels::isReadInBatches(type, sum_.type.real);
-  }
-
-  void run(const fir::Step& step) override {
-    if (step.outputs == 0) return;
-    sum_.signal = step.signal;
-    sum_.position = step.position;
-    sum_.outputs = step.outputs;
-    sum_.output = step.output;
-    launch(queue_, "filter", tiled_ ? kernels::launchDecimator : kernels::launchDirectSum, sum_);
+    return tiled_ && isReadInBatches(type, shape().type.precision);
   }
 
  private:
+  void compute(const DirectSum& sum) override {
+    launch(queue_, "filter", tiled_ ? launchDecimator : launchDirectSum, sum);
+  }
+
   Queue& queue_;
-  DeviceMemory taps_;
-  fir::DirectSum sum_;
   bool tiled_;
 };
 
-class BankEngine final : public fir::Engine {
+class BankEngine final : public SumEngine {
  public:
-  BankEngine(Queue& queue, const fir::Filter& filter)
-      : queue_(queue),
-        taps_(fir::uploadAs(queue, fir::foldTaps(filter), filter.type.real)),
-        twiddles_(queue),
-        fold_{{}, filter.type.real, taps_.data(), filter.tapCount(), filter.down} {
-    const std::vector<float> twiddles = kernels::bankTwiddles(streamOf(queue), fold_.channels);
-    if (fold_.real == SampleType::F32 && !twiddles.empty()) {
+  BankEngine(Queue& queue, const Filter& filter)
+      : SumEngine(queue, filter, foldTaps(filter)), queue_(queue), twiddles_(queue) {
+    const std::vector<float> twiddles = bankTwiddles(streamOf(queue), filter.down);
+    if (filter.type.precision == Precision::Single && !twiddles.empty()) {
       twiddles_.assign(twiddles);
     } else {
-      fft_ = cuda::makeRowFft(queue, {FftKind::Forward, precisionFor(fold_.real), fold_.channels});
+      fft_ = cuda::makeRowFft(queue, {FftKind::Forward, filter.type.precision, filter.down});
     }
   }
-
-  [[nodiscard]] std::int64_t historyFrames() const override { return fold_.tapCount; }
 
   // With fewer taps than channels some samples are never read, so they would not be counted.
   [[nodiscard]] bool readsInputOf(SampleType type) const override {
-    return fold_.tapCount >= fold_.channels && kernels::isReadInBatches(type, fold_.real);
-  }
-
-  void run(const fir::Step& step) override {
-    if (step.outputs == 0) return;
-    fold_.signal = step.signal;
-    fold_.position = step.position;
-    fold_.rows = step.outputs;
-    fold_.output = step.output;
-    if (fft_) {
-      launch(queue_, "filter the channels", kernels::launchFold, fold_);
-      fft_->run(step.output, step.output, step.outputs);
-    } else {
-      launch(queue_, "split the channels", kernels::launchBank, fold_, twiddles_.as<float>());
-    }
+    return shape().tapCount >= shape().down && isReadInBatches(type, shape().type.precision);
   }
 
  private:
+  void compute(const Fold& fold) override {
+    if (fft_) {
+      launch(queue_, "filter the channels", launchFold, fold);
+      fft_->run(fold.output, fold.output, fold.outputs);
+    } else {
+      launch(queue_, "split the channels", launchBank, fold, twiddles_.as<float>());
+    }
+  }
+
   Queue& queue_;
-  DeviceMemory taps_;
   DeviceMemory twiddles_;
-  fir::Fold fold_;
   std::unique_ptr<RowFft> fft_;  // unless one kernel does it all
 };
 
 }  // namespace
 
-void takeIn(Queue& queue, const fir::Intake& intake) {
-  launch(queue, "convert and tune samples", kernels::launchIntake, intake);
+void takeIn(Queue& queue, const Intake& intake) {
+  launch(queue, "convert and tune samples", launchIntake, intake);
 }
 
-void convolve(Queue& queue, const fir::Convolution& convolution, fir::ConvolutionPass pass) {
-  launch(queue, "convolve", kernels::launchConvolutionPass, convolution, pass);
+void convolve(Queue& queue, const Convolution& convolution, ConvolutionPass pass) {
+  launch(queue, "convolve", launchConvolutionPass, convolution, pass);
 }
 
-std::unique_ptr<fir::Engine> makeDirectEngine(Queue& queue, const fir::Filter& filter) {
+std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<DirectEngine>(queue, filter);
 }
 
-std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter) {
+std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<BankEngine>(queue, filter);
 }
 

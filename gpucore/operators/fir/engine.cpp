@@ -5,6 +5,19 @@
 
 namespace cudadsp::fir {
 
+SumEngine::SumEngine(Queue& queue, const Filter& filter, const std::vector<double>& taps)
+    : taps_(uploadAs(queue, taps, filter.type.precision)),
+      sum_{{}, taps_.data(), filter.type, filter.tapCount(), filter.up, filter.down} {}
+
+void SumEngine::run(const Step& step) {
+  if (step.outputs == 0) return;
+  sum_.signal = step.signal;
+  sum_.position = step.position;
+  sum_.outputs = step.outputs;
+  sum_.output = step.output;
+  compute(sum_);
+}
+
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter) {
   if (Convolver::suits(filter)) return std::make_unique<Convolver>(queue, filter);
   return CUDADSP_DISPATCH(makeDirectEngine, queue, filter);
@@ -14,8 +27,8 @@ std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter) {
   return CUDADSP_DISPATCH(makeBankEngine, queue, filter);
 }
 
-DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, SampleType real) {
-  if (real == SampleType::F64) return {queue, values};
+DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision) {
+  if (precision == Precision::Double) return {queue, values};
   return {queue, std::vector<float>(values.begin(), values.end())};
 }
 

@@ -10,6 +10,8 @@
 
 namespace cudadsp::fir {
 
+using namespace kernels::fir;
+
 // Output m is the sum over n of input[n] taps[delay + m down - n up].
 struct Filter {
   std::vector<double> taps;
@@ -49,13 +51,34 @@ class Engine {
   virtual void resetChannel(int /*channel*/) {}
 };
 
-// Sums the products one by one, or by FFT where that is cheaper.
+// Sums the products one by one, with taps that lie as the backend reads them.
+class SumEngine : public Engine {
+ public:
+  SumEngine(Queue& queue, const Filter& filter, const std::vector<double>& taps);
+
+  [[nodiscard]] std::int64_t historyFrames() const final {
+    return tapsInPhase(sum_.tapCount, sum_.up, 0);
+  }
+  void run(const Step& step) final;
+
+ protected:
+  [[nodiscard]] const DirectSum& shape() const { return sum_; }
+
+ private:
+  virtual void compute(const DirectSum& sum) = 0;
+
+  DeviceMemory taps_;
+  DirectSum sum_;
+};
+
+// Filters by direct sums, or by FFT where that is cheaper.
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter);
 // Makes `down` channels of one, each moved down by its frequency and then filtered.
 std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter);
 
-// For the backends: values as `real` on the queue's device, and the taps as a Fold reads them.
-DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, SampleType real);
+// For the backends: values in that precision on the queue's device, and the taps as a Fold reads
+// them.
+DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision);
 std::vector<double> foldTaps(const Filter& filter);
 
 }  // namespace cudadsp::fir

@@ -40,7 +40,7 @@ FirFilter::FirFilter(Queue& queue, const StreamFormat& input, const FirSettings&
   // A plain interpolator has a high gain too, but its input has no stopband to lie in.
   const bool needsDouble = ((given || designed) && amplifiesRounding(filter.taps, filter.down)) ||
                            filter.down > fir::kLongestFloatSum * filter.up;
-  filter.type = {needsDouble ? SampleType::F64 : floatTypeFor(input.type), input.isComplex()};
+  filter.type = {needsDouble ? Precision::Double : precisionFor(input.type), input.isComplex()};
   filter.channels = input.channels;
   requireBoundedState(filter);
   install(filter, given ? Ending::WithTail : Ending::WithInput,

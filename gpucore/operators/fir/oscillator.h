@@ -21,7 +21,7 @@ class Oscillator {
   void rewind() { phase_ = 0; }
 
   // For the frames of one call, over which 64 bits are enough.
-  [[nodiscard]] Mixer mixer() const {
+  [[nodiscard]] kernels::fir::Mixer mixer() const {
     return {static_cast<std::uint64_t>(phase_ >> 64), static_cast<std::uint64_t>(step_ >> 64)};
   }
 

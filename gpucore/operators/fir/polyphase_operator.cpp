@@ -78,7 +78,7 @@ std::int64_t PolyphaseOperator::latency() const {
 }
 
 fir::Signal PolyphaseOperator::signalOf(const Input& input) const {
-  return {input.data,          input.type,     input.frames, inputFormat().channels,
+  return {viewOf(input.data, input.type, inputFormat()), inputFormat().channels, input.frames,
           oscillator_.mixer(), queue().tally()};
 }
 
@@ -137,7 +137,8 @@ void PolyphaseOperator::remember(const Input& input, std::int64_t first,
 
 void PolyphaseOperator::runOnHistory(std::int64_t endFrame, std::int64_t firstOutput,
                                      const Output& output) {
-  run({history_.at(0), type_.real, history_.frames(), inputFormat().channels},
+  run({viewOf(history_.at(0), type_.stored(), inputFormat()), inputFormat().channels,
+       history_.frames()},
       endFrame - history_.frames(), firstOutput, output);
 }
 
@@ -146,15 +147,15 @@ void PolyphaseOperator::run(const fir::Signal& signal, std::int64_t origin,
   fir::Step step{signal,        origin,     firstOutput, positionOf(firstOutput, origin),
                  output.frames, output.data};
   const SampleType stored = outputFormat().type;
-  if (output.frames == 0 || (stored == type_.real && isMultiple(output.data, type_.bytes()))) {
+  if (output.frames == 0 || (stored == type_.stored() && isMultiple(output.data, type_.bytes()))) {
     engine_->run(step);
     return;
   }
   const std::int64_t numbers = output.frames * outputFormat().numbersPerFrame();
-  unconverted_.reserve(numbers * sampleBytes(type_.real));
+  unconverted_.reserve(numbers * realBytes(type_.precision));
   step.output = unconverted_.data();
   engine_->run(step);
-  convertSamples(queue(), {step.output, type_.real, output.data, stored, numbers});
+  convertSamples(queue(), {step.output, type_.stored(), output.data, stored, numbers});
 }
 
 void PolyphaseOperator::onDrain(const Output& output) {

@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "gpucore/operators/fft/spectrum_input.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each_in_rows.h"
+#include "kernels/mask/mask.h"
 
 namespace cudadsp {
 
@@ -32,7 +33,7 @@ void SpectrumMask::setFixedGains(std::string_view setting, const std::vector<dou
 
 void SpectrumMask::upload(std::string_view setting, const std::vector<double>& values,
                           Gains& gains) const {
-  visitFloat(inputFormat().type, [&]<class Real>(Real) {
+  visitReal(precisionFor(inputFormat().type), [&]<class Real>(Real) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (std::abs(values[i]) <= std::numeric_limits<Real>::max()) continue;
       throw SettingError(setting, ": gain ", i, " is ", values[i], ", but must be finite in ",
@@ -53,8 +54,12 @@ void SpectrumMask::onProcess(const Input& input, const Output& output) {
     upload("the application's gains", given, given_);
   }
   const Gains& gains = given.empty() ? fixed_ : given_;
-  CUDADSP_DISPATCH(applyMask, queue(),
-                   {input.data, output.data, input.type, bins, gains.values.data(), gains.count});
+  visitReal(precisionFor(input.type), [&]<class Real>(Real) {
+    forEachInRows(queue(), bins / gains.count, gains.count,
+                  kernels::mask::Masking<Real>{static_cast<const NumberPair<Real>*>(input.data),
+                                               gains.values.as<Real>(),
+                                               static_cast<NumberPair<Real>*>(output.data)});
+  });
 }
 
 }  // namespace cudadsp

@@ -6,7 +6,6 @@
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/runtime/device_memory.h"
-#include "kernels/mask/mask.h"
 
 namespace cudadsp {
 
@@ -46,12 +45,5 @@ class SpectrumMask final : public Operator {
   Gains fixed_;
   Gains given_;
 };
-
-namespace cpu {
-void applyMask(Queue& queue, const Masking& masking);
-}
-namespace cuda {
-void applyMask(Queue& queue, const Masking& masking);
-}
 
 }  // namespace cudadsp

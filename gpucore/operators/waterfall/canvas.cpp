@@ -3,10 +3,33 @@
 #include <array>
 #include <utility>
 
-#include "gpucore/operators/waterfall/engine.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each_in_rows.h"
+#include "kernels/waterfall/launches.h"
 
 namespace cudadsp::waterfall {
+namespace {
+
+void searchPeaks(Queue& queue, const PeakSearch& search) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "find a waterfall's peaks", launchPeakSearch, search, queue.tally());
+    return;
+  }
+#endif
+  addToTally(queue.tally()->nonFinite, searchPeaksOnCpu(search));
+}
+
+void countLevels([[maybe_unused]] Queue& queue, const LevelCount& job) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    cuda::launch(queue, "measure a waterfall's levels", launchLevelCount, job);
+    return;
+  }
+#endif
+  countLevelsOnCpu(job);
+}
+
+}  // namespace
 
 PeakGrid::PeakGrid(Queue& queue, int rows, int cells)
     : queue_(&queue), rows_(rows), cells_(cells), memory_(queue, sizeof(Level) * rows * cells) {
@@ -25,8 +48,8 @@ void PeakGrid::clear(int firstRow, int rows) {
 
 void PeakGrid::rescale(const GridView& source, std::int64_t extent, int firstRow, int rows,
                        const CellSpan* cellSpans) {
-  const Rescaling job{source, extent, cellSpans, row(firstRow), rows, cells_};
-  CUDADSP_DISPATCH(rescaleGrid, *queue_, job);
+  forEachInRows<std::int64_t>(*queue_, rows, cells_,
+                              Rescaling{source, extent, cellSpans, row(firstRow), rows});
 }
 
 Canvas::Canvas(Queue& queue, const StreamFormat& input, const WaterfallSettings& settings,
@@ -66,11 +89,9 @@ void Canvas::addPeaks(const Input& input, std::int64_t firstFrame, const RowCloc
   if (rows <= 0) return;
   const std::size_t channelBytes = input_.frameBytes() / input_.channels;
   const PeakSearch search{
-      .values = static_cast<const std::byte*>(input.data) + channel_ * channelBytes,
-      .type = input.type,
-      .complex = input_.isComplex(),
+      .spectra = viewOf(static_cast<const std::byte*>(input.data) + channel_ * channelBytes,
+                        input.type, input_),
       .bins = input_.spectrum.bins,
-      .pitch = std::int64_t{input_.channels} * input_.spectrum.bins,
       .firstFrame = firstFrame,
       .frames = input.frames,
       .entries = binEntries_.as<BinEntry>(),
@@ -78,10 +99,10 @@ void Canvas::addPeaks(const Input& input, std::int64_t firstFrame, const RowCloc
       .clock = clock,
       .firstRow = firstRow,
       .rows = rows,
-      .levels = levels,
       .cells = cellMap_.cells(),
+      .levels = levels,
   };
-  CUDADSP_DISPATCH(searchPeaks, queue_, search);
+  searchPeaks(queue_, search);
 }
 
 DbSpan Canvas::levelsFor(const GridView& measured) {
@@ -90,7 +111,7 @@ DbSpan Canvas::levelsFor(const GridView& measured) {
 
   std::array<unsigned, kHistogramSize> histogram{};
   queue_.clear(histogram_.data(), sizeof histogram);
-  CUDADSP_DISPATCH(countLevels, queue_, LevelCount{measured, histogram_.as<unsigned>()});
+  countLevels(queue_, {measured, histogram_.as<unsigned>()});
   queue_.download(histogram.data(), histogram_.data(), sizeof histogram);
   return chooseLevels(histogram, unit_.silenceDb, limits,
                       legend_ ? std::optional(legend_->levels) : std::nullopt);
@@ -118,12 +139,10 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
       .palette = palette_.as<Pixel>(),
       .overlay = labels_ ? overlay_.as<Pixel>() : nullptr,
       .pixels = static_cast<Pixel*>(pixels),
-      .width = video_.width,
-      .height = video_.height,
       .redFirst =
           video_.pixelFormat == PixelFormat::Rgbx || video_.pixelFormat == PixelFormat::Rgba,
   };
-  CUDADSP_DISPATCH(paintPicture, queue_, job);
+  forEachInRows(queue_, video_.height, video_.width, job);
 }
 
 }  // namespace cudadsp::waterfall

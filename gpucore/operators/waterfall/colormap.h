@@ -8,6 +8,8 @@
 
 namespace cudadsp::waterfall {
 
+using namespace kernels::waterfall;
+
 enum class Colormap : std::uint8_t { Inferno, Magma, Plasma, Viridis, Gray };
 inline constexpr std::array kColormapNames{"inferno", "magma", "plasma", "viridis", "gray"};
 

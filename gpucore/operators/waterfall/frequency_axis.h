@@ -10,6 +10,8 @@
 
 namespace cudadsp::waterfall {
 
+using namespace kernels::waterfall;
+
 enum class FrequencyScale : std::uint8_t { Linear, Log };
 inline constexpr std::array kFrequencyScaleNames{"linear", "log"};
 

@@ -6,7 +6,6 @@
 
 #include "gpucore/format/stream_format.h"
 #include "gpucore/operators/waterfall/frequency_axis.h"
-#include "kernels/waterfall/passes.h"
 
 namespace cudadsp::waterfall {
 

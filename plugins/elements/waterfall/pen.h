@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/waterfall/passes.h"
+#include "gpucore/operators/waterfall/colormap.h"
 
 namespace cudadsp::waterfall {
 

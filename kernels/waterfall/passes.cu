@@ -1,10 +1,9 @@
-#include "kernels/common/launch.cuh"
-#include "kernels/waterfall/waterfall.h"
+#include "kernels/common/for_each.cuh"
+#include "kernels/common/in_rows.h"
+#include "kernels/waterfall/launches.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::waterfall {
 namespace {
-
-using namespace waterfall;
 
 // Enough loads to pay for a thread's logarithm and its atomic.
 constexpr int kFramesPerThread = 64;
@@ -28,18 +27,12 @@ __global__ void searchPeaks(PeakSearch search, std::int64_t piecesPerRow, Tally*
     unsigned nonFinite = 0;
 #pragma unroll 8
     for (int i = 0; i < count; ++i) {
-      nonFinite += peak.add(search.values, (begin + i) * search.pitch + bin) ? 0 : 1;
+      nonFinite += peak.add(search.spectra, begin + i, bin) ? 0 : 1;
     }
     const BinEntry entry = search.entries[bin];
     atomicMax(search.levels + row * search.cells + cellOf(entry),
               search.scale.level(peak.strength, entry));
     if (!frames.repeated) addToTally(tally->nonFinite, nonFinite);
-  });
-}
-
-__global__ void rescale(Rescaling job) {
-  forEachItem(std::int64_t{job.rows} * job.cells, [&](std::int64_t item) {
-    rescaleCell(job, static_cast<int>(item / job.cells), static_cast<int>(item % job.cells));
   });
 }
 
@@ -58,13 +51,6 @@ __global__ void countLevels(LevelCount job) {
   }
 }
 
-__global__ void paint(Painting job) {
-  forEachItem(std::int64_t{job.width} * job.height, [&](std::int64_t item) {
-    const auto pixel = static_cast<int>(item);
-    paintPixel(job, pixel % job.width, pixel / job.width);
-  });
-}
-
 }  // namespace
 
 cudaError_t launchPeakSearch(const Stream& stream, const PeakSearch& search, Tally* tally) {
@@ -77,18 +63,14 @@ cudaError_t launchPeakSearch(const Stream& stream, const PeakSearch& search, Tal
   });
 }
 
-cudaError_t launchRescaling(const Stream& stream, const Rescaling& job) {
-  return launch(rescale, gridForItems(std::int64_t{job.rows} * job.cells, stream), stream, job);
-}
-
 cudaError_t launchLevelCount(const Stream& stream, const LevelCount& job) {
   Grid grid = gridForItems(job.view.rows * job.view.cells / kCountedCellsPerThread, stream);
   grid.sharedBytes = kHistogramSize * sizeof(unsigned);
   return launch(countLevels, grid, stream, job);
 }
 
-cudaError_t launchPainting(const Stream& stream, const Painting& job) {
-  return launch(paint, gridForItems(std::int64_t{job.width} * job.height, stream), stream, job);
-}
+}  // namespace cudadsp::kernels::waterfall
 
-}  // namespace cudadsp::kernels
+using namespace cudadsp::kernels;
+CUDADSP_COMPILE_FOR_EACH(InRows<waterfall::Rescaling, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<waterfall::Painting, int>);

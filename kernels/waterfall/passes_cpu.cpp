@@ -1,12 +1,9 @@
 #include <array>
 
-#include "gpucore/operators/waterfall/engine.h"
-#include "gpucore/runtime/tally.h"
+#include "kernels/waterfall/launches.h"
 
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::waterfall {
 namespace {
-
-using namespace waterfall;
 
 constexpr int kBinsAtOnce = 1024;
 
@@ -18,8 +15,8 @@ std::uint64_t searchBins(const PeakSearch& search, const RowFrames& frames, int 
   std::array<BinPeak, kBinsAtOnce> peaks;
   std::uint64_t nonFinite = 0;
   for (std::int64_t frame = frames.begin; frame < frames.end; ++frame) {
-    const std::int64_t first = frame * search.pitch + firstBin;
-    for (int i = 0; i < bins; ++i) nonFinite += peaks[i].add(search.values, first + i) ? 0 : 1;
+    for (int i = 0; i < bins; ++i)
+      nonFinite += peaks[i].add(search.spectra, frame, std::int64_t{firstBin} + i) ? 0 : 1;
   }
 
   // Neighbours in one cell share a logarithm.
@@ -37,7 +34,8 @@ std::uint64_t searchBins(const PeakSearch& search, const RowFrames& frames, int 
 
 }  // namespace
 
-void searchPeaks(Queue& queue, const PeakSearch& search) {
+std::uint64_t searchPeaksOnCpu(const PeakSearch& search) {
+  std::uint64_t total = 0;
   for (std::int64_t row = 0; row < search.rows; ++row) {
     const RowFrames frames = framesOfRow(search, row);
     if (frames.begin >= frames.end) continue;
@@ -45,18 +43,13 @@ void searchPeaks(Queue& queue, const PeakSearch& search) {
       const std::uint64_t nonFinite = visitPeak(search, [&](auto peak) {
         return searchBins<decltype(peak)>(search, frames, bin, search.levels + row * search.cells);
       });
-      if (!frames.repeated) addToTally(queue.tally()->nonFinite, nonFinite);
+      if (!frames.repeated) total += nonFinite;
     }
   }
+  return total;
 }
 
-void rescaleGrid(Queue& /*queue*/, const Rescaling& job) {
-  for (int row = 0; row < job.rows; ++row) {
-    for (int cell = 0; cell < job.cells; ++cell) rescaleCell(job, row, cell);
-  }
-}
-
-void countLevels(Queue& /*queue*/, const LevelCount& job) {
+void countLevelsOnCpu(const LevelCount& job) {
   const GridView view = job.view;
   for (int row = 0; row < view.rows; ++row) {
     const Level* levels = view.row(row);
@@ -64,11 +57,4 @@ void countLevels(Queue& /*queue*/, const LevelCount& job) {
   }
 }
 
-void paintPicture(Queue& /*queue*/, const Painting& job) {
-  const Painting local = job;  // which no store to a pixel can change, so it stays in registers
-  for (int y = 0; y < local.height; ++y) {
-    for (int x = 0; x < local.width; ++x) paintPixel(local, x, y);
-  }
-}
-
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::waterfall
