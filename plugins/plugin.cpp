@@ -1,28 +1,35 @@
 #include <gst/gst.h>
 
+#include "plugins/base/element.h"
 #include "plugins/common/messages.h"
-#include "plugins/elements/elements.h"
-#include "plugins/elements/sources/sources.h"
 
 namespace cudadsp::gst {
+
+// Each is defined in the element's own file.
+ElementInfo channelizerElement();
+ElementInfo demodElement();
+ElementInfo fftElement();
+ElementInfo firFilterElement();
+ElementInfo istftElement();
+ElementInfo melSpectrogramElement();
+ElementInfo sosFilterElement();
+ElementInfo spectrumMaskElement();
+ElementInfo stftElement();
+ElementInfo waterfallElement();
+bool registerRawIqParse(GstPlugin* plugin);
+bool registerSigmfSource(GstPlugin* plugin);
+
 namespace {
 
 // Touches no CUDA: a plugin that once fails to load stays blacklisted.
 gboolean initPlugin(GstPlugin* plugin) {
   initLogging();
-  bool registered = true;
-  registered &= registerElement(plugin, channelizerElement());
-  registered &= registerElement(plugin, demodElement());
-  registered &= registerElement(plugin, fftElement());
-  registered &= registerElement(plugin, firFilterElement());
-  registered &= registerElement(plugin, istftElement());
-  registered &= registerElement(plugin, melSpectrogramElement());
-  registered &= registerElement(plugin, sosFilterElement());
-  registered &= registerElement(plugin, spectrumMaskElement());
-  registered &= registerElement(plugin, stftElement());
-  registered &= registerElement(plugin, waterfallElement());
-  registered &= registerRawIqParse(plugin);
-  registered &= registerSigmfSource(plugin);
+  bool registered = registerRawIqParse(plugin) && registerSigmfSource(plugin);
+  for (const auto describe : {channelizerElement, demodElement, fftElement, firFilterElement,
+                              istftElement, melSpectrogramElement, sosFilterElement,
+                              spectrumMaskElement, stftElement, waterfallElement}) {
+    registered &= registerElement(plugin, describe());
+  }
   return registered ? TRUE : FALSE;
 }
 

@@ -1,7 +1,7 @@
 #include "gpucore/operators/demodulator.h"
 #include "plugins/base/common_properties.h"
+#include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
-#include "plugins/elements/elements.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "gpucore/operators/fft/forward_fft.h"
 #include "gpucore/operators/istft/inverse_fft.h"
+#include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
-#include "plugins/elements/elements.h"
 
 namespace cudadsp::gst {
 namespace {

@@ -1,7 +1,7 @@
 #include "gpucore/operators/istft.h"
 
 #include "plugins/base/common_properties.h"
-#include "plugins/elements/elements.h"
+#include "plugins/base/element.h"
 
 namespace cudadsp::gst {
 namespace {

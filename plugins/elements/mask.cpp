@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "gpucore/files/numbers.h"
+#include "plugins/base/element.h"
 #include "plugins/common/caps.h"
-#include "plugins/elements/elements.h"
 
 namespace cudadsp::gst {
 namespace {

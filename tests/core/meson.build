@@ -7,6 +7,7 @@ core_test_sources = files(
   'fir_filter_test.cpp',
   'iir_design_test.cpp',
   'istft_test.cpp',
+  'layouts_test.cpp',
   'mel_test.cpp',
   'numbers_test.cpp',
   'row_fft_test.cpp',

@@ -12,6 +12,7 @@ element_test_sources = files(
   'fft_test.cpp',
   'fir_filter_test.cpp',
   'formats_test.cpp',
+  'hooks_test.cpp',
   'host_program_test.cpp',
   'idle_settings_test.cpp',
   'istft_test.cpp',

@@ -1,7 +1,7 @@
 #include "gpucore/operators/fir/channelizer.h"
 
+#include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
-#include "plugins/elements/elements.h"
 #include "plugins/elements/fir/taps_properties.h"
 
 namespace cudadsp::gst {

@@ -1,9 +1,9 @@
 #include "gpucore/operators/fir/fir_filter.h"
 
 #include "plugins/base/common_properties.h"
+#include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
 #include "plugins/common/retune_event.h"
-#include "plugins/elements/elements.h"
 #include "plugins/elements/fir/taps_properties.h"
 
 namespace cudadsp::gst {

@@ -1,7 +1,7 @@
+#include "plugins/base/element.h"
 #include "gpucore/format/channel_list.h"
 #include "plugins/base/common_properties.h"
 #include "plugins/common/messages.h"
-#include "plugins/elements/elements.h"
 #include "plugins/elements/sos/properties.h"
 #include "plugins/elements/sos/tuner.h"
 

@@ -12,7 +12,6 @@
 #include "plugins/elements/sources/byte_seeking.h"
 #include "plugins/elements/sources/iq_stream.h"
 #include "plugins/elements/sources/raw_buffers.h"
-#include "plugins/elements/sources/sources.h"
 
 namespace cudadsp::gst {
 namespace {

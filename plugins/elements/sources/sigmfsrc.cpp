@@ -13,7 +13,6 @@
 #include "plugins/common/end_run_event.h"
 #include "plugins/elements/sources/capture_times.h"
 #include "plugins/elements/sources/raw_buffers.h"
-#include "plugins/elements/sources/sources.h"
 
 namespace cudadsp::gst {
 namespace {

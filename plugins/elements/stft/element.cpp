@@ -6,9 +6,9 @@
 #include <span>
 
 #include "gpucore/operators/stft/metered.h"
+#include "plugins/base/element.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/retune_event.h"
-#include "plugins/elements/elements.h"
 #include "plugins/elements/stft/properties.h"
 #include "plugins/elements/stft/spectrum_message.h"
 

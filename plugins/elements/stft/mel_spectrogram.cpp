@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "gpucore/operators/stft/stft.h"
-#include "plugins/elements/elements.h"
+#include "plugins/base/element.h"
 #include "plugins/elements/stft/properties.h"
 
 namespace cudadsp::gst {

@@ -1,8 +1,8 @@
 #include "gpucore/operators/waterfall/waterfall.h"
 
+#include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
 #include "plugins/common/retune_event.h"
-#include "plugins/elements/elements.h"
 #include "plugins/elements/waterfall/axes.h"
 #include "plugins/elements/waterfall/picture_outlet.h"
 #include "plugins/elements/waterfall/preroll.h"
