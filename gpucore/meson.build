@@ -28,10 +28,15 @@ core_objects = static_library(
   pic: true,
 )
 
+core_object_files = [
+  core_objects.extract_all_objects(recursive: false),
+  workers.extract_all_objects(recursive: false),
+]
+
 core_library = shared_library(
   'cudadsp-1.0',
   kernel_objects,
-  objects: core_objects.extract_all_objects(recursive: false),
+  objects: core_object_files,
   dependencies: [core_dependencies, unwinding_dep, with_cuda ? cuda_runtime : []],
   # Our CUDA runtime must not stand in for the application's.
   link_args: '-Wl,--exclude-libs,ALL',

@@ -20,13 +20,13 @@ core_cuda_sources += files(
 )
 
 # oneTBB's templates hand tasks between threads in ways that the sanitizers misread.
-core_dependencies += declare_dependency(
-  link_with: static_library(
-    'workers',
-    'workers.cpp',
-    cpp_args: '-fno-sanitize=all',
-    include_directories: root_include,
-    dependencies: dependency('tbb', include_type: 'system'),
-    pic: true,
-  ),
+tbb_dep = dependency('tbb', include_type: 'system')
+core_dependencies += tbb_dep
+workers = static_library(
+  'workers',
+  'workers.cpp',
+  cpp_args: '-fno-sanitize=all',
+  include_directories: root_include,
+  dependencies: tbb_dep,
+  pic: true,
 )

@@ -33,8 +33,23 @@ bool Outlet::send(Owned<GstEvent> event) {
 }
 
 bool Outlet::pushEvent(Owned<GstEvent> event) {
-  if (!holdsEvents()) return send(std::move(event));
+  if (eventsAt_ <= position_) return send(std::move(event));
   marks_.push_back({eventsAt_, std::move(event)});
+  return true;
+}
+
+bool Outlet::releaseEvents() {
+  if (std::ranges::any_of(marks_, [](const Mark& mark) { return beginsSomething(mark.event.get()); })) {
+    return false;
+  }
+  for (Mark& mark : std::exchange(marks_, {})) {
+    if (mark.event) {
+      send(std::move(mark.event));
+    } else {
+      marks_.push_back(std::move(mark));
+    }
+  }
+  eventsAt_ = 0;
   return true;
 }
 

@@ -41,7 +41,8 @@ class Outlet {
   bool send(Owned<GstEvent> event);
   // Further events wait until the run's output has reached that frame.
   void holdEventsUntil(std::int64_t frame) { eventsAt_ = frame; }
-  [[nodiscard]] bool holdsEvents() const { return eventsAt_ > position_; }
+  // Sends those that wait, unless one of them begins a stream or a segment.
+  bool releaseEvents();
   // The run's output lies on `timeline` from that frame on.
   virtual void place(std::int64_t frame, const Timeline& timeline, const Placement& placement);
   // Until the run ends, no buffer lasts beyond `time`.

@@ -26,6 +26,11 @@ inline bool goesOn(GstFlowReturn flow) {
   return flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED;
 }
 
+// No sample that came before such an event may follow it. `event` may be null.
+inline bool beginsSomething(GstEvent* event) {
+  return event != nullptr && (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START || GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT);
+}
+
 // Whether a pad would still hold `event`, which may be null, after a flush.
 inline bool outlastsFlush(GstEvent* event) {
   return event != nullptr && GST_EVENT_IS_STICKY(event) &&

@@ -14,8 +14,6 @@
 namespace cudadsp::gst {
 namespace {
 
-bool isGap(const Owned<GstEvent>& event) { return GST_EVENT_TYPE(event.get()) == GST_EVENT_GAP; }
-
 bool clockHasPassed(GstElement* element, const GstSegment& segment, GstClockTime position) {
   const GstClockTime now = gst_element_get_current_running_time(element);
   return GST_CLOCK_TIME_IS_VALID(now) &&
@@ -81,9 +79,7 @@ bool Stream::take(Owned<GstEvent> event) {
 
 // An event that may begin something new waits while the run has output left that belongs before it.
 bool Stream::enqueue(Owned<GstEvent> event) {
-  const GstEventType type = GST_EVENT_TYPE(event.get());
-  const bool mayBreak = type == GST_EVENT_STREAM_START || type == GST_EVENT_SEGMENT ||
-                        (type == GST_EVENT_CAPS && nextInput_);
+  const bool mayBreak = beginsSomething(event.get()) || nextInput_;
   const bool hasMore = holdsSamples() || (time_.isRunning() && processor_.op().tailFrames() > 0);
   if (!hasMore) passWaitingEvents();
   if (waiting_.empty() && !(mayBreak && hasMore)) return pass(std::move(event));
@@ -187,6 +183,16 @@ bool Stream::takeGap(Owned<GstEvent> event) {
   GstClockTime start = 0;
   GstClockTime duration = 0;
   gst_event_parse_gap(event.get(), &start, &duration);
+  if (time_.isRunning() && time_.awaitsDataInNewSegment() && duration != 0) {
+    // Like a buffer, it tells whether the run goes on in the new segment.
+    Placement placement = time_.judge({.time = start}, progress());
+    room_ = placement.room;
+    if (placement.endsRun || nextInput_) endRun(Ending::Break);
+    room_.reset();
+    passWaitingEvents();
+    placement.time = time_.reached(progress().taken);
+    if (time_.isRunning()) follow(placement);
+  }
   time_.announceHole(start, duration);
   const Progress run = progress();
   const GstClockTime hole = time_.announcedHole(run.taken);
@@ -214,12 +220,14 @@ bool Stream::takeGap(Owned<GstEvent> event) {
     if (shared_.prerollWanted) outlet_->pushPrerollGap();
     return true;
   }
-  if (!std::ranges::all_of(waiting_, isGap) || outlet_->holdsEvents()) {
+  const auto begins = [](const Owned<GstEvent>& held) { return beginsSomething(held.get()); };
+  const bool capsWait = nextInput_ && time_.isRunning();
+  if (capsWait || std::ranges::any_of(waiting_, begins) || !outlet_->releaseEvents()) {
     if (duration == 0) {
       outlet_->pushPrerollGap();
       return true;
     }
-    if (holdsSamples()) endRun(Ending::Break);
+    endRun(Ending::Break);
   }
   for (Owned<GstEvent>& earlier : std::exchange(waiting_, {})) pass(std::move(earlier));
   return passGap(std::move(event));

@@ -41,6 +41,8 @@ GstClockTimeDiff translate(GstClockTime position, const GstSegment& from, const 
 
 }  // namespace
 
+GstClockTime Timekeeper::reached(GstClockTime taken) const { return notNegative(counted(taken)); }
+
 GstClockTime Timekeeper::runningTimeReached() const {
   const GstSegment& segment = timeline_.segment;
   const GstClockTime position = std::min(after(timeline_.anchor, tail_), segment.stop);
@@ -74,7 +76,6 @@ GstClockTime Timekeeper::announcedHole(GstClockTime taken) const {
   return holeBefore(holeEnd_.value_or(GST_CLOCK_TIME_NONE), taken);
 }
 
-// Where the input so far ends, in the latest segment.
 GstClockTimeDiff Timekeeper::counted(GstClockTime taken) const {
   const GstClockTime end = timeline_.timeAfter(taken);
   return nextSegment_ ? translate(end, timeline_.segment, *nextSegment_) : toSigned(end);
@@ -118,7 +119,9 @@ Placement Timekeeper::judgeStamped(const Arrival& arrival, GstClockTime time, co
   const GstClockTimeDiff lastBuffer = toSigned(run.taken - std::min(run.taken, lastTaken_));
   const bool skipsABuffer =
       stampsAreExact() && !arrival.resync && hole > std::max(lastBuffer - kRounding, kRounding);
-  const bool isHole = hole > (flagged || followsGap || lost || skipsABuffer ? halfFrame : kJitter);
+  // Buffers that are stamped as they arrive can be far later than any sample is missing.
+  const GstClockTimeDiff jitter = inexact_ > 1 && !stampsAreExact() ? toSigned(kPatience) : kJitter;
+  const bool isHole = hole > (flagged || followsGap || lost || skipsABuffer ? halfFrame : jitter);
   if (!flagged && !isHole && !arrival.resync) ++(std::abs(step) <= kRounding ? exact_ : inexact_);
 
   Placement placement{.time = time, .room = notNegative(deviation), .moves = true};

@@ -54,6 +54,8 @@ class Timekeeper {
   }
   [[nodiscard]] bool awaitsDataInNewSegment() const { return nextSegment_.has_value(); }
   [[nodiscard]] bool isRunning() const { return running_; }
+  // Where that much input ends, in the latest segment.
+  [[nodiscard]] GstClockTime reached(GstClockTime taken) const;
   // The running time at which the last run's output ended.
   [[nodiscard]] GstClockTime runningTimeReached() const;
 

@@ -156,7 +156,7 @@ class Sequence {
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_TIME);
     segment.start = segment.time = below(9) * GST_SECOND;
-    segment.base = reached();
+    segment.base = trackStart_ = reached();
     origin_ = segment.base - segment.start;
     harness_.send(gst_event_new_segment(&segment));
   }
@@ -187,6 +187,8 @@ class Sequence {
     if (partial > 0) push(subject_.frameBytes() - partial);
   }
 
+  [[nodiscard]] GstClockTime framesInTrack() const { return (reached() - trackStart_) / frameTime(); }
+
   void sendGap(GstClockTime duration) const {
     harness_.send(gst_event_new_gap(reached() - origin_, duration));
   }
@@ -211,15 +213,16 @@ class Sequence {
   void overlappedGap() {
     if (subject_.makesPictures()) return;
     completeFrame();
-    sendGap((3 + below(900)) * GST_MSECOND);
+    // One that is long cannot wait behind a new segment for samples that are held.
+    sendGap((3 + below(framesInTrack() < 900 ? 200 : 900)) * GST_MSECOND);
     stampsNext_ = true;
     push(1 + below(900));
   }
 
   void seek(bool afterTheEnd) {
     if (afterTheEnd) harness_.endStream();
-    check(!afterTheEnd);
     endRun();
+    check(!afterTheEnd);
     harness_.send(gst_event_new_flush_start());
     harness_.send(gst_event_new_flush_stop(TRUE));
     startSegment();
@@ -232,8 +235,8 @@ class Sequence {
   }
 
   void restart() {
-    check(true);
     endRun();
+    check(true);
     origin_ = 0;
     EXPECT_TRUE(harness_.restart(below(2) == 0 ? GST_STATE_READY : GST_STATE_NULL));
   }
@@ -316,6 +319,7 @@ class Sequence {
   Harness harness_;
   Recorder recorder_;
   GstClockTime now_ = 0;     // the start of the present run, or of the next
+  GstClockTime trackStart_ = 0;
   GstClockTime origin_ = 0;  // the running time of position 0, modulo 2^64
   bool running_ = false;
   bool stampsNext_ = false;

@@ -48,15 +48,16 @@ class Timing : public testing::TestWithParam<const char*> {
   }
 };
 
-TEST_P(Timing, BuffersThatComeLateInBurstsMoveNoTimestamp) {
-  for (int i = 0; i < 50; ++i) push(100, (i + 4) / 5 * 500);
-  expectLastAt(4900, 0);
+TEST_P(Timing, BuffersThatAreStampedAsTheyArriveBreakNothing) {
+  for (const GstClockTime early : {0, 90, 200, 290}) push(100, early);
+  for (int i = 4; i < 50; ++i) push(100, (i + 4) / 5 * 500);
+  expectLastAt(5300, 2);
 }
 
 TEST_P(Timing, ACountThatStaysBehindUpstreamCatchesUpWithoutABreak) {
   push(100, 0);
-  for (int i = 1; i < 30; ++i) push(100, 700 + i * 100 + i % 2 * 30);
-  expectLastAt(3600, 1);
+  for (int i = 1; i < 30; ++i) push(100, 25 + i * 100 + i % 2 * 10);
+  expectLastAt(2925, 1);
 }
 
 TEST_P(Timing, TheResyncFlagMakesItCatchUpAtOnce) {

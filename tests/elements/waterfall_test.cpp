@@ -116,7 +116,7 @@ TEST_P(WaterfallElementTest, ANewSizeInMidPictureLeavesNoEmptyRow) {
 TEST_P(WaterfallElementTest, ScrollingGoesOnAfterABreak) {
   Harness harness = plain("");
   harness.push(frames({1}));
-  pushAfterBreak(harness, {2}, GST_SECOND);
+  pushAfterBreak(harness, {2}, GST_SECOND / 25);
   EXPECT_THAT(columns(harness), ElementsAre(Shades{1, 0, 0, 0}, Shades{2, 1, 0, 0}));
 }
 

@@ -127,13 +127,17 @@ def test_audio_that_ends_before_its_video_gains_no_samples(backend, tmp_path):
 
 
 def test_a_track_that_starts_late_refuses_no_setting_on_provisional_caps(backend, tmp_path):
-    require("lamemp3enc", "mpg123audiodec", "jpegenc")
-    late = f"audiotestsrc num-buffers=20 timestamp-offset={4 * Gst.SECOND} ! audio/x-raw,rate=48000"
-    muxed = f"lamemp3enc ! mpegaudioparse ! qtmux name=mux ! filesink location={tmp_path}/late"
-    play(parse(f"{late} ! {muxed} {video(5)}"))
+    require("lamemp3enc", "mpg123audiodec")
+    track = f"{write_wav(tmp_path / 'in', music(1))} ! lamemp3enc ! mpegaudioparse"
+    muxing = parse(
+        f"mp4mux name=mux ! filesink location={tmp_path}/late "
+        f"{track} name=late ! mux.audio_0 {track} ! mux.audio_1"
+    )
+    muxing.get_by_name("late").get_static_pad("src").set_offset(4 * Gst.SECOND)
+    play(muxing)
     source = (
-        f"filesrc location={tmp_path}/late ! decodebin name=d ! video/x-raw ! queue ! fakesink "
-        "d. ! audio/x-raw ! queue"
+        f"filesrc location={tmp_path}/late ! qtdemux name=d d.audio_1 ! fakesink async=false "
+        "d.audio_0 ! queue ! mpegaudioparse ! mpg123audiodec"
     )
     ours = record(f"{source} ! cudasosfilter type=lowpass cutoff=8000", backend)
     stock = record(f"{source} ! audioconvert ! audio/x-raw,format=F32LE ! {STOCK}")

@@ -39,7 +39,7 @@ simulated_core = shared_library(
   'cudadsp-1.0',
   'loader.cpp',
   'runtime.cpp',
-  objects: core_objects.extract_all_objects(recursive: false),
+  objects: core_object_files,
   link_whole: [simulated_kernels, fibers],
   include_directories: root_include,
   dependencies: [core_dependencies, boost_context, unwinding_dep],
