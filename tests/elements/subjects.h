@@ -84,6 +84,13 @@ inline const auto kSubjects = std::to_array<Subject>({
     // Sizes that have a fused kernel on CUDA.
     {"cudastft fft-size=256 hop=80 ! cudaistft", Subject::Feed::Audio, 2, {"hop", "64"}},
     {"cudafft size=400 ! cudafft inverse=true", Subject::Feed::Audio, 1, {"size", "256"}},
+    {"cudamelspectrogram fft-size=400 hop=160 bands=8", Subject::Feed::Audio, 2, {"bands", "12"}},
+    {"cudachannelizer channels=16", Subject::Feed::Iq, 1, {"channels", "32"}},
+    // Enough taps for FFT convolution.
+    {"cudafirfilter type=lowpass cutoff=1000 transition=50",
+     Subject::Feed::Audio,
+     2,
+     {"decimation", "2"}},
     // More sections than one launch takes.
     {"cudasosfilter type=bandpass cutoff=500 cutoff-high=2500 order=14",
      Subject::Feed::Audio,
@@ -92,6 +99,8 @@ inline const auto kSubjects = std::to_array<Subject>({
      {"order", "14"}},
     // It needs float64.
     {"cudasosfilter type=highpass cutoff=3", Subject::Feed::Audio, 1, {"start", "steady"}},
+    {"cudafft shape=5x10 shift=true", Subject::Feed::Iq, 1, {"axes", "0"}},
+    {"cudademod deviation=4000 deemphasis=750", Subject::Feed::Iq, 2, {"deemphasis", "0"}},
 });
 
 }  // namespace cudadsp::test
