@@ -73,14 +73,13 @@ TEST_P(SosFilterElementTest, MalformedSettingsAreErrorsThatNameThePlace) {
               AllOf(HasSubstr("bypass-channels"), HasSubstr("left")));
 }
 
-TEST_P(SosFilterElementTest, ANewRateDesignsAgainOrFailsAtTheCaps) {
+TEST_P(SosFilterElementTest, ANewRateDesignsAgainOrFailsAtItsFirstData) {
   Harness harness = make("type=peak cutoff=9600 gain=3");
   settledGain(harness);
   harness.setCaps(audioCaps(32000));
   EXPECT_EQ(activeSos(harness), designIir({.type = Peak, .cutoff = 9600, .gain = 3}, 32000));
-  gst_harness_push_event(
-      harness.raw(),
-      gst_event_new_caps(Owned<GstCaps>(gst_caps_from_string(audioCaps(16000).c_str())).get()));
+  harness.setCaps(audioCaps(16000));
+  EXPECT_EQ(harness.push(Signal(8)), GST_FLOW_ERROR);
   EXPECT_THAT(harness.errors(), HasSubstr("cutoff=9600"));
 }
 

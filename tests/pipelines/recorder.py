@@ -1,6 +1,9 @@
 """Plays whole pipelines through PyGObject, and records what reaches their sinks."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,6 +83,22 @@ def seek(pipeline, flags, start=0.0, stop=None):
     assert pipeline.seek(1, Gst.Format.TIME, flags, at, int(start * Gst.SECOND), at, until)
 
 
+def wait_until_idle():
+    """playbin3 of 1.22 can lose a seek that comes while its threads still fill their queues."""
+    tasks = Path("/proc/self/task")
+
+    def is_busy(task):
+        with suppress(OSError):  # it has ended
+            return (task / "stat").read_text().rpartition(")")[2].split()[0] in "RD"
+
+    quiet = 0
+    for _ in range(2000):
+        time.sleep(0.002)
+        quiet = quiet + 1 if sum(bool(is_busy(task)) for task in tasks.iterdir()) == 1 else 0
+        if quiet == 3:
+            return
+
+
 def play(pipeline, once_paused=None, on_segment_done=None, until_warning=False):
     """Plays to the end, and returns the warnings."""
     kinds = Gst.MessageType
@@ -89,6 +108,7 @@ def play(pipeline, once_paused=None, on_segment_done=None, until_warning=False):
         if once_paused:
             pipeline.set_state(Gst.State.PAUSED)
             pipeline.get_state(TIMEOUT_SECONDS * Gst.SECOND)
+            wait_until_idle()
             once_paused()
         pipeline.set_state(Gst.State.PLAYING)
         while True:
