@@ -39,7 +39,8 @@ bool Outlet::pushEvent(Owned<GstEvent> event) {
 }
 
 bool Outlet::releaseEvents() {
-  if (std::ranges::any_of(marks_, [](const Mark& mark) { return beginsSomething(mark.event.get()); })) {
+  if (std::ranges::any_of(marks_,
+                          [](const Mark& mark) { return beginsSomething(mark.event.get()); })) {
     return false;
   }
   for (Mark& mark : std::exchange(marks_, {})) {

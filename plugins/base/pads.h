@@ -28,7 +28,8 @@ inline bool goesOn(GstFlowReturn flow) {
 
 // No sample that came before such an event may follow it. `event` may be null.
 inline bool beginsSomething(GstEvent* event) {
-  return event != nullptr && (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START || GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT);
+  return event != nullptr && (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
+                              GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT);
 }
 
 // Whether a pad would still hold `event`, which may be null, after a flush.

@@ -187,7 +187,9 @@ class Sequence {
     if (partial > 0) push(subject_.frameBytes() - partial);
   }
 
-  [[nodiscard]] GstClockTime framesInTrack() const { return (reached() - trackStart_) / frameTime(); }
+  [[nodiscard]] GstClockTime framesInTrack() const {
+    return (reached() - trackStart_) / frameTime();
+  }
 
   void sendGap(GstClockTime duration) const {
     harness_.send(gst_event_new_gap(reached() - origin_, duration));
@@ -318,7 +320,7 @@ class Sequence {
   int rate_ = 8000;
   Harness harness_;
   Recorder recorder_;
-  GstClockTime now_ = 0;     // the start of the present run, or of the next
+  GstClockTime now_ = 0;  // the start of the present run, or of the next
   GstClockTime trackStart_ = 0;
   GstClockTime origin_ = 0;  // the running time of position 0, modulo 2^64
   bool running_ = false;

@@ -84,7 +84,7 @@ def seek(pipeline, flags, start=0.0, stop=None):
 
 
 def wait_until_idle():
-    """playbin3 of 1.22 can lose a seek that comes while its threads still fill their queues."""
+    """The players can lose a seek or a track that comes while their threads are still starting."""
     tasks = Path("/proc/self/task")
 
     def is_busy(task):
@@ -99,7 +99,9 @@ def wait_until_idle():
             return
 
 
-def play(pipeline, once_paused=None, on_segment_done=None, until_warning=False):
+def play(
+    pipeline, once_paused=None, on_segment_done=None, until_warning=False, seconds=TIMEOUT_SECONDS
+):
     """Plays to the end, and returns the warnings."""
     kinds = Gst.MessageType
     wanted = kinds.EOS | kinds.ERROR | kinds.WARNING | kinds.SEGMENT_DONE
@@ -107,13 +109,14 @@ def play(pipeline, once_paused=None, on_segment_done=None, until_warning=False):
     try:
         if once_paused:
             pipeline.set_state(Gst.State.PAUSED)
-            pipeline.get_state(TIMEOUT_SECONDS * Gst.SECOND)
+            pipeline.get_state(seconds * Gst.SECOND)
             wait_until_idle()
             once_paused()
         pipeline.set_state(Gst.State.PLAYING)
         while True:
-            message = pipeline.get_bus().timed_pop_filtered(TIMEOUT_SECONDS * Gst.SECOND, wanted)
-            assert message, "the pipeline has stalled"
+            message = pipeline.get_bus().timed_pop_filtered(seconds * Gst.SECOND, wanted)
+            if not message:
+                raise TimeoutError("the pipeline has stalled")
             if message.type == kinds.ERROR:
                 raise PipelineError(message.parse_error()[0].message)
             if message.type == kinds.WARNING:

@@ -5,13 +5,26 @@ element makes of each unbroken stretch in one piece.
 """
 
 import struct
+import threading
 import wave
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from pipeline import SIMULATED, PipelineError, assert_filter_accuracy, audio_caps, process
-from recorder import SINK, Gst, Recording, fill, parse, parse_bin, play, record, require, seek
+from recorder import (
+    SINK,
+    Gst,
+    Recording,
+    fill,
+    parse,
+    parse_bin,
+    play,
+    record,
+    require,
+    seek,
+    wait_until_idle,
+)
 
 RATE = 48000
 CAPS = audio_caps(RATE, 2)
@@ -213,10 +226,24 @@ def skip_ahead(pipeline):
     return {"once_paused": lambda: seek(pipeline, Gst.SeekFlags.FLUSH, 0.25)}
 
 
+def queue_next(player, sink, track):
+    started = threading.Event()
+    rest = [track.as_uri()]
+
+    def on_about_to_finish(source):
+        if rest:
+            started.wait(1)
+            wait_until_idle()
+            source.set_property("uri", rest.pop())
+
+    sink.connect("handoff", lambda *_: started.set())
+    player.connect("about-to-finish", on_about_to_finish)
+
+
 @pytest.mark.parametrize("player", ["playbin", "playbin3"])
 @pytest.mark.parametrize("action", ["gapless", loop, skip_ahead])
 def test_players(backend, halves, player, action):
-    def listen(elements):
+    def listen(elements, tries=3):
         pipeline = Gst.ElementFactory.make(player)
         pipeline.set_property("uri", halves[0].as_uri())
         Gst.util_set_object_arg(pipeline, "flags", "audio+native-audio")
@@ -226,11 +253,14 @@ def test_players(backend, halves, player, action):
         pipeline.set_property("audio-sink", sink)
         recording = Recording().watch(sink)
         if action == "gapless":
-            rest = [halves[1].as_uri()]
-            pipeline.connect(
-                "about-to-finish", lambda p: rest and p.set_property("uri", rest.pop())
-            )
-        play(pipeline, **({} if action == "gapless" else action(pipeline)))
+            queue_next(pipeline, sink, halves[1])
+        try:
+            play(pipeline, seconds=20, **({} if action == "gapless" else action(pipeline)))
+        except TimeoutError:
+            # In 1.22 it stalls in about one of 200 such plays, with stock filters alone too.
+            if player != "playbin3" or tries == 1:
+                raise
+            return listen(elements, tries - 1)
         return recording
 
     given, stock = listen("identity"), listen(STOCK)
