@@ -1,7 +1,7 @@
 subdir('toolkit')
 
 kernel_paths = [
-  'sos/trip.cu', # first, because it takes the longest
+  'sos/filter.cu', # first, because it takes the longest
   'common/probe.cu',
   'demod/demodulate.cu',
   'fft/array_passes.cu',
@@ -29,6 +29,8 @@ cpu_kernel_sources = files(
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',
   'samples/transpose_cpu.cpp',
+  'sos/recursion_cpu.cpp',
+  'sos/tile_cpu.cpp',
   'stft/average_cpu.cpp',
   'stft/read_bins_cpu.cpp',
   'waterfall/passes_cpu.cpp',

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gpucore/operators/sos/runner.h"
+#include "gpucore/operators/sos/running_cascade.h"
 
 namespace cudadsp {
 
@@ -35,7 +35,7 @@ class SosBlockFilter {
  private:
   StreamFormat format_;
   SampleType outputType_;
-  SosRunner runner_;
+  RunningCascade cascade_;
 };
 
 }  // namespace cudadsp

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "gpucore/operators/operator.h"
-#include "gpucore/operators/sos/tunable_runner.h"
+#include "gpucore/operators/sos/retunable_cascade.h"
 #include "gpucore/runtime/frame_fifo.h"
 
 namespace cudadsp {
@@ -20,7 +20,7 @@ class SosFilter final : public Operator {
             const SosSettings& settings = {});
 
   // What runs, or is about to take over.
-  [[nodiscard]] const std::shared_ptr<const Cascade>& cascade() const { return runner_.latest(); }
+  [[nodiscard]] const std::shared_ptr<const Cascade>& cascade() const { return running_.latest(); }
   // From the next output frame on. `tuning` must have been made from a cascade of this filter's.
   // A SettingError changes nothing.
   void retune(SosTuning tuning);
@@ -31,6 +31,7 @@ class SosFilter final : public Operator {
   [[nodiscard]] std::int64_t memoryFrames() const override { return cascade()->settlingFrames; }
 
  private:
+  [[nodiscard]] bool takesAnyLayout() const override { return true; }
   void onProcess(const Input& input, const Output& output) override;
   [[nodiscard]] std::int64_t runFrames() const override { return framesIn(); }
   void onDrain(const Output& output) override;
@@ -39,14 +40,19 @@ class SosFilter final : public Operator {
 
   [[nodiscard]] std::int64_t blockFrames() const;
   void checkLookAhead(const Cascade& cascade) const;
-  void hold(const SampleView& input, std::int64_t frames);
-  void runHeld(std::int64_t frames, bool endsSignal, const SampleView& output);
+  [[nodiscard]] SampleView outputView(const Output& output) const;
+  // A copy without padding, time-major if `model` is. It lasts until the next such copy.
+  SampleView rearranged(const SampleView& input, std::int64_t frames, const SampleView& model);
+  void keep(SampleView input, std::int64_t frames);
+  void run(SosSpan span, const SampleView& output);
+  void runPending(std::int64_t frames, bool endsSignal, const SampleView& output);
 
   EdgePadding padding_;
-  TunableRunner runner_;
-  SampleType heldType_;
-  FrameFifo held_;   // input that has not come out yet
-  FrameFifo final_;  // output that a drain had no room for yet
+  RetunableCascade running_;
+  SampleType pendingType_;
+  FrameFifo pending_;  // input that has not come out yet
+  FrameFifo final_;    // output that a drain had no room for yet
+  DeviceMemory rearranged_;
 };
 
 }  // namespace cudadsp

@@ -1,10 +1,11 @@
 // One thread's share of a tile, and the arithmetic on it.
 #pragma once
 
+#include "kernels/sos/finite.h"
 #include "kernels/sos/scan.cuh"
 #include "kernels/sos/tile_pieces.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 
 template <class Real, class Number, int Sections>
 class Chunk {
@@ -13,7 +14,7 @@ class Chunk {
   using Exact = State<double, 2 * Sections>;
 
   // The `index`-th chunk of the tile's lane `column`. It may lie partly or wholly outside `area`.
-  CUDADSP_DEVICE Chunk(const TileArea& area, const TripShape& shape, int index, int column)
+  CUDADSP_DEVICE Chunk(const TileArea& area, const Shape& shape, int index, int column)
       : samples_(dynamicShared<Number>() + area.skew + index * shape.chunkFrames() * shape.width +
                  column),
         firstFrame_(area.firstFrame + index * shape.chunkFrames()),
@@ -106,8 +107,8 @@ class Chunk {
 #pragma unroll 1
     for (int t = 0; t < chunk.frames_; ++t) {
       const std::int64_t frame = chunk.firstFrame_ + t;
-      if (sos::isFinite(view, frame, chunk.lane_)) continue;
-      chunk.samples_[t * chunk.stride_] = visitFloat(view.type, [&](auto real) {
+      if (isFinite(view, frame, chunk.lane_)) continue;
+      chunk.samples_[t * chunk.stride_] = visitReal(precisionFor(view.type), [&](auto real) {
         const auto* numbers = reinterpret_cast<const decltype(real)*>(view.data);
         return static_cast<Number>(numbers[view.indexOf(frame, chunk.lane_)]);
       });
@@ -122,4 +123,4 @@ class Chunk {
   int frames_;
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

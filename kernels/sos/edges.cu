@@ -1,17 +1,13 @@
 #include <algorithm>
 
-#include "kernels/common/launch.cuh"
+#include "kernels/common/for_each.cuh"
+#include "kernels/sos/edges.h"
 #include "kernels/sos/launch.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 namespace {
 
 constexpr int kSearchThreads = 256;
-
-template <class Job>
-__global__ void runItems(Job job, std::int64_t items) {
-  forEachItem(items, job);
-}
 
 // A block takes `width` lanes, and the threads of a lane share its frames.
 template <class Job>
@@ -22,9 +18,9 @@ __global__ void runSearch(Job job, int width) {
   const int item = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
   const int lane = search.firstLane + item;
   const bool wanted = item < search.lanes && job.wants(lane);
-  const bool searches = wanted && search.frames > 0 && !sos::isFinite(search.input, 0, lane);
+  const bool searches = wanted && search.frames > 0 && !isFinite(search.input, 0, lane);
   std::int64_t* found = dynamicShared<std::int64_t>() + threadIdx.x;
-  *found = searches ? sos::firstFinite(search.input, lane, row, search.frames, rows) : 0;
+  *found = searches ? firstFinite(search.input, lane, row, search.frames, rows) : 0;
   __syncthreads();
   if (row > 0 || !wanted) return;
   std::int64_t frame = *found;
@@ -32,23 +28,22 @@ __global__ void runSearch(Job job, int width) {
   job(lane, frame);
 }
 
-template <class Job>
-cudaError_t launchJob(const Stream& stream, const Job& job) {
-  if constexpr (SearchJob<Job>) {
-    const int width = std::clamp(job.search.lanes / stream.multiprocessors, 1, kSearchThreads);
-    const Grid grid{static_cast<unsigned>(divideUp(job.search.lanes, width)),
-                    static_cast<unsigned>(kSearchThreads / width * width),
-                    sizeof(std::int64_t) * kSearchThreads};
-    return launch(runSearch<Job>, grid, stream, job, width);
-  } else {
-    return launch(runItems<Job>, gridForItems(job.items(), stream), stream, job, job.items());
-  }
-}
-
 }  // namespace
 
-cudaError_t launchEdgeJob(const Stream& stream, const EdgeJob& job) {
-  return std::visit([&](const auto& chosen) { return launchJob(stream, chosen); }, job);
+template <class Job>
+cudaError_t launchSearch(const Stream& stream, const Job& job) {
+  const int width = std::clamp(job.search.lanes / stream.multiprocessors, 1, kSearchThreads);
+  const Grid grid{static_cast<unsigned>(divideUp(job.search.lanes, width)),
+                  static_cast<unsigned>(kSearchThreads / width * width),
+                  sizeof(std::int64_t) * kSearchThreads};
+  return launch(runSearch<Job>, grid, stream, job, width);
 }
 
-}  // namespace cudadsp::kernels
+template cudaError_t launchSearch(const Stream&, const ChannelStart&);
+template cudaError_t launchSearch(const Stream&, const FirstFinite&);
+
+}  // namespace cudadsp::kernels::sos
+
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::StateStart);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::OddExtension);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::Crossfade);

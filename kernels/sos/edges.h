@@ -3,13 +3,24 @@
 #pragma once
 
 #include <cstdint>
-#include <variant>
 
 #include "kernels/sos/finite.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::sos {
 
-// Where a job looks for each lane's first finite sample.
+CUDADSP_HOST_DEVICE void storeAt(const SampleView& view, std::int64_t frame, int lane, double value,
+                                 Tally& counts) {
+  visitStored(view.type, [&](auto stored) {
+    using Stored = decltype(stored);
+    bool clipped = false;
+    reinterpret_cast<Stored*>(view.data)[view.indexOf(frame, lane)] =
+        fromReal<Stored>(value, clipped);
+    counts.clipped += clipped ? 1 : 0;
+  });
+}
+
+// Where a job looks for the first finite sample of each lane that it `wants`. The job is then
+// called with the lane and that frame, which is `frames` if there is none.
 struct FiniteSearch {
   SampleView input;
   std::int64_t frames = 0;
@@ -17,10 +28,13 @@ struct FiniteSearch {
   int firstLane = 0;
 };
 
-// Its items are the lanes that it `wants`. The backend searches, and calls it with the lane and the
-// frame, which is `search.frames` if there is none.
 template <class Job>
-concept SearchJob = requires(Job job) { job.search; };
+void searchOnCpu(const Job& job) {
+  const FiniteSearch& search = job.search;
+  for (int lane = search.firstLane; lane < search.firstLane + search.lanes; ++lane) {
+    if (job.wants(lane)) job(lane, firstFinite(search.input, lane, 0, search.frames));
+  }
+}
 
 // Starts channels as if their first finite sample had always been there. One that has none yet
 // waits at rest for a later job. With no frames to search, a channel starts from rest for good.
@@ -61,8 +75,9 @@ struct FirstFinite {
 };
 
 // Sets the state to what a constant at the input's level leads to. If there is an earlier filter,
-// what its state holds beyond that level is mapped over.
+// what its state holds beyond that level is mapped over. An item is a lane.
 struct StateStart {
+  static constexpr const char* kAction = "start a filter";
   SampleView input;
   int frames = 1;                // over which the level is measured
   const double* held = nullptr;  // each lane's last finite sample before them; zero if not given
@@ -76,16 +91,14 @@ struct StateStart {
   const double* earlierState = nullptr;
   const double* map = nullptr;  // [state][earlier state]
 
-  [[nodiscard]] std::int64_t items() const { return lanes; }
-
-  CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& /*counts*/) const {
     const auto lane = static_cast<int>(item);
     double sample = held != nullptr ? held[lane] : 0;
     double sum = 0;
     double weights = 0;
     for (int t = 0; t < frames; ++t) {
       const double weight = (t + 1.0) * (frames - t);  // tapered, so that tones hardly count
-      if (kernels::sos::isFinite(input, t, lane)) sample = input.at(t, lane);
+      if (isFinite(input, t, lane)) sample = input.at(t, lane);
       sum += weight * sample;
       weights += weight;
     }
@@ -101,61 +114,53 @@ struct StateStart {
   }
 };
 
-// Continues a signal beyond its edge, mirrored in the edge's sample.
+// Continues a signal beyond its edge, mirrored in the edge's sample. An item is one lane of one
+// frame.
 struct OddExtension {
+  static constexpr const char* kAction = "pad a signal";
   SampleView signal;  // the frames next to the edge's own, earliest first
-  SampleView mirror;  // of floats: where each of those goes
+  SampleView mirror;  // where each of those goes
   std::int64_t frames = 0;
   int lanes = 0;
   // For each lane, as the filter takes them: the sample before `signal`, and the edge's.
   const double* held = nullptr;
   const double* edge = nullptr;
 
-  [[nodiscard]] std::int64_t items() const { return frames * lanes; }
-
   // A finite sample also writes for the non-finite ones after it, so that none has to look back.
-  CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& counts) const {
     const std::int64_t first = item / lanes;
     const auto lane = static_cast<int>(item % lanes);
-    const bool finite = kernels::sos::isFinite(signal, first, lane);
+    const bool finite = isFinite(signal, first, lane);
     if (!finite && first > 0) return;
     const double value = 2 * edge[lane] - (finite ? signal.at(first, lane) : held[lane]);
-    const std::int64_t end = kernels::sos::firstFinite(signal, lane, first + 1, frames);
-    visitFloat(mirror.type, [&](auto real) {
-      using Real = decltype(real);
-      for (std::int64_t frame = first; frame < end; ++frame) {
-        reinterpret_cast<Real*>(mirror.data)[mirror.indexOf(frame, lane)] =
-            static_cast<Real>(value);
-      }
-    });
+    const std::int64_t end = firstFinite(signal, lane, first + 1, frames);
+    for (std::int64_t frame = first; frame < end; ++frame) {
+      storeAt(mirror, frame, lane, value, counts);
+    }
   }
 };
 
-// Blends two dense blocks of floats into the second, as a part of a longer fade.
+// Blends two signals, as a part of a longer fade. An item is one lane of one frame.
 struct Crossfade {
-  const void* fading = nullptr;
-  void* rising = nullptr;
-  SampleType type = SampleType::F32;
-  std::int64_t frames = 0;
+  static constexpr const char* kAction = "fade a filter in";
+  SampleView fading;
+  SampleView rising;
+  SampleView output;
   int lanes = 0;
   std::int64_t position = 0;  // of the first frame in the fade; negative before it
   std::int64_t length = 0;
 
-  [[nodiscard]] std::int64_t items() const { return frames * lanes; }
-
-  CUDADSP_HOST_DEVICE void operator()(std::int64_t item) const {
-    const std::int64_t frame = position + item / lanes;
-    const double x = frame < 0 ? 0 : static_cast<double>(frame + 1) / static_cast<double>(length);
-    visitFloat(type, [&](auto real) {
-      using Real = decltype(real);
-      const Real before = static_cast<const Real*>(fading)[item];
-      Real& after = static_cast<Real*>(rising)[item];
-      if (!std::isfinite(before) || before == after) return;
-      after = static_cast<Real>(before + x * x * (3 - 2 * x) * (after - before));
-    });
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& counts) const {
+    const std::int64_t frame = item / lanes;
+    const auto lane = static_cast<int>(item % lanes);
+    const std::int64_t done = position + frame + 1;
+    const double x = done < 0 ? 0 : static_cast<double>(done) / static_cast<double>(length);
+    const double before = fading.at(frame, lane);
+    const double after = rising.at(frame, lane);
+    const bool blends = std::isfinite(before) && before != after;
+    storeAt(output, frame, lane, blends ? before + x * x * (3 - 2 * x) * (after - before) : after,
+            counts);
   }
 };
 
-using EdgeJob = std::variant<ChannelStart, FirstFinite, StateStart, OddExtension, Crossfade>;
-
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::sos

@@ -8,59 +8,66 @@
 #include <cstdint>
 
 #include "kernels/common/async_copy.cuh"
+#include "kernels/sos/finite.h"
 #include "kernels/sos/tile_pieces.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 
-// The last finite frame before this block's survey, among every `chunks`-th frame, or -1. It goes
+// The last finite frame before this block's warm-up, among every `chunks`-th frame, or -1. It goes
 // back a segment's length at a time, and skips those in which another block has found nothing, or
 // every block would read all of a dead channel. A note that comes late only costs time.
-CUDADSP_DEVICE std::int64_t lastFiniteFrame(const Trip& trip, const Walk& walk, int lane,
+CUDADSP_DEVICE std::int64_t lastFiniteFrame(const StageGroup& group, const Walk& walk, int lane,
                                             int index) {
 #pragma unroll 1
   for (std::int64_t segment = blockIdx.y; segment >= 0; --segment) {
     volatile std::uint64_t& note =
-        trip.searchNotes[(segment * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x];
-    if (note == trip.searchMark) continue;
-    const std::int64_t end = walk.firstFrame(trip, segment);
-    const std::int64_t frames = std::min(end, trip.shape.segmentFrames);
+        group.searchNotes[(segment * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x];
+    if (note == group.searchMark) continue;
+    const std::int64_t end = walk.firstFrame(group, segment);
+    const std::int64_t frames = std::min(end, group.shape.segmentFrames);
     const std::int64_t back =
-        sos::firstFinite(trip.input.backFrom(end), lane, index, frames, trip.shape.chunks);
+        firstFinite(group.input.backFrom(end), lane, index, frames, group.shape.chunks);
     if (back < frames) return end - 1 - back;
-    note = trip.searchMark;
+    note = group.searchMark;
   }
   return -1;
 }
 
-// Gives the thread of a lane's first chunk the last finite sample before the survey.
-inline __device__ __noinline__ double searchBeforeSurvey(Trip trip, Walk walk, double2* exchange) {
-  const int width = trip.shape.width;
+// If `frame` is the warm-up's first, gives `held` each lane's last finite sample before it.
+// Called only for a tile with non-finite samples: ahead of the loop, it would cost the loop
+// registers.
+inline __device__ __noinline__ void searchBeforeWarmUp(const StageGroup& group, const Walk& walk,
+                                                       std::int64_t frame, double2* exchange,
+                                                       double* held) {
+  if (!group.held || frame != walk.firstFrame(group, blockIdx.y)) return;
+  const int width = group.shape.width;
   const int index = static_cast<int>(threadIdx.x) / width;
   const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
-  const bool searches = index < trip.shape.chunks && lane < trip.lanes;
+  const bool searches = index < group.shape.chunks && lane < group.lanes;
   std::int64_t* found = reinterpret_cast<std::int64_t*>(exchange) + threadIdx.x;
-  if (searches) *found = lastFiniteFrame(trip, walk, lane, index);
+  if (searches) *found = lastFiniteFrame(group, walk, lane, index);
   __syncthreads();
-  if (index > 0 || !searches) return 0;
-  std::int64_t frame = -1;
+  if (index == 0 && searches) {
+    std::int64_t last = -1;
 #pragma unroll 1
-  for (int i = 0; i < trip.shape.chunks; ++i) frame = std::max(frame, found[i * width]);
-  return frame < 0 ? trip.held[lane] : trip.input.at(frame, lane);
+    for (int i = 0; i < group.shape.chunks; ++i) last = std::max(last, found[i * width]);
+    held[threadIdx.x] = last < 0 ? group.held[lane] : group.input.at(last, lane);
+  }
+  __syncthreads();
 }
 
 // Each lane's last finite sample before the tile, in shared memory. Thread `i` looks after lane
 // `i`.
 class HeldSamples {
  public:
-  CUDADSP_DEVICE HeldSamples(const Trip& trip, const Walk& walk, int width, double2* exchange,
-                             double* samples)
-      : trip_(trip), walk_(walk), width_(width), exchange_(exchange), samples_(samples) {}
+  CUDADSP_DEVICE HeldSamples(const StageGroup& group, const Walk& walk, int width, double* samples)
+      : group_(group), walk_(walk), width_(width), samples_(samples) {}
 
-  // The first tile's load waits for it.
+  // The first tile's load waits for it. A warm-up searches for its own, once it needs them.
   CUDADSP_DEVICE void startLoading() const {
-    if (walk_.survey) return findForSurvey();
-    if (isCarried()) {
-      const double* source = trip_.shape.segments > 1 ? trip_.heldBefore(blockIdx.y) : trip_.held;
+    if (isCarried() && !walk_.warmUp) {
+      const double* source =
+          group_.shape.segments > 1 ? group_.heldBefore(blockIdx.y) : group_.held;
       startCopy<sizeof(double)>(samples_ + column_, source + lane());
     } else if (column_ < width_) {
       samples_[column_] = 0;
@@ -75,10 +82,12 @@ class HeldSamples {
 
   CUDADSP_DEVICE void store() const {
     if (!isCarried()) return;
-    if (walk_.survey) {
-      trip_.heldBefore(blockIdx.y + 1)[lane()] = samples_[column_];
+    if (walk_.warmUp) {
+      group_.heldBefore(blockIdx.y + 1)[lane()] = samples_[column_];
+      // The last segment may overwrite `held` before the first has read it.
+      if (blockIdx.y == 0) group_.heldBefore(0)[lane()] = group_.held[lane()];
     } else if (blockIdx.y + 1 == gridDim.y) {
-      trip_.held[lane()] = samples_[column_];
+      group_.held[lane()] = samples_[column_];
     }
   }
 
@@ -87,32 +96,19 @@ class HeldSamples {
     return static_cast<int>(blockIdx.x) * width_ + column_;
   }
   [[nodiscard]] CUDADSP_DEVICE bool isCarried() const {
-    return trip_.held && column_ < width_ && lane() < trip_.lanes;
+    return group_.held && column_ < width_ && lane() < group_.lanes;
   }
 
-  // Only a survey that begins on a non-finite sample needs the one before.
-  CUDADSP_DEVICE void findForSurvey() const {
-    // The last segment may overwrite `held` before the first has read it.
-    const bool copies = isCarried() && blockIdx.y == 0;
-    double sample = copies ? trip_.held[lane()] : 0;
-    const bool needed =
-        isCarried() && !sos::isFinite(trip_.input, walk_.firstFrame(trip_, blockIdx.y), lane());
-    if (copies) trip_.heldBefore(0)[lane()] = sample;
-    if (__syncthreads_or(needed)) sample = searchBeforeSurvey(trip_, walk_, exchange_);
-    if (column_ < width_) samples_[column_] = sample;
-  }
-
-  const Trip& trip_;
+  const StageGroup& group_;
   const Walk& walk_;
   int width_;
-  int column_ = unforeseen(static_cast<int>(threadIdx.x));
-  double2* exchange_;
+  int column_ = opaque(static_cast<int>(threadIdx.x));
   double* samples_;
 };
 
 // A tile with non-finite samples. A thread takes a chunk of a channel, so that of a Q lane idles.
 template <class Number>
-struct SpoiledTile {
+struct NonFiniteTile {
   // A real sample is here twice.
   struct Sample {
     Number i, q;
@@ -128,7 +124,7 @@ struct SpoiledTile {
   int scratch, held;
 
   // Returns how many samples this thread replaced.
-  static __device__ __noinline__ int holdLastFinite(SpoiledTile tile) {
+  static __device__ __noinline__ int holdLastFinite(NonFiniteTile tile) {
     const int column = static_cast<int>(threadIdx.x) % tile.width;
     const int firstFrame = static_cast<int>(threadIdx.x) / tile.width * tile.chunkFrames;
     const bool idle = column >= tile.lanes || (column & tile.toQ) != 0;
@@ -178,4 +174,4 @@ struct SpoiledTile {
   }
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

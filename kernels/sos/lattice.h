@@ -5,7 +5,7 @@
 
 #include "kernels/common/sample.h"
 
-namespace cudadsp {
+namespace cudadsp::kernels::sos {
 
 // A kernel runs this many sections at once: a stage.
 inline constexpr int kStageSections = 4;
@@ -22,6 +22,8 @@ template <class Real>
 struct LatticeSection {
   Real a00, a01, a11, c0, c1, d;
 };
+
+using Section = LatticeSection<double>;
 
 // Advances the first `count` sections, whose states lie in pairs, by one sample.
 template <class Real>
@@ -46,4 +48,4 @@ CUDADSP_HOST_DEVICE bool isWorthKeeping(double s0, double s1) {
   return size > 1e-250 && std::isfinite(size);
 }
 
-}  // namespace cudadsp
+}  // namespace cudadsp::kernels::sos

@@ -1,9 +1,10 @@
-// Some stages of a cascade in one trip through memory, in parallel over time and lanes.
+// Runs a group of a cascade's stages, which reads and writes memory once, in parallel over time and
+// lanes.
 //
 // A thread takes a chunk: consecutive frames of one lane. A block takes a tile of chunks, and walks
 // tile by tile through a segment of the input; the stages take turns on each tile. No block waits
-// for another: where there are several segments, an earlier launch finds the state at the start of
-// each.
+// for another: where there are several segments, an earlier launch, the warm-up, finds the state at
+// the start of each.
 #pragma once
 
 #include <cstddef>
@@ -11,24 +12,23 @@
 
 #include "kernels/common/sample_view.h"
 #include "kernels/common/stream.h"
-#include "kernels/sos/edges.h"
 #include "kernels/sos/lattice.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 
 inline constexpr int kStageStates = 2 * kStageSections;
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kStateBytes = sizeof(double) * kStageStates;
 inline constexpr int kScanLevels = 7;
 // In a block, unless its tile is wider than that.
-inline constexpr int kSosThreads = 1 << kScanLevels;
+inline constexpr int kThreads = 1 << kScanLevels;
 
 CUDADSP_HOST_DEVICE constexpr int stagesOf(int sections) {
   return (sections + kStageSections - 1) / kStageSections;
 }
 
 // On a multiprocessor. More would leave each too few registers.
-CUDADSP_HOST_DEVICE constexpr int mostSosThreads(int stages) { return stages > 1 ? 512 : 640; }
+CUDADSP_HOST_DEVICE constexpr int mostThreads(int stages) { return stages > 1 ? 512 : 640; }
 
 CUDADSP_HOST_DEVICE std::int64_t divideUp(std::int64_t count, std::int64_t divisor) {
   return (count + divisor - 1) / divisor;
@@ -66,8 +66,8 @@ struct alignas(16) RoundedTables {
 };
 
 template <class Real>
-struct TripTables {
-  // In float64 the arithmetic binds, and saving a trip gains nothing.
+struct GroupTables {
+  // In float64 the arithmetic binds, and sharing a tile gains nothing.
   static constexpr int kMostStages = sizeof(Real) == sizeof(float) ? 3 : 1;
   RoundedTables<Real> stages[kMostStages];
 };
@@ -79,14 +79,15 @@ struct alignas(16) ExactTables {
   std::int64_t memoryChunks;  // after which a state no longer matters
 };
 
-struct TripShape {
+struct Shape {
   int width = 1;   // lanes in a tile
   int chunks = 1;  // of each lane in a tile
   int parts = 1;   // in a chunk
-  int threads = kSosThreads;
+  int threads = kThreads;
   bool doubleTile = false;  // for samples that a float cannot hold; it needs float64 arithmetic
   int segments = 1;
   std::int64_t segmentFrames = 0;
+  bool prefetches = false;  // the next tile into the L2 cache, while this one is filtered
 
   [[nodiscard]] CUDADSP_HOST_DEVICE int chunkFrames() const { return parts * kPartFrames; }
   [[nodiscard]] CUDADSP_HOST_DEVICE int tileFrames() const { return chunks * chunkFrames(); }
@@ -100,11 +101,11 @@ struct TripShape {
 // In shared memory, where they take no registers.
 struct alignas(kVectorBytes) WalkFlags {
   std::uint64_t loadBarrier;
-  std::uint64_t mark;  // the trip's `nonFiniteMark` as the walk began
-  int tileWasSpoiled;
+  std::uint64_t mark;  // the group's `nonFiniteMark` as the walk began
+  int tileHadNonFinite;
 };
 
-struct Trip {
+struct StageGroup {
   // Equal or apart, and either both time-major or neither.
   SampleView input;
   SampleView output;
@@ -115,20 +116,20 @@ struct Trip {
   int sections = 0;
   std::int64_t memoryFrames = 0;        // of all its stages together
   const ExactTables* tables = nullptr;  // for each stage
-  TripShape shape;
+  Shape shape;
 
   double* state = nullptr;                 // [state][lane]
   double* segmentStates = nullptr;         // scratch, [segment][state][lane]
   const std::uint8_t* bypassed = nullptr;  // for each channel, if any is
   Tally* tally = nullptr;
   bool countsNonFinite = false;
-  // A trip that meets a non-finite sample writes `mark` here. Until then, none reads `original`.
+  // A group that meets a non-finite sample writes `mark` here. Until then, none reads `original`.
   std::uint64_t* nonFiniteMark = nullptr;
   std::uint64_t mark = 0;
 
   // Each lane's last finite sample, carried on. Without it, each walk begins with zero.
   double* held = nullptr;
-  // With `held` and several segments. A thread of the survey writes `searchMark` in its note if it
+  // With `held` and several segments. A thread of the warm-up writes `searchMark` in its note if it
   // finds no finite sample, so no note may hold that yet.
   double* segmentHeld = nullptr;         // scratch, [segment][lane]
   std::uint64_t* searchNotes = nullptr;  // [segment][block][thread]
@@ -148,29 +149,31 @@ struct Trip {
 };
 
 struct Walk {
-  // A survey writes no output. It finds the state after each segment but the last, as if it began
-  // at rest, and reads only the `surveyFrames`, in whole chunks, that still matter by then.
-  bool survey;
-  std::int64_t surveyFrames;
+  // A warm-up writes no output. It finds the state after each segment but the last, as if it began
+  // at rest, and reads only the `warmUpFrames`, in whole chunks, that still matter by then.
+  bool warmUp;
+  std::int64_t warmUpFrames;
   bool bulkCopies;
 
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFrame(const Trip& trip,
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFrame(const StageGroup& group,
                                                             std::int64_t segment) const {
-    const std::int64_t length = trip.shape.segmentFrames;
-    return segment * length + (survey ? length - surveyFrames : 0);
+    const std::int64_t length = group.shape.segmentFrames;
+    return segment * length + (warmUp ? length - warmUpFrames : 0);
   }
 };
 
-// Whether a state outlives a segment, so that launchTrip needs the powers of that length. Only a
-// trip of one stage may have such a state.
-inline bool joinsSegments(const Trip& trip) {
-  return trip.shape.segments > 2 && trip.memoryFrames > trip.shape.segmentFrames;
+// Whether a state outlives a segment, so that launchGroup needs the powers of that length. Only a
+// group of one stage may have such a state.
+inline bool joinsSegments(const StageGroup& group) {
+  return group.shape.segments > 2 && group.memoryFrames > group.shape.segmentFrames;
 }
 
 template <class Real>
-cudaError_t launchTrip(const Stream& stream, const Trip& trip, const TripTables<Real>& rounded,
-                       const ScanPowers& segmentPowers);
+cudaError_t launchGroup(const Stream& stream, const StageGroup& group,
+                        const GroupTables<Real>& rounded, const ScanPowers& segmentPowers);
 
-cudaError_t launchEdgeJob(const Stream& stream, const EdgeJob& job);
+// For the jobs in edges.h that have a FiniteSearch.
+template <class Job>
+cudaError_t launchSearch(const Stream& stream, const Job& job);
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

@@ -5,7 +5,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/sos/launch.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 
 template <class Real, int Size>
 struct State {
@@ -65,7 +65,7 @@ class ChunkScan {
 
   // `exchange` is shared memory with a state for each thread. What lies over `reach` chunks back is
   // forgotten.
-  CUDADSP_DEVICE ChunkScan(double2* exchange, const TripShape& shape, int reach)
+  CUDADSP_DEVICE ChunkScan(double2* exchange, const Shape& shape, int reach)
       : own_(exchange + threadIdx.x),
         threads_(shape.threads),
         width_(shape.width),
@@ -114,4 +114,4 @@ class ChunkScan {
   int reach_;
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

@@ -8,7 +8,22 @@
 #include "kernels/common/bulk_copy.cuh"
 #include "kernels/sos/tile_pieces.cuh"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
+
+// Starts to bring the dense frames from `first` to `end` into the L2 cache. One thread calls this.
+inline __device__ __noinline__ void prefetchFrames([[maybe_unused]] const SampleView& view,
+                                                   [[maybe_unused]] std::int64_t first,
+                                                   [[maybe_unused]] std::int64_t end) {
+#if CUDADSP_HAS_BULK_COPY
+  const auto addressOf = [&](std::int64_t frame) {
+    return reinterpret_cast<std::int64_t>(view.from(frame).data);
+  };
+  const std::int64_t start = (addressOf(first) + kVectorBytes - 1) & -kVectorBytes;
+  const auto bytes = static_cast<int>(addressOf(end) - start) & -kVectorBytes;
+  if (bytes > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(bytes) : "memory");
+#endif
+}
 
 template <class Number>
 class TileCopy {
@@ -151,4 +166,4 @@ class TileCopy {
   Route route_;
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

@@ -8,7 +8,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/sos/launch.h"
 
-namespace cudadsp::kernels {
+namespace cudadsp::kernels::sos {
 
 template <class Number>
 inline constexpr SampleType kTypeOf =
@@ -25,7 +25,7 @@ CUDADSP_DEVICE int skewOf(const Number* address) {
 
 // Keeps the compiler from working out what follows from `value` before a loop, which costs
 // registers.
-CUDADSP_DEVICE int unforeseen(int value) {
+CUDADSP_DEVICE int opaque(int value) {
   asm volatile("" : "+r"(value));
   return value;
 }
@@ -41,7 +41,7 @@ struct TileArea {
 
 // Where a thread's first piece lies in a tile, and how many rows the block covers at a time.
 struct PiecePlace {
-  CUDADSP_DEVICE PiecePlace(const TripShape& shape, int pieceNumbers)
+  CUDADSP_DEVICE PiecePlace(const Shape& shape, int pieceNumbers)
       : row(static_cast<int>(threadIdx.x) * pieceNumbers / shape.width),
         lane(static_cast<int>(threadIdx.x) * pieceNumbers % shape.width),
         rows(shape.threads * pieceNumbers / shape.width) {}
@@ -52,7 +52,7 @@ struct PiecePlace {
 // Made once, because the divisions would show in the time for each tile.
 template <class Number>
 struct TileLayout {
-  CUDADSP_DEVICE explicit TileLayout(const TripShape& shape)
+  CUDADSP_DEVICE explicit TileLayout(const Shape& shape)
       : threads(shape.threads),
         width(shape.width),
         ofNumber(shape, 1),
@@ -134,4 +134,4 @@ class TilePieces {
   int skew_;
 };
 
-}  // namespace cudadsp::kernels
+}  // namespace cudadsp::kernels::sos

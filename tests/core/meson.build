@@ -15,6 +15,7 @@ core_test_sources = files(
   'sections_file_test.cpp',
   'sos_accuracy_test.cpp',
   'sos_filter_test.cpp',
+  'sos_layout_test.cpp',
   'sos_non_finite_test.cpp',
   'sos_retune_test.cpp',
   'sos_zero_phase_test.cpp',

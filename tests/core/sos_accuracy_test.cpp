@@ -147,7 +147,7 @@ CUDADSP_TEST_ON(SosAccuracyTest, kBothBackends);
 TEST(CascadeTest, EverydayFiltersRunInFloat32) {
   for (const Sos& sos : {butterworth(Lowpass, 8, 2400), butterworth(Lowpass, 4, 1000),
                          butterworth(Bandpass, 3, 480, 9600)}) {
-    EXPECT_EQ(planCascade(sos, {}).precision, CascadePrecision::Float32) << formatSos(sos);
+    EXPECT_EQ(planCascade(sos, {}).precision, Precision::Single) << formatSos(sos);
   }
 }
 

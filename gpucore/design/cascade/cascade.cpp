@@ -19,18 +19,25 @@ constexpr std::size_t kMostTries = 1000;
 // In sections times grid points: about half a second.
 constexpr std::size_t kSearchWork = 4'000'000;
 
+// Fastest first.
+enum class Arithmetic : std::uint8_t {
+  Float32,
+  Mixed,  // float64, with float32 between stages and passes
+  Float64,
+};
+
 struct Candidate {
   Sos arrangement;
   std::vector<Section> sections;
   RoundingEstimate estimate;
-  CascadePrecision precision = CascadePrecision::Float64;
+  Arithmetic arithmetic = Arithmetic::Float64;
 
   [[nodiscard]] double error() const {
-    if (precision == CascadePrecision::Float64) return estimate.float64;
-    return precision == CascadePrecision::Mixed ? estimate.mixed : estimate.float32;
+    if (arithmetic == Arithmetic::Float64) return estimate.float64;
+    return arithmetic == Arithmetic::Mixed ? estimate.mixed : estimate.float32;
   }
   [[nodiscard]] bool isBetterThan(const Candidate& other) const {
-    return precision != other.precision ? precision < other.precision : error() < other.error();
+    return arithmetic != other.arithmetic ? arithmetic < other.arithmetic : error() < other.error();
   }
 };
 
@@ -46,8 +53,8 @@ Candidate evaluate(const Sos& sos, const FrequencyGrid& grid, const CascadeGoal&
   candidate.estimate = estimateRounding(candidate.sections, grid, promiseFor(goal), goal.zeroPhase);
   // A float cannot even pass such output on unchanged.
   if (exactFloatFor(goal.output) == SampleType::F64) return candidate;
-  if (candidate.estimate.mixed <= 1) candidate.precision = CascadePrecision::Mixed;
-  if (candidate.estimate.float32 <= 1) candidate.precision = CascadePrecision::Float32;
+  if (candidate.estimate.mixed <= 1) candidate.arithmetic = Arithmetic::Mixed;
+  if (candidate.estimate.float32 <= 1) candidate.arithmetic = Arithmetic::Float32;
   return candidate;
 }
 
@@ -59,7 +66,7 @@ Candidate bestArrangement(const Sos& sos, const CascadeGoal& goal) {
     Candidate other = evaluate(arrangement, grid, goal);
     if (other.isBetterThan(best)) best = std::move(other);
   };
-  if (best.precision != CascadePrecision::Float32) consider(withPolesSpread(sos));
+  if (best.arithmetic != Arithmetic::Float32) consider(withPolesSpread(sos));
 
   // The few filters that are still in doubt get a search, which is the same every time.
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp)
@@ -101,15 +108,18 @@ Cascade planCascade(const Sos& sos, const CascadeGoal& goal) {
   validateSos(sos);
   const Candidate best = bestArrangement(sos.empty() ? Sos{Biquad{}} : sos, goal);
   if (best.estimate.float64 > 1) refuse(best.estimate);
-  return {.given = sos,
-          .goal = goal,
-          .sections = best.sections,
-          .precision = best.precision,
-          // Forgetting a part of the state does what rounding it by that part would.
-          .negligible = best.precision == CascadePrecision::Float32
-                            ? 1e-8
-                            : std::clamp(1e-19 / best.estimate.float64, 1e-17, 1e-9),
-          .settlingFrames = sos.empty() ? 0 : settlingOf(best, goal)};
+  return {
+      .given = sos,
+      .goal = goal,
+      .sections = best.sections,
+      .precision = best.arithmetic == Arithmetic::Float32 ? Precision::Single : Precision::Double,
+      .innerPrecision =
+          best.arithmetic == Arithmetic::Float64 ? Precision::Double : Precision::Single,
+      // Forgetting a part of the state does what rounding it by that part would.
+      .negligible = best.arithmetic == Arithmetic::Float32
+                        ? 1e-8
+                        : std::clamp(1e-19 / best.estimate.float64, 1e-17, 1e-9),
+      .settlingFrames = sos.empty() ? 0 : settlingOf(best, goal)};
 }
 
 }  // namespace cudadsp

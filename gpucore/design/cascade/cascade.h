@@ -8,12 +8,6 @@
 
 namespace cudadsp {
 
-enum class CascadePrecision : std::uint8_t {
-  Float32,
-  Mixed,  // float64 arithmetic, with float32 between stages and passes
-  Float64,
-};
-
 struct CascadeGoal {
   SampleType output = SampleType::F32;  // F64 has the stricter promise
   bool zeroPhase = false;
@@ -26,8 +20,9 @@ struct Cascade {
   CascadeGoal goal;
   // The same filter, paired, ordered and scaled. There is at least one section.
   std::vector<Section> sections;
-  // The least that will do.
-  CascadePrecision precision = CascadePrecision::Float64;
+  // The least that will do: for the arithmetic, and for the signal between stages and passes.
+  Precision precision = Precision::Double;
+  Precision innerPrecision = Precision::Double;
   // A state that has decayed to this part of its size no longer shows in the output.
   double negligible = 0;
   // The length of the impulse response, up to a tail that is lost in the output's rounding.

@@ -83,7 +83,8 @@ struct Errors {
   void addRecursion(const Node& node, const Powers& stageInput) {
     largestTerms = std::max(largestTerms, peakOf(node.terms));
     // In float32 errors may add up in step, but only to the end of a chunk.
-    const double chunkGain = std::min(node.peakGain, square(kLongestChunk) * node.largestAnswer);
+    const double chunkGain =
+        std::min(node.peakGain, square(kernels::sos::kLongestChunk) * node.largestAnswer);
     // A chunk of any tone is a wide-band signal, and what it adds to the state is rounded too.
     const double ofChunks = node.peakInStage * node.largestAnswer;
     for (std::size_t i = 0; i < stageInput.size(); ++i) {
@@ -98,7 +99,8 @@ struct Errors {
     constexpr double kProductsInAPower = 8;
     const TransitionPowers powers(sections);
     const auto largest = powers.largestEntries();
-    const Transition overPart = powers.over(kPartFrames);  // the one product in float32
+    const Transition overPart =
+        powers.over(kernels::sos::kPartFrames);  // the one product in float32
     for (int from = 0; from < overPart.states(); ++from) {
       double gain32 = 0;
       double gain64 = 0;
@@ -134,8 +136,9 @@ Errors errorsOf(std::span<const Section> sections, const FrequencyGrid& grid,
                 const std::vector<Powers>& onward, std::vector<double>& stateGains) {
   Errors errors(grid.size());
   Powers input(grid.size(), 1);
-  for (std::size_t first = 0; first < sections.size(); first += kStageSections) {
-    const std::size_t count = std::min<std::size_t>(sections.size() - first, kStageSections);
+  for (std::size_t first = 0; first < sections.size(); first += kernels::sos::kStageSections) {
+    const std::size_t count =
+        std::min<std::size_t>(sections.size() - first, kernels::sos::kStageSections);
     StageNodes stage{.gain = Powers(grid.size(), 1)};
     for (std::size_t s = first; s < first + count; ++s)
       addNodes(stage, sections[s], input, onward[s + 1], grid);

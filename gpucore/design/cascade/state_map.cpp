@@ -68,7 +68,7 @@ StateMap stateMap(const Cascade& from, const Cascade& to) {
   const std::vector<Row> known = stateResponses(from, grid);
   // Least squares, held back from leaning on digits that are only rounding.
   const std::vector<Row> factor =
-      covarianceFactor(known, from.precision == CascadePrecision::Float64 ? 1e-12 : 1e-9);
+      covarianceFactor(known, from.innerPrecision == Precision::Double ? 1e-12 : 1e-9);
 
   StateMap map;
   for (const Row& wanted : stateResponses(to, grid)) {

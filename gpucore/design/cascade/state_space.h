@@ -11,7 +11,7 @@
 
 namespace cudadsp {
 
-using Section = LatticeSection<double>;
+using kernels::sos::Section;
 
 Section toLattice(const Biquad& biquad);
 

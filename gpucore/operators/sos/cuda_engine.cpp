@@ -15,6 +15,8 @@
 namespace cudadsp::cuda {
 namespace {
 
+using namespace kernels::sos;
+
 template <class Real>
 class Engine final : public SosEngine {
  public:
@@ -24,11 +26,11 @@ class Engine final : public SosEngine {
         sections_(static_cast<int>(spec.cascade.sections.size())),
         bypassed_(spec.bypassed),
         precision_(spec.cascade.precision),
-        innerType_(innerTypeOf(spec.cascade)),
+        innerType_(floatType(spec.cascade.innerPrecision)),
         tunes_(spec.tune),
         choice_(spec.shape),
         tables_(queue),
-        betweenTrips_(queue),
+        betweenGroups_(queue),
         segmentStates_(queue),
         segmentHeld_(queue),
         searchNotes_(queue),
@@ -50,97 +52,95 @@ class Engine final : public SosEngine {
 
  private:
   using Stages = std::span<Stage<Real>>;
-  static constexpr std::array kPartCounts{1, kernels::kDoubleParts, kernels::kFloatParts};
+  static constexpr std::array kPartCounts{1, kDoubleParts, kFloatParts};
 
   void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
-    kernels::Trip trip{.input = whole.input,
-                       .frames = whole.frames,
-                       .lanes = lanes_,
-                       .state = whole.state,
-                       .bypassed = bypassed_,
-                       .tally = tally,
-                       .countsNonFinite = whole.countsNonFinite,
-                       .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
-                       .mark = mark_,
-                       .held = whole.held};
+    StageGroup group{.input = whole.input,
+                     .frames = whole.frames,
+                     .lanes = lanes_,
+                     .state = whole.state,
+                     .bypassed = bypassed_,
+                     .tally = tally,
+                     .countsNonFinite = whole.countsNonFinite,
+                     .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
+                     .mark = mark_,
+                     .held = whole.held};
     for (Stages rest = stages_; !rest.empty();) {
-      const std::size_t count = planLongestTrip(trip, rest, whole, choice);
-      trip.tables = tablesOf(rest.front(), trip.shape.parts);
+      const std::size_t count = planLargestGroup(group, rest, whole, choice);
+      group.tables = tablesOf(rest.front(), group.shape.parts);
       if (count < rest.size()) {
-        trip.output = scratchView(betweenTrips_, whole.input, lanes_, whole.frames, innerType_);
+        group.output = scratchView(betweenGroups_, whole.input, lanes_, whole.frames, innerType_);
       } else {
-        trip.original = whole.original;
+        group.original = whole.original;
       }
-      if (trip.shape.segments > 1) provideForSurvey(trip);
-      kernels::TripTables<Real> rounded{};
+      if (group.shape.segments > 1) provideForWarmUp(group);
+      GroupTables<Real> rounded{};
       std::ranges::transform(rest.first(count), rounded.stages, &Stage<Real>::rounded);
-      launch(queue_, "filter", kernels::launchTrip<Real>, trip, rounded,
-             rest.front().segmentPowers(trip));
+      launch(queue_, "filter", launchGroup<Real>, group, rounded,
+             rest.front().segmentPowers(group));
       rest = rest.subspan(count);
-      trip.input = trip.output;
-      trip.state += std::int64_t{2} * trip.sections * lanes_;
-      trip.held = nullptr;
-      trip.countsNonFinite = false;
+      group.input = group.output;
+      group.state += std::int64_t{2} * group.sections * lanes_;
+      group.held = nullptr;
+      group.countsNonFinite = false;
     }
   }
 
-  void provideForSurvey(kernels::Trip& trip) {
-    const kernels::TripShape& shape = trip.shape;
-    segmentStates_.reserve(sizeof(double) * 2 * trip.sections * lanes_ * shape.segments);
-    trip.segmentStates = segmentStates_.as<double>();
-    if (trip.held == nullptr) return;
+  void provideForWarmUp(StageGroup& group) {
+    const Shape& shape = group.shape;
+    segmentStates_.reserve(sizeof(double) * 2 * group.sections * lanes_ * shape.segments);
+    group.segmentStates = segmentStates_.as<double>();
+    if (group.held == nullptr) return;
     segmentHeld_.reserve(sizeof(double) * lanes_ * shape.segments);
-    trip.segmentHeld = segmentHeld_.as<double>();
-    const std::size_t noteBytes = sizeof searchMark_ * shape.segments *
-                                  kernels::divideUp(lanes_, shape.width) * shape.threads;
+    group.segmentHeld = segmentHeld_.as<double>();
+    const std::size_t noteBytes =
+        sizeof searchMark_ * shape.segments * divideUp(lanes_, shape.width) * shape.threads;
     if (noteBytes > searchNotes_.capacity()) {
       searchNotes_.reserve(noteBytes);
       queue_.clear(searchNotes_.data(), searchNotes_.capacity());
     }
-    trip.searchNotes = searchNotes_.as<std::uint64_t>();
-    trip.searchMark = ++searchMark_;
+    group.searchNotes = searchNotes_.as<std::uint64_t>();
+    group.searchMark = ++searchMark_;
   }
 
-  // Fills in what depends on how many of the stages the trip takes, and returns that count.
-  std::size_t planLongestTrip(kernels::Trip& trip, Stages stages, const SosPass& whole,
-                              const SosShapeChoice& choice) const {
-    for (std::size_t count =
-             std::min<std::size_t>(stages.size(), kernels::TripTables<Real>::kMostStages);
-         ; --count) {
-      trip.output = whole.output;
-      if (count < stages.size()) trip.output.type = innerType_;
-      trip.sections = 0;
-      trip.memoryFrames = 0;
+  // Fills in what depends on how many of the stages the group takes, and returns that count.
+  std::size_t planLargestGroup(StageGroup& group, Stages stages, const SosPass& whole,
+                               const SosShapeChoice& choice) const {
+    for (std::size_t count = std::min<std::size_t>(stages.size(), GroupTables<Real>::kMostStages);;
+         --count) {
+      group.output = whole.output;
+      if (count < stages.size()) group.output.type = innerType_;
+      group.sections = 0;
+      group.memoryFrames = 0;
       for (const Stage<Real>& stage : stages.first(count)) {
-        trip.sections += stage.sections();
-        trip.memoryFrames += stage.memoryFrames();
+        group.sections += stage.sections();
+        group.memoryFrames += stage.memoryFrames();
       }
-      chooseShape(streamOf(queue_), trip, precision_, choice);
-      if (count == 1 || suitsSeveralStages(trip)) return count;
+      chooseShape(streamOf(queue_), group, precision_, choice);
+      if (count == 1 || suitsSeveralStages(group)) return count;
     }
   }
 
-  // The survey of several stages does nearly all the work of a walk, so it must be much the
+  // The warm-up of several stages does nearly all the work of a walk, so it must be much the
   // shorter.
-  [[nodiscard]] bool suitsSeveralStages(const kernels::Trip& trip) const {
-    const kernels::TripShape& shape = trip.shape;
-    const bool fits = trip.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
-    if (!fits || (shape.parts == 1 && trip.frames > shape.tileFrames())) return false;
-    return shape.segments == 1 || 3 * trip.memoryFrames <= shape.segmentFrames;
+  [[nodiscard]] bool suitsSeveralStages(const StageGroup& group) const {
+    const Shape& shape = group.shape;
+    const bool fits = group.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
+    if (!fits || (shape.parts == 1 && group.frames > shape.tileFrames())) return false;
+    return shape.segments == 1 || 3 * group.memoryFrames <= shape.segmentFrames;
   }
 
   void uploadTables() {
-    std::vector<kernels::ExactTables> tables;
+    std::vector<ExactTables> tables;
     for (const int parts : kPartCounts) {
       for (const Stage<Real>& stage : stages_) tables.push_back(stage.exact(parts * kPartFrames));
     }
     tables_.assign(tables);
   }
 
-  [[nodiscard]] const kernels::ExactTables* tablesOf(const Stage<Real>& stage, int parts) const {
+  [[nodiscard]] const ExactTables* tablesOf(const Stage<Real>& stage, int parts) const {
     const auto set = std::ranges::find(kPartCounts, parts) - kPartCounts.begin();
-    return tables_.as<kernels::ExactTables>() + set * std::ssize(stages_) +
-           (&stage - stages_.data());
+    return tables_.as<ExactTables>() + set * std::ssize(stages_) + (&stage - stages_.data());
   }
 
   SosShapeChoice tunedChoice(const SosPass& whole) {
@@ -177,7 +177,7 @@ class Engine final : public SosEngine {
   int lanes_;
   int sections_;
   const std::uint8_t* bypassed_;
-  CascadePrecision precision_;
+  Precision precision_;
   SampleType innerType_;
   bool tunes_;
   SosShapeChoice choice_;
@@ -185,7 +185,7 @@ class Engine final : public SosEngine {
   std::vector<Stage<Real>> stages_;
   std::int64_t memoryFrames_ = 0;  // the longest of any stage
   DeviceMemory tables_;
-  DeviceMemory betweenTrips_;
+  DeviceMemory betweenGroups_;
   DeviceMemory segmentStates_;
   DeviceMemory segmentHeld_;
   DeviceMemory searchNotes_;
@@ -197,13 +197,9 @@ class Engine final : public SosEngine {
 }  // namespace
 
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec) {
-  if (spec.cascade.precision == CascadePrecision::Float32)
+  if (spec.cascade.precision == Precision::Single)
     return std::make_unique<Engine<float>>(queue, spec);
   return std::make_unique<Engine<double>>(queue, spec);
-}
-
-void runEdgeJob(Queue& queue, const EdgeJob& job) {
-  launch(queue, "start, end or retune a filter", kernels::launchEdgeJob, job);
 }
 
 }  // namespace cudadsp::cuda

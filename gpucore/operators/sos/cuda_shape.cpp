@@ -6,8 +6,7 @@
 namespace cudadsp::cuda {
 namespace {
 
-using kernels::divideUp;
-using kernels::kSosThreads;
+using namespace kernels::sos;
 
 constexpr int kWarp = 32;
 
@@ -23,80 +22,86 @@ int rowWidth(int lanes) {
   constexpr int kManyLanes = 12288;
   if (lanes % 64 == 0 && lanes < kManyLanes) return 64;
   if (lanes % kWarp == 0) return kWarp;
-  return evenWidth(lanes, kSosThreads);
+  return evenWidth(lanes, kThreads);
 }
 
 bool isWide(const SampleView& view) { return exactFloatFor(view.type) == SampleType::F64; }
 
 // The least work for each byte: one float32 stage, forwards, with no samples to convert.
-bool isLight(const kernels::Trip& trip, CascadePrecision precision) {
-  return precision == CascadePrecision::Float32 && trip.stages() == 1 &&
-         trip.input.frameStride > 0 && trip.input.type == SampleType::F32 &&
-         trip.output.type == SampleType::F32;
+bool isLight(const StageGroup& group, Precision precision) {
+  return precision == Precision::Single && group.stages() == 1 && group.input.frameStride > 0 &&
+         group.input.type == SampleType::F32 && group.output.type == SampleType::F32;
 }
 
 // Returns whether the card has the shared memory for it.
-bool tryTile(const kernels::Stream& stream, kernels::Trip& trip, int width, bool shortChunks) {
-  kernels::TripShape& shape = trip.shape;
+bool tryTile(const kernels::Stream& stream, StageGroup& group, int width, bool shortChunks) {
+  Shape& shape = group.shape;
   shape.width = width;
-  shape.chunks = std::max(kSosThreads / width, 1);
+  shape.chunks = std::max(kThreads / width, 1);
   shape.threads = static_cast<int>(divideUp(std::int64_t{shape.chunks} * width, kWarp) * kWarp);
   shape.parts = 1;
   // Short chunks are less work for each thread, and long ones less work in all.
-  if (trip.frames > shape.tileFrames() && !shortChunks) {
-    shape.parts = shape.doubleTile ? kernels::kDoubleParts : kernels::kFloatParts;
+  if (group.frames > shape.tileFrames() && !shortChunks) {
+    shape.parts = shape.doubleTile ? kDoubleParts : kFloatParts;
   }
-  return trip.sharedBytes() <= stream.sharedBytesPerBlock;
+  return group.sharedBytes() <= stream.sharedBytesPerBlock;
 }
 
 // A small input needs narrow tiles to spread over the card. Otherwise tiles should not share
 // sectors of memory, so they take aligned rows or whole frames.
-void chooseTile(const kernels::Stream& stream, kernels::Trip& trip, bool light,
+void chooseTile(const kernels::Stream& stream, StageGroup& group, bool light,
                 const SosShapeChoice& choice) {
   constexpr std::int64_t kSmallInput = 1 << 19;
   // Beyond the first, a block is alone on its multiprocessor, and no other works while it copies.
   constexpr int kWidestFrame = 256;
   constexpr int kWidestLightFrame = 512;
-  const int lanes = trip.lanes;
+  const int lanes = group.lanes;
   int width = rowWidth(lanes);
-  if (!trip.input.isTimeMajor() || !trip.output.isTimeMajor()) {
-    width = trip.input.lanesPerChannel();
+  if (!group.input.isTimeMajor() || !group.output.isTimeMajor()) {
+    width = group.input.lanesPerChannel();
   } else if (choice.widest > 0) {
     width = evenWidth(lanes, choice.widest);
-  } else if (trip.frames * lanes <= kSmallInput) {
+  } else if (group.frames * lanes <= kSmallInput) {
     width = std::min(lanes, 8);
   } else if (lanes % kWarp != 0 && lanes <= (light ? kWidestLightFrame : kWidestFrame)) {
-    if (tryTile(stream, trip, lanes, choice.shortChunks)) return;
+    if (tryTile(stream, group, lanes, choice.shortChunks)) return;
   }
-  if (!tryTile(stream, trip, width, choice.shortChunks)) tryTile(stream, trip, width, true);
+  if (!tryTile(stream, group, width, choice.shortChunks)) tryTile(stream, group, width, true);
 }
 
-// One wave. Where memory binds, fewer blocks than would fit are faster, and shorten the survey.
-int usualBlocks(const kernels::Stream& stream, const kernels::Trip& trip, bool light) {
-  constexpr int kReserved = 1024;     // bytes of shared memory, by the card, for each block
+// How many blocks a multiprocessor has the shared memory for.
+int fittingBlocks(const kernels::Stream& stream, const StageGroup& group) {
+  constexpr int kReserved = 1024;  // bytes, by the card, for each block
+  return (stream.sharedBytesPerBlock + kReserved) / (group.sharedBytes() + kReserved);
+}
+
+// One wave. Where memory binds, fewer blocks than would fit are faster, and shorten the warm-up.
+int usualBlocks(const kernels::Stream& stream, const StageGroup& group, bool light) {
   constexpr double kFastMemory = 16;  // between an H100 and an H200
-  const int fitting = (stream.sharedBytesPerBlock + kReserved) / (trip.sharedBytes() + kReserved);
-  const int most =
-      std::min(std::max(fitting, 2), kernels::mostSosThreads(trip.stages()) / trip.shape.threads);
-  const bool memoryBinds = light && std::has_single_bit(static_cast<unsigned>(trip.shape.width));
+  const int most = std::min(std::max(fittingBlocks(stream, group), 2),
+                            mostThreads(group.stages()) / group.shape.threads);
+  const bool memoryBinds = light && std::has_single_bit(static_cast<unsigned>(group.shape.width));
   return memoryBinds ? std::min(most, stream.bytesPerCycle < kFastMemory ? 3 : 4) : most;
 }
 
 }  // namespace
 
-void chooseShape(const kernels::Stream& stream, kernels::Trip& trip, CascadePrecision precision,
+void chooseShape(const kernels::Stream& stream, StageGroup& group, Precision precision,
                  const SosShapeChoice& choice) {
-  kernels::TripShape& shape = trip.shape;
+  Shape& shape = group.shape;
   shape.doubleTile =
-      precision == CascadePrecision::Float64 && (isWide(trip.input) || isWide(trip.output));
-  const bool light = isLight(trip, precision);
-  chooseTile(stream, trip, light, choice);
+      precision == Precision::Double && (isWide(group.input) || isWide(group.output));
+  const bool light = isLight(group, precision);
+  chooseTile(stream, group, light, choice);
+  // Nothing else would keep memory busy while a lone block computes.
+  shape.prefetches = stream.bulkCopies && fittingBlocks(stream, group) == 1 &&
+                     group.input.frameStride == shape.width && group.lanes == shape.width;
 
-  // A walk through a few tiles takes less than a survey would.
+  // A walk through a few tiles takes less than a warm-up would.
   constexpr int kFewTiles = 2;
-  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, trip, light);
-  const std::int64_t room = stream.multiprocessors * blocks / divideUp(trip.lanes, shape.width);
-  const std::int64_t tiles = divideUp(trip.frames, shape.tileFrames());
+  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, group, light);
+  const std::int64_t room = stream.multiprocessors * blocks / divideUp(group.lanes, shape.width);
+  const std::int64_t tiles = divideUp(group.frames, shape.tileFrames());
   const std::int64_t segmentTiles = tiles <= kFewTiles || room < 2 ? tiles : divideUp(tiles, room);
   shape.segments = static_cast<int>(divideUp(tiles, segmentTiles));
   shape.segmentFrames = segmentTiles * shape.tileFrames();

@@ -6,8 +6,8 @@
 
 namespace cudadsp::cuda {
 
-// Sets the shape of a trip whose views, sections and tables are known.
-void chooseShape(const kernels::Stream& stream, kernels::Trip& trip, CascadePrecision precision,
-                 const SosShapeChoice& choice);
+// Sets the shape of a group whose views, sections and tables are known.
+void chooseShape(const kernels::Stream& stream, kernels::sos::StageGroup& group,
+                 Precision precision, const SosShapeChoice& choice);
 
 }  // namespace cudadsp::cuda

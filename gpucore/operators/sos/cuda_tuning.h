@@ -11,7 +11,7 @@ namespace cudadsp::cuda {
 // Passes that agree in all this are taken to like the same shape.
 struct SizeClass {
   const Device* device;
-  CascadePrecision precision;
+  Precision precision;
   int sections;
   int lanes;
   int frameBits;   // of the count of frames

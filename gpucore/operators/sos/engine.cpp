@@ -1,6 +1,5 @@
 #include "gpucore/operators/sos/engine.h"
 
-#include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {
@@ -21,7 +20,5 @@ SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec) {
   return CUDADSP_DISPATCH(makeSosEngine, queue, spec);
 }
-
-void runEdgeJob(Queue& queue, const EdgeJob& job) { CUDADSP_DISPATCH(runEdgeJob, queue, job); }
 
 }  // namespace cudadsp

@@ -6,13 +6,13 @@
 
 #include "gpucore/design/cascade/cascade.h"
 #include "gpucore/operators/sos/settings.h"
+#include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/queue.h"
 #include "kernels/common/sample_view.h"
-#include "kernels/sos/edges.h"
 
 namespace cudadsp {
 
-// One trip through all sections, in the direction of the views. A non-finite sample counts as the
+// One pass through all sections, in the direction of the views. A non-finite sample counts as the
 // last finite one of its channel.
 struct SosPass {
   // Equal or apart, and either both time-major or neither.
@@ -43,26 +43,18 @@ class SosEngine {
   virtual void run(const SosPass& pass) = 0;
 };
 
-// What holds the signal between stages and passes.
-inline SampleType innerTypeOf(const Cascade& cascade) {
-  return cascade.precision == CascadePrecision::Float64 ? SampleType::F64 : SampleType::F32;
-}
-
 // A view of `frames` with the lanes and the layout of `model`, in `memory`, which grows to fit.
 SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
                        std::int64_t frames, SampleType type);
 
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);
-void runEdgeJob(Queue& queue, const EdgeJob& job);
 
 namespace cpu {
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);
-void runEdgeJob(Queue& queue, const EdgeJob& job);
 }  // namespace cpu
 
 namespace cuda {
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);
-void runEdgeJob(Queue& queue, const EdgeJob& job);
 }  // namespace cuda
 
 }  // namespace cudadsp

@@ -10,25 +10,14 @@ StreamFormat validated(StreamFormat format) {
   return format;
 }
 
-SampleView viewOf(const void* data, SampleType type, const StreamFormat& format,
-                  const SosBlock& block) {
-  SampleView view = viewOf(data, type, format);
-  // With one frame the layouts are the same.
-  if (block.layout == BlockLayout::ChannelMajor && block.frames > 1) {
-    view.frameStride = view.lanesPerChannel();
-    view.channelStride = view.lanesPerChannel() * block.frames;
-  }
-  return view;
-}
-
 }  // namespace
 
 SosBlockFilter::SosBlockFilter(Queue& queue, const StreamFormat& input, const Sos& sos,
                                const SosSettings& settings)
     : format_(validated(input)),
       outputType_(outputTypeFor(settings.outputFormat, input)),
-      runner_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
-              settings, input) {}
+      cascade_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
+               settings, input) {}
 
 void SosBlockFilter::filter(const SosBlock& block) {
   if (block.frames == 0) return;
@@ -45,11 +34,13 @@ void SosBlockFilter::filter(const SosBlock& block) {
   if (overlaps && (input != output || format_.type != outputType_)) {
     throw FormatError("a block's output must be apart from its input, or the same array");
   }
-  runner_.reset();
-  runner_.run({.input = viewOf(block.input, format_.type, format_, block),
-               .frames = block.frames,
-               .endsSignal = true},
-              viewOf(block.output, outputType_, format_, block));
+  cascade_.reset();
+  const Strides strides =
+      block.layout == BlockLayout::ChannelMajor ? channelMajor(format_, block.frames) : Strides{};
+  cascade_.run({.input = viewOf(block.input, format_.type, format_, strides),
+                .frames = block.frames,
+                .endsSignal = true},
+               viewOf(block.output, outputType_, format_, strides));
 }
 
 }  // namespace cudadsp

@@ -20,11 +20,12 @@ SosFilter::SosFilter(Queue& queue, const StreamFormat& input, const Sos& sos,
                      const SosSettings& settings)
     : Operator(queue, input),
       padding_(settings.padding),
-      runner_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
-              settings, input),
-      heldType_(exactFloatFor(input.type)),
-      held_(queue, input.numbersPerFrame() * sampleBytes(heldType_)),
-      final_(queue, outputFormatFor(input, settings).frameBytes()) {
+      running_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
+               settings, input),
+      pendingType_(exactFloatFor(input.type)),
+      pending_(queue, input.numbersPerFrame() * sampleBytes(pendingType_)),
+      final_(queue, outputFormatFor(input, settings).frameBytes()),
+      rearranged_(queue) {
   checkLookAhead(*cascade());
   setOutputFormat(outputFormatFor(input, settings));
 }
@@ -34,7 +35,7 @@ void SosFilter::retune(SosTuning tuning) {
     throw SettingError("the new coefficients were prepared for a filter with other settings");
   }
   checkLookAhead(*tuning.cascade);
-  runner_.retune(std::move(tuning));
+  running_.retune(std::move(tuning));
 }
 
 void SosFilter::checkLookAhead(const Cascade& cascade) const {
@@ -47,71 +48,95 @@ void SosFilter::checkLookAhead(const Cascade& cascade) const {
 
 // As long as the look-ahead, so that at worst half of the work is on frames that do not come out.
 std::int64_t SosFilter::blockFrames() const {
-  return cascade()->goal.zeroPhase ? std::max(runner_.lookAhead(), kShortestBlock) : 1;
+  return cascade()->goal.zeroPhase ? std::max(running_.lookAhead(), kShortestBlock) : 1;
 }
 
 std::int64_t SosFilter::outputFrames(std::int64_t inputFrames) const {
   const std::int64_t ready =
-      std::max<std::int64_t>(held_.frames() + inputFrames - runner_.lookAhead(), 0);
+      std::max<std::int64_t>(pending_.frames() + inputFrames - running_.lookAhead(), 0);
   return ready - ready % blockFrames();
 }
 
-std::int64_t SosFilter::latency() const { return runner_.lookAhead() + blockFrames() - 1; }
+std::int64_t SosFilter::latency() const { return running_.lookAhead() + blockFrames() - 1; }
 
 void SosFilter::onProcess(const Input& input, const Output& output) {
-  const SampleView in = viewOf(input.data, input.type, inputFormat());
-  const SampleView out = viewOf(output.data, outputFormat().type, inputFormat());
-  const std::int64_t waiting = held_.frames();
+  const SampleView in = viewOf(input.data, input.type, inputFormat(), input.strides);
+  const SampleView out = outputView(output);
+  const std::int64_t waiting = pending_.frames();
   if (output.frames <= waiting) {
-    hold(in, input.frames);
-    if (output.frames > 0) runHeld(output.frames, false, out);
+    keep(in, input.frames);
+    if (output.frames > 0) runPending(output.frames, false, out);
     return;
   }
-  // What is held borrows its look-ahead from the input, and most of the input is read in place.
+  // What is pending borrows its look-ahead from the input, and most of the input is read in place.
   if (waiting > 0) {
-    hold(in, runner_.lookAhead());
-    runHeld(waiting, false, out);
-    held_.clear();
+    keep(in, running_.lookAhead());
+    runPending(waiting, false, out);
+    pending_.clear();
   }
   const std::int64_t direct = output.frames - waiting;
-  runner_.run({in, direct, input.frames - direct}, out.from(waiting));
-  hold(in.from(direct), input.frames - direct);
+  run({in, direct, input.frames - direct}, out.from(waiting));
+  keep(in.from(direct), input.frames - direct);
 }
 
 void SosFilter::onDrain(const Output& output) {
   // All at once, because the padding mirrors frames that an earlier piece would have let go.
-  if (const std::int64_t frames = held_.frames(); frames > 0) {
-    runHeld(frames, true, viewOf(final_.extend(frames), outputFormat().type, inputFormat()));
+  if (const std::int64_t frames = pending_.frames(); frames > 0) {
+    runPending(frames, true, outputView({final_.extend(frames)}));
   }
-  queue().copy(output.data, final_.at(0), output.frames * outputFormat().frameBytes());
+  copyFrames(queue(), outputView({final_.at(0)}), outputView(output), outputFormat(),
+             output.frames);
   final_.drop(output.frames);
 }
 
 void SosFilter::onReset() {
-  runner_.reset();
-  held_.clear();
+  running_.reset();
+  pending_.clear();
   final_.clear();
 }
 
 void SosFilter::onResetChannel(int channel) {
-  runner_.resetChannel(channel);
-  if (held_.frames() == 0) return;
+  running_.resetChannel(channel);
+  if (pending_.frames() == 0) return;
   const StreamFormat& format = inputFormat();
-  clearChannel(queue(), held_.at(0), held_.frames(), format.channels, channel,
-               format.numbersPerFrame() / format.channels * sampleBytes(heldType_));
+  clearChannel(queue(), pending_.at(0), pending_.frames(), format.channels, channel,
+               format.numbersPerFrame() / format.channels * sampleBytes(pendingType_));
 }
 
-void SosFilter::hold(const SampleView& input, std::int64_t frames) {
+SampleView SosFilter::outputView(const Output& output) const {
+  return viewOf(output.data, outputFormat().type, outputFormat(), output.strides);
+}
+
+SampleView SosFilter::rearranged(const SampleView& input, std::int64_t frames,
+                                 const SampleView& model) {
+  const auto lanes = static_cast<int>(inputFormat().numbersPerFrame());
+  const SampleView copy = scratchView(rearranged_, model, lanes, frames, input.type);
+  copyFrames(queue(), input, copy, inputFormat(), frames);
+  return copy;
+}
+
+void SosFilter::keep(SampleView input, std::int64_t frames) {
   if (frames == 0) return;
-  convertSamples(queue(), {input.data, input.type, held_.extend(frames), heldType_,
-                           frames * inputFormat().numbersPerFrame()});
+  const SampleView dense = viewOf(pending_.extend(frames), pendingType_, inputFormat());
+  if (!input.isTimeMajor() || input.frameStride != dense.frameStride) {
+    input = rearranged(input, frames, dense);
+  }
+  convertSamples(queue(),
+                 {input.data, input.type, dense.data, dense.type, frames * dense.frameStride});
 }
 
-void SosFilter::runHeld(std::int64_t frames, bool endsSignal, const SampleView& output) {
-  runner_.run(
-      {viewOf(held_.at(0), heldType_, inputFormat()), frames, held_.frames() - frames, endsSignal},
+void SosFilter::run(SosSpan span, const SampleView& output) {
+  if (span.input.isTimeMajor() != output.isTimeMajor()) {
+    span.input = rearranged(span.input, span.frames + span.following, output);
+  }
+  running_.run(span, output);
+}
+
+void SosFilter::runPending(std::int64_t frames, bool endsSignal, const SampleView& output) {
+  run({viewOf(pending_.at(0), pendingType_, inputFormat()), frames, pending_.frames() - frames,
+       endsSignal},
       output);
-  held_.drop(frames);
+  pending_.drop(frames);
 }
 
 }  // namespace cudadsp

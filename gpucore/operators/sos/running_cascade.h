@@ -9,10 +9,10 @@
 #include "gpucore/operators/sos/engine.h"
 #include "gpucore/operators/sos/settings.h"
 #include "gpucore/runtime/device_memory.h"
+#include "kernels/sos/edges.h"
 
 namespace cudadsp {
 
-// Dense, time-major frames of `format`'s channels, stored as `type`.
 // The next frames of a signal, and a look at what follows them.
 struct SosSpan {
   SampleView input;
@@ -34,17 +34,18 @@ struct SosSpan {
 std::int64_t lookAheadOf(const Cascade& cascade, EdgePadding padding);
 
 // One set of coefficients on its way along a signal, forward or with zero phase.
-class SosRunner {
+class RunningCascade {
  public:
-  SosRunner(Queue& queue, std::shared_ptr<const Cascade> cascade, const SosSettings& settings,
-            const StreamFormat& format);
+  RunningCascade(Queue& queue, std::shared_ptr<const Cascade> cascade, const SosSettings& settings,
+                 const StreamFormat& format);
 
   [[nodiscard]] const std::shared_ptr<const Cascade>& cascade() const { return cascade_; }
 
+  // The input and the output are either both time-major or neither.
   void run(const SosSpan& span, const SampleView& output);
   // Joins the signal at `span`, which is where `earlier` has got to. `map` is their stateMap.
-  void takeOver(const SosRunner& earlier, const std::vector<double>& map, const SosSpan& span);
-  // Leaves the counting of non-finite samples to another runner on the same signal.
+  void takeOver(const RunningCascade& earlier, const std::vector<double>& map, const SosSpan& span);
+  // Leaves the counting of non-finite samples to another cascade on the same signal.
   void stopCounting() { counts_ = false; }
   // The next span begins a signal.
   void reset() { begun_ = false; }
@@ -62,7 +63,8 @@ class SosRunner {
   [[nodiscard]] bool startsSteady() const {
     return start_ == FilterStart::Steady || cascade_->goal.zeroPhase;
   }
-  [[nodiscard]] StateStart steadyStart(const SampleView& input, const DeviceMemory& state) const;
+  [[nodiscard]] kernels::sos::StateStart steadyStart(const SampleView& input,
+                                                     const DeviceMemory& state) const;
   void startChannels(const SosSpan& span);
   void runForward(const SosSpan& span, const SampleView& output);
   void runBothWays(const SosSpan& span, const SampleView& output);

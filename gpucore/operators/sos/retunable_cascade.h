@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "gpucore/design/cascade/state_map.h"
-#include "gpucore/operators/sos/runner.h"
+#include "gpucore/operators/sos/running_cascade.h"
 
 namespace cudadsp {
 
@@ -19,12 +19,13 @@ struct SosTuning {
   StateMap map;
 };
 
-// A runner whose coefficients can change. The new filter starts from the state that it would
-// probably have by now, and its output is faded in. A change during a fade waits for the end of it.
-class TunableRunner {
+// A running cascade whose coefficients can change. The new filter starts from the state that it
+// would probably have by now, and its output is faded in. A change during a fade waits for the end
+// of it.
+class RetunableCascade {
  public:
-  TunableRunner(Queue& queue, std::shared_ptr<const Cascade> cascade, SosSettings settings,
-                StreamFormat format);
+  RetunableCascade(Queue& queue, std::shared_ptr<const Cascade> cascade, SosSettings settings,
+                   StreamFormat format);
 
   // The one that runs once all changes are through.
   [[nodiscard]] const std::shared_ptr<const Cascade>& latest() const {
@@ -34,13 +35,12 @@ class TunableRunner {
   [[nodiscard]] std::int64_t lookAhead() const;
 
   void retune(SosTuning tuning);
-  // `output` is dense and time-major.
   void run(SosSpan span, SampleView output);
   void reset();
   void resetChannel(int channel);
 
  private:
-  [[nodiscard]] std::unique_ptr<SosRunner> makeRunner(std::shared_ptr<const Cascade> cascade) const;
+  [[nodiscard]] std::unique_ptr<RunningCascade> start(std::shared_ptr<const Cascade> cascade) const;
   void beginFade(SosTuning& tuning, const SosSpan& span);
   void runFade(const SosSpan& span, const SampleView& output);
 
@@ -48,8 +48,8 @@ class TunableRunner {
   SosSettings settings_;
   StreamFormat format_;
   std::int64_t fadeFrames_;
-  std::unique_ptr<SosRunner> current_;
-  std::unique_ptr<SosRunner> fading_;
+  std::unique_ptr<RunningCascade> current_;
+  std::unique_ptr<RunningCascade> fading_;
   std::int64_t fadePosition_ = 0;  // negative while the new filter runs unheard
   std::optional<SosTuning> waiting_;
   DeviceMemory fadingOutput_;

@@ -1,18 +1,18 @@
-#include "gpucore/operators/sos/cpu_recursion.h"
+#include "kernels/sos/tile_cpu.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gpucore/operators/sos/cpu_recursion.cpp"
+#define HWY_TARGET_INCLUDE "kernels/sos/recursion_cpu.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cudadsp::cpu::HWY_NAMESPACE {
+namespace cudadsp::kernels::sos::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using WideTag = hn::CappedTag<double, SosTile::kLanesPerVector>;
-using NarrowTag = hn::CappedTag<double, SosTile::kNarrowPitch>;
+using WideTag = hn::CappedTag<double, CpuTile::kLanesPerVector>;
+using NarrowTag = hn::CappedTag<double, CpuTile::kNarrowPitch>;
 
 // As stepSections, on a vector of lanes.
 template <class Tag, class Vector>
@@ -28,7 +28,7 @@ HWY_INLINE Vector step(Tag tag, const Section& section, Vector& s0, Vector& s1, 
 
 // Two sections side by side hide each other's latency, and still fit the registers.
 template <class Tag, bool Two>
-void filterLanes(const Section first, const Section second, const SosTile tile) {
+void filterLanes(const Section first, const Section second, const CpuTile tile) {
   using Vector = hn::Vec<Tag>;
   const Tag tag;
   const std::ptrdiff_t pitch = tile.pitch;
@@ -50,7 +50,7 @@ void filterLanes(const Section first, const Section second, const SosTile tile) 
   }
 }
 
-bool checkFinite(const SosTile tile) {
+bool checkFinite(const CpuTile tile) {
   const WideTag tag;
   auto differences = hn::Zero(tag);  // x - x is zero unless x is non-finite
   for (int i = 0; i < tile.frames * tile.pitch; i += static_cast<int>(hn::Lanes(tag))) {
@@ -61,7 +61,7 @@ bool checkFinite(const SosTile tile) {
 }
 
 template <class Tag>
-void filterInPairs(std::span<const Section> sections, SosTile tile) {
+void filterInPairs(std::span<const Section> sections, CpuTile tile) {
   for (; sections.size() >= 2; sections = sections.subspan(2)) {
     filterLanes<Tag, true>(sections[0], sections[1], tile);
     tile.state += std::ptrdiff_t{4} * tile.pitch;
@@ -69,26 +69,26 @@ void filterInPairs(std::span<const Section> sections, SosTile tile) {
   if (!sections.empty()) filterLanes<Tag, false>(sections[0], {}, tile);
 }
 
-void filterAll(std::span<const Section> sections, SosTile tile) {
-  if (tile.pitch == SosTile::kNarrowPitch) return filterInPairs<NarrowTag>(sections, tile);
+void filterAll(std::span<const Section> sections, CpuTile tile) {
+  if (tile.pitch == CpuTile::kNarrowPitch) return filterInPairs<NarrowTag>(sections, tile);
   filterInPairs<WideTag>(sections, tile);
 }
 
 }  // namespace
-}  // namespace cudadsp::cpu::HWY_NAMESPACE
+}  // namespace cudadsp::kernels::sos::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cudadsp::cpu {
+namespace cudadsp::kernels::sos {
 
 HWY_EXPORT(checkFinite);
 HWY_EXPORT(filterAll);
 
-bool isAllFinite(const SosTile& tile) { return HWY_DYNAMIC_DISPATCH(checkFinite)(tile); }
+bool isAllFinite(const CpuTile& tile) { return HWY_DYNAMIC_DISPATCH(checkFinite)(tile); }
 
-void filterTile(std::span<const Section> sections, const SosTile& tile) {
+void filterTile(std::span<const Section> sections, const CpuTile& tile) {
   HWY_DYNAMIC_DISPATCH(filterAll)(sections, tile);
 }
 
-}  // namespace cudadsp::cpu
+}  // namespace cudadsp::kernels::sos
 #endif

@@ -1,9 +1,9 @@
-#include "gpucore/operators/sos/tunable_runner.h"
+#include "gpucore/operators/sos/retunable_cascade.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "gpucore/operators/samples/samples.h"
+#include "gpucore/runtime/for_each.h"
 
 namespace cudadsp {
 namespace {
@@ -19,33 +19,33 @@ SosTuning::SosTuning(const Sos& sos, std::shared_ptr<const Cascade> earlier)
       mappedFrom(std::move(earlier)),
       map(stateMap(*mappedFrom, *cascade)) {}
 
-TunableRunner::TunableRunner(Queue& queue, std::shared_ptr<const Cascade> cascade,
-                             SosSettings settings, StreamFormat format)
+RetunableCascade::RetunableCascade(Queue& queue, std::shared_ptr<const Cascade> cascade,
+                                   SosSettings settings, StreamFormat format)
     : queue_(queue),
       settings_(std::move(settings)),
       format_(std::move(format)),
       fadeFrames_(static_cast<std::int64_t>(
           std::clamp(kFadeSeconds * format_.rate, kFadeFrames.lowest, kFadeFrames.highest))),
-      current_(makeRunner(std::move(cascade))),
+      current_(start(std::move(cascade))),
       fadingOutput_(queue),
       risingOutput_(queue) {}
 
-std::int64_t TunableRunner::lookAhead() const {
+std::int64_t RetunableCascade::lookAhead() const {
   const auto of = [&](const auto& cascade) { return lookAheadOf(*cascade, settings_.padding); };
   return std::max({of(latest()), of(current_->cascade()), fading_ ? of(fading_->cascade()) : 0});
 }
 
-void TunableRunner::retune(SosTuning tuning) {
+void RetunableCascade::retune(SosTuning tuning) {
   waiting_.reset();
   if (tuning.cascade->given == current_->cascade()->given) return;
   if (begun_) {
     waiting_ = std::move(tuning);
   } else {
-    current_ = makeRunner(tuning.cascade);
+    current_ = start(tuning.cascade);
   }
 }
 
-void TunableRunner::run(SosSpan span, SampleView output) {
+void RetunableCascade::run(SosSpan span, SampleView output) {
   begun_ = true;
   while (span.frames > 0 && (fading_ || waiting_)) {
     if (!fading_ && waiting_) {
@@ -60,28 +60,29 @@ void TunableRunner::run(SosSpan span, SampleView output) {
   if (span.frames > 0) current_->run(span, output);
 }
 
-void TunableRunner::reset() {
-  if (waiting_) current_ = makeRunner(waiting_->cascade);
+void RetunableCascade::reset() {
+  if (waiting_) current_ = start(waiting_->cascade);
   waiting_.reset();
   fading_.reset();
   current_->reset();
   begun_ = false;
 }
 
-void TunableRunner::resetChannel(int channel) {
+void RetunableCascade::resetChannel(int channel) {
   current_->resetChannel(channel);
   if (fading_) fading_->resetChannel(channel);
 }
 
-std::unique_ptr<SosRunner> TunableRunner::makeRunner(std::shared_ptr<const Cascade> cascade) const {
-  return std::make_unique<SosRunner>(queue_, std::move(cascade), settings_, format_);
+std::unique_ptr<RunningCascade> RetunableCascade::start(
+    std::shared_ptr<const Cascade> cascade) const {
+  return std::make_unique<RunningCascade>(queue_, std::move(cascade), settings_, format_);
 }
 
-void TunableRunner::beginFade(SosTuning& tuning, const SosSpan& span) {
+void RetunableCascade::beginFade(SosTuning& tuning, const SosSpan& span) {
   if (tuning.mappedFrom != current_->cascade()) {
     tuning.map = stateMap(*current_->cascade(), *tuning.cascade);
   }
-  std::unique_ptr<SosRunner> next = makeRunner(tuning.cascade);
+  std::unique_ptr<RunningCascade> next = start(tuning.cascade);
   next->takeOver(*current_, tuning.map.matrix, span);
   fading_ = std::exchange(current_, std::move(next));
   fading_->stopCounting();
@@ -89,16 +90,15 @@ void TunableRunner::beginFade(SosTuning& tuning, const SosSpan& span) {
   fadePosition_ = tuning.map.worstMiss > kRoughGuess ? -fadeFrames_ / 2 : 0;
 }
 
-void TunableRunner::runFade(const SosSpan& span, const SampleView& output) {
+void RetunableCascade::runFade(const SosSpan& span, const SampleView& output) {
   const auto lanes = static_cast<int>(format_.numbersPerFrame());
   const SampleType type = exactFloatFor(current_->cascade()->goal.output);
   const SampleView fading = scratchView(fadingOutput_, output, lanes, span.frames, type);
   const SampleView rising = scratchView(risingOutput_, output, lanes, span.frames, type);
   fading_->run(span, fading);
   current_->run(span, rising);
-  runEdgeJob(queue_, Crossfade{fading.data, rising.data, type, span.frames, lanes, fadePosition_,
-                               fadeFrames_});
-  convertSamples(queue_, {rising.data, type, output.data, output.type, span.frames * lanes});
+  forEach(queue_, span.frames * lanes,
+          kernels::sos::Crossfade{fading, rising, output, lanes, fadePosition_, fadeFrames_});
   fadePosition_ += span.frames;
   if (fadePosition_ == fadeFrames_) fading_.reset();
 }

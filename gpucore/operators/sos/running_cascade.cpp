@@ -1,10 +1,17 @@
-#include "gpucore/operators/sos/runner.h"
+#include "gpucore/operators/sos/running_cascade.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "gpucore/runtime/for_each.h"
+#if CUDADSP_WITH_CUDA
+#include "kernels/sos/launch.h"
+#endif
+
 namespace cudadsp {
 namespace {
+
+using namespace kernels::sos;
 
 // Over which a filter that takes over measures the signal's level, at most.
 constexpr std::int64_t kLevelFrames = 512;
@@ -19,6 +26,16 @@ std::int64_t paddingOf(const Cascade& cascade, EdgePadding padding) {
   return 3 * (2 * std::ssize(sos) + 1 - std::min(missing(&Biquad::b2), missing(&Biquad::a2)));
 }
 
+template <class Job>
+void runSearch([[maybe_unused]] Queue& queue, const Job& job) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    return cuda::launch(queue, "search for finite samples", launchSearch<Job>, job);
+  }
+#endif
+  searchOnCpu(job);
+}
+
 }  // namespace
 
 std::int64_t lookAheadOf(const Cascade& cascade, EdgePadding padding) {
@@ -26,8 +43,8 @@ std::int64_t lookAheadOf(const Cascade& cascade, EdgePadding padding) {
   return std::max(cascade.settlingFrames, paddingOf(cascade, padding) + 1);
 }
 
-SosRunner::SosRunner(Queue& queue, std::shared_ptr<const Cascade> cascade,
-                     const SosSettings& settings, const StreamFormat& format)
+RunningCascade::RunningCascade(Queue& queue, std::shared_ptr<const Cascade> cascade,
+                               const SosSettings& settings, const StreamFormat& format)
     : queue_(queue),
       cascade_(std::move(cascade)),
       start_(settings.start),
@@ -49,7 +66,7 @@ SosRunner::SosRunner(Queue& queue, std::shared_ptr<const Cascade> cascade,
       queue, {*cascade_, lanes_, bypassed_.as<std::uint8_t>(), settings.tune, settings.shape});
 }
 
-void SosRunner::run(const SosSpan& span, const SampleView& output) {
+void RunningCascade::run(const SosSpan& span, const SampleView& output) {
   startChannels(span);
   if (cascade_->goal.zeroPhase) {
     runBothWays(span, output);
@@ -59,8 +76,8 @@ void SosRunner::run(const SosSpan& span, const SampleView& output) {
   begun_ = true;
 }
 
-void SosRunner::takeOver(const SosRunner& earlier, const std::vector<double>& map,
-                         const SosSpan& span) {
+void RunningCascade::takeOver(const RunningCascade& earlier, const std::vector<double>& map,
+                              const SosSpan& span) {
   const DeviceMemory mapOnDevice(queue_, map);
   StateStart start = steadyStart(span.input, state_);
   start.frames = static_cast<int>(std::min(span.frames + span.following, kLevelFrames));
@@ -69,14 +86,14 @@ void SosRunner::takeOver(const SosRunner& earlier, const std::vector<double>& ma
   start.earlierSteady = earlier.steady_.as<double>();
   start.earlierState = earlier.state_.as<double>();
   start.map = mapOnDevice.as<double>();
-  runEdgeJob(queue_, start);
+  forEach(queue_, lanes_, start);
   queue_.copy(heldIn(state_), start.held, rowBytes());
   if (startsSteady()) queue_.copy(waiting_.data(), earlier.waiting_.data(), lanes_);
   channelsToReset_ = earlier.channelsToReset_;
   begun_ = true;
 }
 
-void SosRunner::startChannels(const SosSpan& span) {
+void RunningCascade::startChannels(const SosSpan& span) {
   const ChannelStart all{.search = {span.input, span.frames + span.following, lanes_},
                          .onlyWaiting = begun_,
                          .lanes = lanes_,
@@ -91,7 +108,7 @@ void SosRunner::startChannels(const SosSpan& span) {
     one.search.firstLane = channel * one.search.lanes;
     if (start_ == FilterStart::Rest) one.search.frames = 0;
     one.onlyWaiting = false;
-    runEdgeJob(queue_, one);
+    runSearch(queue_, one);
   }
   channelsToReset_.clear();
   if (!startsSteady()) {
@@ -99,11 +116,11 @@ void SosRunner::startChannels(const SosSpan& span) {
     return;
   }
   // For all new frames, because only the device knows whether a channel still waits.
-  if (!begun_ || all.search.frames > framesSearched_) runEdgeJob(queue_, all);
+  if (!begun_ || all.search.frames > framesSearched_) runSearch(queue_, all);
   framesSearched_ = span.following;
 }
 
-StateStart SosRunner::steadyStart(const SampleView& input, const DeviceMemory& state) const {
+StateStart RunningCascade::steadyStart(const SampleView& input, const DeviceMemory& state) const {
   return {.input = input,
           .lanes = lanes_,
           .states = states(),
@@ -111,7 +128,7 @@ StateStart SosRunner::steadyStart(const SampleView& input, const DeviceMemory& s
           .state = state.as<double>()};
 }
 
-void SosRunner::runForward(const SosSpan& span, const SampleView& output) {
+void RunningCascade::runForward(const SosSpan& span, const SampleView& output) {
   engine_->run({.input = span.input,
                 .output = output,
                 .original = span.input,
@@ -121,14 +138,14 @@ void SosRunner::runForward(const SosSpan& span, const SampleView& output) {
                 .countsNonFinite = counts_});
 }
 
-void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
+void RunningCascade::runBothWays(const SosSpan& span, const SampleView& output) {
   const std::int64_t ahead = std::min(span.following, lookAheadOf(*cascade_, padding_));
   const std::int64_t known = span.frames + ahead;
   const std::int64_t padding = std::min(paddingOf(*cascade_, padding_), known - 1);
   const std::int64_t endPadding = span.endsSignal && ahead == span.following ? padding : 0;
   const std::int64_t total = known + endPadding;
   const SampleView forward =
-      scratchView(forwardOutput_, span.input, lanes_, total, innerTypeOf(*cascade_));
+      scratchView(forwardOutput_, span.input, lanes_, total, floatType(cascade_->innerPrecision));
   const auto onSpareState = [&](const SampleView& from, const SampleView& to, std::int64_t frames,
                                 double* held = nullptr) {
     if (frames == 0) return;
@@ -142,9 +159,9 @@ void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
   if (!begun_ && padding > 0) runIn(span.input, forward, padding);
   const std::int64_t firstMirrored = known - 1 - endPadding;
   if (endPadding > 0) {
-    runEdgeJob(queue_, FirstFinite{{span.input.backFrom(firstMirrored), firstMirrored, lanes_},
-                                   heldIn(state_),
-                                   heldBeforeMirror_.as<double>()});
+    runSearch(queue_, FirstFinite{{span.input.backFrom(firstMirrored), firstMirrored, lanes_},
+                                  heldIn(state_),
+                                  heldBeforeMirror_.as<double>()});
   }
   engine_->run({.input = span.input,
                 .output = forward,
@@ -160,13 +177,13 @@ void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
   }
   onSpareState(span.input.from(span.frames), forward.from(span.frames), ahead, heldIn(spareState_));
   if (endPadding > 0) {
-    runEdgeJob(queue_,
-               OddExtension{span.input.from(firstMirrored), forward.backFrom(total), endPadding,
-                            lanes_, heldBeforeMirror_.as<double>(), heldIn(spareState_)});
+    forEach(queue_, endPadding * lanes_,
+            OddExtension{span.input.from(firstMirrored), forward.backFrom(total), endPadding,
+                         lanes_, heldBeforeMirror_.as<double>(), heldIn(spareState_)});
     onSpareState(forward.from(known), forward.from(known), endPadding);
   }
 
-  runEdgeJob(queue_, steadyStart(forward.backFrom(total), spareState_));
+  forEach(queue_, lanes_, steadyStart(forward.backFrom(total), spareState_));
   onSpareState(forward.backFrom(total), forward.backFrom(total), total - span.frames);
   engine_->run({.input = forward.backFrom(span.frames),
                 .output = output.backFrom(span.frames),
@@ -176,11 +193,12 @@ void SosRunner::runBothWays(const SosSpan& span, const SampleView& output) {
 }
 
 // Brings the state up to the signal's first frame, through the padding before it.
-void SosRunner::runIn(const SampleView& input, const SampleView& scratch, std::int64_t padding) {
+void RunningCascade::runIn(const SampleView& input, const SampleView& scratch,
+                           std::int64_t padding) {
   const double* first = heldIn(state_);
-  runEdgeJob(queue_,
-             OddExtension{input.from(1), scratch.backFrom(padding), padding, lanes_, first, first});
-  runEdgeJob(queue_, steadyStart(scratch, state_));
+  forEach(queue_, padding * lanes_,
+          OddExtension{input.from(1), scratch.backFrom(padding), padding, lanes_, first, first});
+  forEach(queue_, lanes_, steadyStart(scratch, state_));
   engine_->run(
       {.input = scratch, .output = scratch, .frames = padding, .state = state_.as<double>()});
 }
