@@ -60,6 +60,16 @@ bool checkFinite(const CpuTile tile) {
   return hn::AllTrue(tag, hn::Eq(differences, hn::Zero(tag)));
 }
 
+// Flattened, so that the loops are compiled for this instruction set.
+HWY_FLATTEN void widen(const CpuTile tile, const SampleView view) {
+  forEachNumber<const float>(tile, view, [](double& number, float stored) { number = stored; });
+}
+
+HWY_FLATTEN void narrow(const CpuTile tile, const SampleView view) {
+  forEachNumber<float>(tile, view,
+                       [](double number, float& stored) { stored = static_cast<float>(number); });
+}
+
 template <class Tag>
 void filterInPairs(std::span<const Section> sections, CpuTile tile) {
   for (; sections.size() >= 2; sections = sections.subspan(2)) {
@@ -82,9 +92,19 @@ HWY_AFTER_NAMESPACE();
 namespace cudadsp::kernels::sos {
 
 HWY_EXPORT(checkFinite);
+HWY_EXPORT(widen);
+HWY_EXPORT(narrow);
 HWY_EXPORT(filterAll);
 
 bool isAllFinite(const CpuTile& tile) { return HWY_DYNAMIC_DISPATCH(checkFinite)(tile); }
+
+void loadFloats(const CpuTile& tile, const SampleView& view) {
+  HWY_DYNAMIC_DISPATCH(widen)(tile, view);
+}
+
+void storeFloats(const CpuTile& tile, const SampleView& view) {
+  HWY_DYNAMIC_DISPATCH(narrow)(tile, view);
+}
 
 void filterTile(std::span<const Section> sections, const CpuTile& tile) {
   HWY_DYNAMIC_DISPATCH(filterAll)(sections, tile);

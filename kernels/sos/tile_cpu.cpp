@@ -5,43 +5,6 @@
 namespace cudadsp::kernels::sos {
 namespace {
 
-// Calls visit(number in the tile, number in the view) for each of a tile's.
-template <class Stored, class Visit>
-void forEachNumber(const CpuTile& tile, const SampleView& view, Visit visit) {
-  // Along the rows in runs of a fixed length, which the compiler turns into vector instructions.
-  constexpr int kRun = CpuTile::kLanesPerVector;
-  const int inRuns = view.isTimeMajor() ? tile.lanes / kRun * kRun : 0;
-  const std::int64_t pitch = tile.pitch;
-  const auto columnOf = [&](int lane) {
-    return reinterpret_cast<Stored*>(view.data) +
-           view.indexOf(tile.firstFrame, tile.firstLane + lane);
-  };
-  const auto visitRun = [&](double* inTile, Stored* inView) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kRun; ++i) visit(inTile[i], inView[i]);
-  };
-  if (view.isTimeMajor() && tile.lanes == pitch && view.frameStride == pitch) {
-    // Without gaps on either side, it is all one row.
-    const int count = tile.frames * tile.pitch;
-    Stored* inView = columnOf(0);
-    int done = 0;
-    for (; done + kRun <= count; done += kRun) visitRun(tile.samples + done, inView + done);
-    for (; done < count; ++done) visit(tile.samples[done], inView[done]);
-    return;
-  }
-  for (std::int64_t frame = 0; inRuns > 0 && frame < tile.frames; ++frame) {
-    for (int lane = 0; lane < inRuns; lane += kRun) {
-      visitRun(tile.samples + frame * pitch + lane, columnOf(0) + frame * view.frameStride + lane);
-    }
-  }
-  for (int lane = inRuns; lane < tile.lanes; ++lane) {
-    Stored* column = columnOf(lane);
-    for (std::int64_t frame = 0; frame < tile.frames; ++frame) {
-      visit(tile.samples[frame * pitch + lane], column[frame * view.frameStride]);
-    }
-  }
-}
-
 // Where `view` has a non-finite sample, writes value(frame, lane), in the order of time. Returns
 // how many there were.
 template <class Value>
@@ -60,6 +23,7 @@ unsigned replaceNonFinite(const CpuTile& tile, const SampleView& view, Value val
 }  // namespace
 
 void loadTile(const CpuTile& tile, const SampleView& view) {
+  if (view.type == SampleType::F32) return loadFloats(tile, view);
   visitStored(view.type, [&]<class Stored>(Stored) {
     forEachNumber<const Stored>(
         tile, view, [](double& number, Stored stored) { number = toReal<double>(stored); });
@@ -67,6 +31,10 @@ void loadTile(const CpuTile& tile, const SampleView& view) {
 }
 
 unsigned storeTile(const CpuTile& tile, const SampleView& view) {
+  if (view.type == SampleType::F32) {
+    storeFloats(tile, view);
+    return 0;
+  }
   unsigned count = 0;
   visitStored(view.type, [&]<class Stored>(Stored) {
     forEachNumber<Stored>(tile, view, [&](double number, Stored& stored) {

@@ -25,6 +25,43 @@ struct CpuTile {
   int firstLane;
 };
 
+// Calls visit(number in the tile, number in the view) for each of a tile's.
+template <class Stored, class Visit>
+void forEachNumber(const CpuTile& tile, const SampleView& view, Visit visit) {
+  // Along the rows in runs of a fixed length, which the compiler turns into vector instructions.
+  constexpr int kRun = CpuTile::kLanesPerVector;
+  const int inRuns = view.isTimeMajor() ? tile.lanes / kRun * kRun : 0;
+  const std::int64_t pitch = tile.pitch;
+  const auto columnOf = [&](int lane) {
+    return reinterpret_cast<Stored*>(view.data) +
+           view.indexOf(tile.firstFrame, tile.firstLane + lane);
+  };
+  const auto visitRun = [&](double* inTile, Stored* inView) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kRun; ++i) visit(inTile[i], inView[i]);
+  };
+  if (view.isTimeMajor() && tile.lanes == pitch && view.frameStride == pitch) {
+    // Without gaps on either side, it is all one row.
+    const int count = tile.frames * tile.pitch;
+    Stored* inView = columnOf(0);
+    int done = 0;
+    for (; done + kRun <= count; done += kRun) visitRun(tile.samples + done, inView + done);
+    for (; done < count; ++done) visit(tile.samples[done], inView[done]);
+    return;
+  }
+  for (std::int64_t frame = 0; inRuns > 0 && frame < tile.frames; ++frame) {
+    for (int lane = 0; lane < inRuns; lane += kRun) {
+      visitRun(tile.samples + frame * pitch + lane, columnOf(0) + frame * view.frameStride + lane);
+    }
+  }
+  for (int lane = inRuns; lane < tile.lanes; ++lane) {
+    Stored* column = columnOf(lane);
+    for (std::int64_t frame = 0; frame < tile.frames; ++frame) {
+      visit(tile.samples[frame * pitch + lane], column[frame * view.frameStride]);
+    }
+  }
+}
+
 void loadTile(const CpuTile& tile, const SampleView& view);
 // Returns how many numbers were clipped.
 unsigned storeTile(const CpuTile& tile, const SampleView& view);
@@ -36,6 +73,8 @@ void restoreNonFinite(const CpuTile& tile, const SampleView& original);
 // These use the widest vector instructions that the processor has.
 // The first may also see what lies just past the last frame.
 bool isAllFinite(const CpuTile& tile);
+void loadFloats(const CpuTile& tile, const SampleView& view);
+void storeFloats(const CpuTile& tile, const SampleView& view);
 void filterTile(std::span<const Section> sections, const CpuTile& tile);
 
 }  // namespace cudadsp::kernels::sos
