@@ -31,8 +31,7 @@ cpu_kernel_sources = files(
   'samples/transpose_cpu.cpp',
   'sos/recursion_cpu.cpp',
   'sos/tile_cpu.cpp',
-  'stft/average_cpu.cpp',
-  'stft/read_bins_cpu.cpp',
+  'stft/passes_cpu.cpp',
   'waterfall/passes_cpu.cpp',
 )
 cpu_kernel_dependencies = [

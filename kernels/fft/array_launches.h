@@ -7,13 +7,12 @@
 
 namespace cudadsp::kernels::fft {
 
-// Both return the count of non-finite items.
-std::uint64_t rearrangeOnCpu(const Rearrangement& pass);
-std::uint64_t checkRowsOnCpu(const RowCheck& check);
+std::uint64_t runOnCpu(const Rearrangement& pass);
+std::uint64_t runOnCpu(const RowCheck& check);
 
 #if CUDADSP_WITH_CUDA
-cudaError_t launchRearrangement(const Stream& stream, const Rearrangement& pass);
-cudaError_t launchRowCheck(const Stream& stream, const RowCheck& check, Tally* tally);
+cudaError_t launchPass(const Stream& stream, const Rearrangement& pass);
+cudaError_t launchPass(const Stream& stream, const RowCheck& check);
 #endif
 
 }  // namespace cudadsp::kernels::fft

@@ -43,7 +43,7 @@ __global__ void rearrange(const Rearrangement pass, std::int64_t batches) {
 
 // A thread looks at one row's spectrum, and the whole block searches each suspect row.
 template <class Real>
-__global__ void checkRows(const RowCheck check, Tally* tally) {
+__global__ void checkRows(const RowCheck check) {
   __shared__ bool suspect[kCheckThreads];
   const std::int64_t first = std::int64_t{blockIdx.x} * kCheckThreads;
   const std::int64_t own = first + threadIdx.x;
@@ -57,22 +57,22 @@ __global__ void checkRows(const RowCheck check, Tally* tally) {
       count += isNonFinite<Real>(check.samples, (first + row) * check.size + i);
     }
   }
-  addToTally(tally->nonFinite, count);
+  addToTally(check.tally->nonFinite, count);
 }
 
 }  // namespace
 
-cudaError_t launchRearrangement(const Stream& stream, const Rearrangement& pass) {
+cudaError_t launchPass(const Stream& stream, const Rearrangement& pass) {
   return visitReal(pass.precision, [&]<class Real>(Real) {
     return launch(pass.sourceAxis == 0 ? rearrange<Real, false> : rearrange<Real, true>,
                   gridForItems(batchesIn(pass), stream), stream, pass, batchesIn(pass));
   });
 }
 
-cudaError_t launchRowCheck(const Stream& stream, const RowCheck& check, Tally* tally) {
+cudaError_t launchPass(const Stream& stream, const RowCheck& check) {
   const auto blocks = static_cast<unsigned>((check.rows + kCheckThreads - 1) / kCheckThreads);
   return visitReal(precisionFor(check.samples.type), [&]<class Real>(Real) {
-    return launch(checkRows<Real>, {blocks, kCheckThreads}, stream, check, tally);
+    return launch(checkRows<Real>, {blocks, kCheckThreads}, stream, check);
   });
 }
 

@@ -9,6 +9,7 @@ namespace cudadsp::kernels::fft {
 
 // Copies one strided array to another, with all that a transform's layout can ask for on the way.
 struct Rearrangement {
+  static constexpr const char* kAction = "rearrange an array";
   static constexpr int kMostAxes = 32;
 
   struct Axis {
@@ -89,11 +90,13 @@ struct Rearrangement {
 // Counts the non-finite samples in dense rows without reading the sound ones: every bin depends on
 // every sample, so the first bin of a row's spectrum tells whether to look.
 struct RowCheck {
+  static constexpr const char* kAction = "count non-finite samples";
   SampleRange samples;  // of all rows
   const void* spectra;  // complex
   std::int64_t rows;
   int size;
   int bins;
+  Tally* tally;
 
   template <class Real>
   [[nodiscard]] CUDADSP_HOST_DEVICE bool isSuspect(std::int64_t row) const {

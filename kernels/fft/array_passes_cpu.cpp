@@ -2,7 +2,7 @@
 
 namespace cudadsp::kernels::fft {
 
-std::uint64_t rearrangeOnCpu(const Rearrangement& pass) {
+std::uint64_t runOnCpu(const Rearrangement& pass) {
   const Rearrangement::Axis fastest = pass.axes[0];
   std::uint64_t count = 0;
   visitReal(pass.precision, [&]<class Real>(Real) {
@@ -14,10 +14,10 @@ std::uint64_t rearrangeOnCpu(const Rearrangement& pass) {
       }
     }
   });
-  return count;
+  return pass.tally != nullptr ? count : 0;
 }
 
-std::uint64_t checkRowsOnCpu(const RowCheck& check) {
+std::uint64_t runOnCpu(const RowCheck& check) {
   std::uint64_t count = 0;
   visitReal(precisionFor(check.samples.type), [&]<class Real>(Real) {
     for (std::int64_t row = 0; row < check.rows; ++row) {

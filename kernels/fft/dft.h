@@ -39,6 +39,7 @@ class ComplexDft {
 // would compute its twiddles in 32 bits too, and miss the accuracy promise.
 class RowDft {
  public:
+  using Scratch = Complex;
   explicit RowDft(const RowFftSpec& spec);
 
   [[nodiscard]] bool isThreadSafe() const { return dft_.isThreadSafe(); }

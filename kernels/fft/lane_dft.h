@@ -18,12 +18,13 @@ struct alignas(64) LanePoint {
 };
 
 struct LaneDft {
+  using Scratch = LanePoint;
   // Sizes that fit the cache, have no factors but 2, 3 and 5, and are even if the rows are real.
   static bool takes(const RowFftSpec& spec);
   explicit LaneDft(const RowFftSpec& spec);
 
   [[nodiscard]] std::size_t scratchPoints() const { return roots.size() + 2; }
-  // Any thread may call, with scratch of its own.
+  static bool isThreadSafe() { return true; }
   void run(const void* input, void* output, std::int64_t rows, LanePoint* scratch) const;
 
   RowFftSpec spec;

@@ -3,7 +3,7 @@
 //
 //   float2 v[Fft::kHeld];                        v[r] = point t + r * kTeam, for r < kLoaded
 //   Fft::firstPass(v, row, t);                   `row` is kPitch points of shared memory
-//   sync();                                      any barrier that covers the team
+//   sync();                                      such as Fft::syncTeam
 //   Fft::laterPasses(v, row, t, twiddles, sync); `twiddles` is from stockhamTwiddles
 //   Fft::forEachBin(v, t, twiddles, emit);       others may still be reading `row`
 //
@@ -21,7 +21,6 @@ class Stockham {
  public:
   static constexpr bool kReal = Real;
   static constexpr int kPoints = First * Second * Third;
-  static constexpr int kSize = Real ? 2 * kPoints : kPoints;
   static constexpr int kBins = Real ? kPoints + 1 : kPoints;
   static constexpr int kLoaded = First;
   static constexpr int kTeam = kPoints / First;
@@ -48,6 +47,8 @@ class Stockham {
 
   // Where thread t's first pass writes its kLoaded points. The gap spreads threads over the banks.
   static CUDADSP_DEVICE int homeOf(int t) { return t * (First + 1); }
+
+  static CUDADSP_DEVICE void syncTeam() { 32 % kTeam == 0 ? __syncwarp() : __syncthreads(); }
 
   static CUDADSP_DEVICE void firstPass(float2* v, float2* row, int t) {
     dft<First>(v);

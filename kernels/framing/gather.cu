@@ -73,7 +73,7 @@ __global__ void gatherKernel(const Gather gather, unsigned spans) {
 
 }  // namespace
 
-cudaError_t launchGather(const Stream& stream, const Gather& gather) {
+cudaError_t launchPass(const Stream& stream, const Gather& gather) {
   const SignalView& signal = gather.slices.signal;
   const auto size = static_cast<unsigned>(gather.slices.size);
   const unsigned batches = (size * signal.parts() + kBatchNumbers - 1) / kBatchNumbers;

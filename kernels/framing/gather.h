@@ -7,10 +7,9 @@
 
 namespace cudadsp::kernels::framing {
 
-// Returns the count that belongs in the slices' tally, if they have one.
-std::uint64_t gatherOnCpu(const Gather& gather);
+std::uint64_t runOnCpu(const Gather& gather);
 #if CUDADSP_WITH_CUDA
-cudaError_t launchGather(const Stream& stream, const Gather& gather);
+cudaError_t launchPass(const Stream& stream, const Gather& gather);
 #endif
 
 }  // namespace cudadsp::kernels::framing

@@ -88,7 +88,7 @@ std::uint64_t gatherAs(const Gather& gather) {
 
 }  // namespace
 
-std::uint64_t gatherOnCpu(const Gather& gather) {
+std::uint64_t runOnCpu(const Gather& gather) {
   return visitReal(gather.slices.signal.precision(),
                    [&]<class Real>(Real) { return gatherAs<Real>(gather); });
 }

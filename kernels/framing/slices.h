@@ -118,8 +118,9 @@ struct CarryAs : Carry {
   }
 };
 
-// Writes some of the slices' rows, [slice][channel][size], as floats.
+// Writes one or more of the slices' rows, [slice][channel][size], as floats.
 struct Gather {
+  static constexpr const char* kAction = "gather frames";
   Slices slices;
   std::int64_t firstRow;
   std::int64_t rows;

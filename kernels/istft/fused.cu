@@ -45,15 +45,6 @@ struct Tile {
   static_assert(kSharedBytes <= kPortableSharedBytes);
 };
 
-// Calls `visit` with the tile for slices of that many numbers, if there is one.
-template <class Visit>
-void chooseTile(int numbers, Visit visit) {
-  fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T tile) {
-    if (T::kNumbers == numbers) visit(tile);
-    return T::kNumbers == numbers;
-  });
-}
-
 struct Stretches {
   int slices;    // that each finishes
   int repeated;  // before those
@@ -110,19 +101,22 @@ Stretches stretchesFor(const Overlap& overlap, const Stream& stream) {
 }  // namespace
 
 std::optional<fft::Plan> fusedIstftPlan(int sliceNumbers) {
-  std::optional<fft::Plan> plan;
-  chooseTile(sliceNumbers, [&]<class T>(T) { plan = T::kPlan; });
-  return plan;
+  for (const Policy& policy : kPolicies) {
+    if (2 * policy.plan.points() == sliceNumbers) return policy.plan;
+  }
+  return std::nullopt;
 }
 
 cudaError_t launchFusedIstft(const Stream& stream, const FusedIstft& job) {
   const Overlap& overlap = job.overlap;
   cudaError_t result = cudaErrorInvalidValue;
-  chooseTile(overlap.size * overlap.parts, [&]<class T>(T) {
+  fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T) {
+    if (T::kNumbers != overlap.size * overlap.parts) return false;
     const Stretches stretches = stretchesFor<T>(overlap, stream);
     const auto blocks = ((overlap.slices - 1) / stretches.slices + 1) * overlap.channels;
     result = launch(synthesize<T>, {static_cast<unsigned>(blocks), T::kThreads, T::kSharedBytes},
                     stream, job, stretches);
+    return true;
   });
   return result;
 }

@@ -51,9 +51,9 @@ class SliceInverse {
     const auto* window = reinterpret_cast<const float2*>(job_.window);
     Fft::firstPass(points, row, member_);
     const float sum = points[0].x + points[0].y;
-    syncTeam();
-    Fft::laterPasses(points, row, member_, twiddles, [] { syncTeam(); });
-    syncTeam();
+    Fft::syncTeam();
+    Fft::laterPasses(points, row, member_, twiddles, [] { Fft::syncTeam(); });
+    Fft::syncTeam();
     Fft::forEachBin(points, member_, twiddles, [&](int index, float2 value) {
       const float2 gain = __ldg(window + index);
       row[index] = {value.x * gain.x, -value.y * gain.y};
@@ -62,14 +62,6 @@ class SliceInverse {
   }
 
  private:
-  static CUDADSP_DEVICE void syncTeam() {
-    if constexpr (32 % Fft::kTeam == 0) {
-      __syncwarp();
-    } else {
-      __syncthreads();
-    }
-  }
-
   // Makes the compiler load at fixed offsets from this address, and not work out each one anew.
   static CUDADSP_DEVICE const float2* asBase(const float2* address) {
 #ifdef __CUDA_ARCH__

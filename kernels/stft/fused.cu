@@ -74,7 +74,7 @@ __global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fuse
   const unsigned firstRow = blockIdx.x * T::kRows;
   const int rows = min(layout.rows - firstRow, unsigned{T::kRows});
   const int pitch = layout.acrossChannels ? T::kSpreadPitch : Fft::kPitch;
-  const auto syncTeam = [] { 32 % Fft::kTeam == 0 ? __syncwarp() : __syncthreads(); };
+  const auto syncTeam = [] { Fft::syncTeam(); };
   float2 v[Fft::kHeld];
 
   prefetchAhead<T>(stft.slices.signal.fresh.data, layout, firstRow);

@@ -81,6 +81,7 @@ struct ReadBins : BinPass {
 // Makes one frame of each group of `groupFrames` frames of powers. The first group may have begun
 // in an earlier pass, and the last may end in a later one.
 struct AveragePass {
+  static constexpr const char* kAction = "average frames";
   const void* powers;
   void* output;
   Precision precision;

@@ -58,8 +58,8 @@ TEST_P(FftTest, AnyCutOfAnyFormatGivesTheSpectraOfItsBlocks) {
       const Signal input = quantized(noise(200 * format.numbersPerFrame(), ++seed), format.type);
       const Signal expected = expectedSpectra(input, format, size);
       for (const Cuts& cuts : {Cuts{}, Cuts{1}, randomCuts(seed, 60)}) {
-        EXPECT_TRUE(
-            isAccurate(runWhole(*fft, queue(), input, cuts), expected, floatTypeFor(format.type)))
+        EXPECT_TRUE(isAccurate(runWhole(*fft, queue(), input, cuts), expected,
+                               floatType(precisionFor(format.type))))
             << seed;
       }
     }

@@ -45,7 +45,8 @@ class StftTest : public BackendTest {
     const Signal signal = quantized(noise(samples * format.numbersPerFrame()), format.type);
     const Signal expected = referenceStft(signal, format, settings);
     const Signal actual = withoutLogarithm(transform(format, settings, signal, cuts), settings);
-    EXPECT_LE(distance(actual, expected), transformTolerance(expected, floatTypeFor(format.type)));
+    EXPECT_LE(distance(actual, expected),
+              transformTolerance(expected, floatType(precisionFor(format.type))));
   }
 
   std::string refusal(const StftSettings& settings, const StreamFormat& format = audio()) {

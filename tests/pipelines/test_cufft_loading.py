@@ -24,6 +24,7 @@ print(open("/proc/self/maps").read())
         ("cudastft fft-size=1024 post-messages=true ! cudaistft", False),
         ("cudamelspectrogram fft-size=400", False),
         ("cudastft fft-size=1000", True),
+        ("cudastft fft-size=1000 post-messages=false ! audio/x-raw", True),
         ("cudafft", True),
     ],
 )

@@ -5,11 +5,8 @@
 #include <utility>
 
 #include "gpucore/error.h"
-#include "gpucore/runtime/tally.h"
+#include "gpucore/runtime/run_pass.h"
 #include "kernels/fft/array_launches.h"
-#if CUDADSP_WITH_CUDA
-#include "gpucore/runtime/cuda/launch.h"
-#endif
 
 namespace cudadsp {
 namespace {
@@ -160,18 +157,6 @@ CopyPlan::CopyPlan(const ArrayView& source, const ArrayView& target)
 
 void CopyPlan::run(Queue& queue) {
   if (pass.items == 0) return;
-  orderAxes();
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "rearrange an array", kernels::fft::launchRearrangement, pass);
-    return;
-  }
-#endif
-  const std::uint64_t nonFinite = rearrangeOnCpu(pass);
-  if (pass.tally != nullptr) addToTally(queue.tally()->nonFinite, nonFinite);
-}
-
-void CopyPlan::orderAxes() {
   using kernels::fft::Rearrangement;
   using Axis = Rearrangement::Axis;
   std::erase_if(axes, [](const Axis& axis) {
@@ -188,6 +173,7 @@ void CopyPlan::orderAxes() {
   std::rotate(axes.begin() + pass.sourceAxis, fastest, fastest + 1);
   std::ranges::copy(axes, std::begin(pass.axes));
   pass.rank = static_cast<int>(axes.size());
+  runPass(queue, pass);
 }
 
 }  // namespace cudadsp

@@ -39,14 +39,11 @@ struct ArrayView {
 struct CopyPlan {
   CopyPlan(const ArrayView& source, const ArrayView& target);
 
+  // Orders the axes so that neighbouring threads write neighbouring items, and queues the copy.
   void run(Queue& queue);
 
   kernels::fft::Rearrangement pass;
   std::vector<kernels::fft::Rearrangement::Axis> axes;
-
- private:
-  // So that neighbouring threads write neighbouring items.
-  void orderAxes();
 };
 
 }  // namespace cudadsp

@@ -1,36 +1,15 @@
 #include "gpucore/operators/fft/forward_fft.h"
 
-#include "gpucore/runtime/tally.h"
+#include "gpucore/runtime/run_pass.h"
 #include "kernels/fft/array_launches.h"
-#if CUDADSP_WITH_CUDA
-#include "gpucore/runtime/cuda/launch.h"
-#endif
+#include "kernels/framing/gather.h"
 
 namespace cudadsp {
-namespace {
-
-BlockShape validBlock(const FftSettings& settings) {
-  settings.validate();
-  return settings.block();
-}
-
-void checkRows(Queue& queue, const kernels::fft::RowCheck& check) {
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "count non-finite samples", kernels::fft::launchRowCheck, check,
-                 queue.tally());
-    return;
-  }
-#endif
-  addToTally(queue.tally()->nonFinite, checkRowsOnCpu(check));
-}
-
-}  // namespace
 
 ForwardFft::ForwardFft(Queue& queue, const StreamFormat& input, const FftSettings& settings)
     : Operator(queue, input),
-      block_(validBlock(settings)),
       format_(announce(settings)),
+      block_(settings.block()),
       framer_(queue, input, {block_.samples(), block_.samples(), Edges::PadLast}),
       fft_(block_.makeFft(queue,
                           {.kind = input.isComplex() ? FftKind::Forward : FftKind::RealForward,
@@ -42,21 +21,23 @@ ForwardFft::ForwardFft(Queue& queue, const StreamFormat& input, const FftSetting
 
 // Comes before any allocation, so that a frame past the limit is refused at once.
 const StreamFormat& ForwardFft::announce(const FftSettings& settings) {
+  settings.validate();
+  const BlockShape block = settings.block();
   StreamFormat format = inputFormat();
-  if (format.kind != StreamKind::Audio && format.kind != StreamKind::Iq) {
+  if (!format.isSignal()) {
     throw SettingError("inverse=false: the input must be audio or IQ, not a spectrum");
   }
   const bool onesided = settings.onesided && !format.isComplex();
   format.spectrum = {
-      .bins = block_.spectrum(onesided).samples(),
-      .fftSize = block_.samples(),
-      .hop = block_.samples(),
+      .bins = block.spectrum(onesided).samples(),
+      .fftSize = block.samples(),
+      .hop = block.samples(),
       .iqSignal = format.isComplex(),
-      .shift = settings.shift.value_or(false) && (!onesided || block_.axes().size() > 1),
+      .shift = settings.shift.value_or(false) && (!onesided || block.axes().size() > 1),
       .window = {.kind = WindowKind::Rectangular},
       .center = false,
       .norm = settings.norm.value_or(FftNorm::Backward)};
-  block_.describe(format.spectrum);
+  block.describe(format.spectrum);
   format.kind = StreamKind::Spectrum;
   format.type = floatType(precisionFor(format.type));
   setOutputFormat(format);
@@ -79,7 +60,8 @@ void ForwardFft::onProcess(const Input& input, const Output& output) {
     transform(inPlace.data, inPlace.count, spectra);
     const SampleRange samples{inPlace.data, format_.type, inputFormat().isComplex(),
                               inPlace.count * slices.size};
-    checkRows(queue(), {samples, spectra, inPlace.count, slices.size, format_.spectrum.bins});
+    runPass(queue(), kernels::fft::RowCheck{samples, spectra, inPlace.count, slices.size,
+                                            format_.spectrum.bins, queue().tally()});
   }
   carrySamples(queue(), carry);
 }
@@ -95,7 +77,7 @@ std::size_t ForwardFft::signalBytes(std::int64_t slices) const {
 void ForwardFft::gatherAndTransform(const Slices& slices, std::byte* spectra) {
   if (slices.count == 0) return;
   rows_.reserve(signalBytes(slices.count));
-  gatherRows(queue(), {slices, 0, slices.rows(), nullptr, rows_.data()});
+  runPass(queue(), Gather{slices, 0, slices.rows(), nullptr, rows_.data()});
   transform(rows_.data(), slices.count, spectra);
 }
 

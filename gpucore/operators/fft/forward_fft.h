@@ -26,8 +26,8 @@ class ForwardFft final : public Operator {
   void gatherAndTransform(const Slices& slices, std::byte* spectra);
   void transform(const void* rows, std::int64_t slices, std::byte* spectra);
 
-  BlockShape block_;
   const StreamFormat& format_;  // of the output
+  BlockShape block_;
   Framer framer_;
   ArrayFft fft_;
   DeviceMemory rows_;

@@ -5,7 +5,6 @@
 
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/for_each.h"
-#include "kernels/framing/gather.h"
 
 namespace cudadsp {
 namespace {
@@ -129,17 +128,6 @@ SlicesInPlace slicesInPlace(const Slices& slices) {
   const std::int64_t end = std::min(slices.count, (signal.end - slices.start) / slices.size);
   if (first >= end) return {};
   return {first, end - first, signal.fresh.from(slices.startOf(first) - signal.freshStart).data};
-}
-
-void gatherRows(Queue& queue, const Gather& gather) {
-  if (gather.rows == 0) return;
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "gather frames", kernels::framing::launchGather, gather);
-    return;
-  }
-#endif
-  addToTally(queue.tally()->nonFinite, gatherOnCpu(gather));
 }
 
 void carrySamples(Queue& queue, const Carry& carry) {

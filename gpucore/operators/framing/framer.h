@@ -89,7 +89,6 @@ struct SlicesInPlace {
 // non-finite samples in them, with countNonFinite or otherwise.
 SlicesInPlace slicesInPlace(const Slices& slices);
 
-void gatherRows(Queue& queue, const Gather& gather);
 void carrySamples(Queue& queue, const Carry& carry);
 
 }  // namespace cudadsp

@@ -3,25 +3,10 @@
 #include <utility>
 
 #include "gpucore/operators/samples/samples.h"
+#include "gpucore/runtime/run_pass.h"
 #include "kernels/stft/launches.h"
-#if CUDADSP_WITH_CUDA
-#include "gpucore/runtime/cuda/launch.h"
-#endif
 
 namespace cudadsp {
-namespace {
-
-void average([[maybe_unused]] Queue& queue, const kernels::stft::AveragePass& pass) {
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "average frames", kernels::stft::launchAveragePass, pass);
-    return;
-  }
-#endif
-  averageOnCpu(pass);
-}
-
-}  // namespace
 
 FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const StreamFormat& output)
     : queue_(queue),
@@ -49,7 +34,7 @@ void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool 
     pass_.output = target;
     pass_.held = held_[0].as<double>();
     pass_.nextHeld = held_[1].as<double>();
-    average(queue_, pass_);
+    runPass(queue_, pass_);
 
     const std::int64_t frames = pass_.heldFrames + pass_.frames;
     target += frames / pass_.groupFrames * frameBytes_;

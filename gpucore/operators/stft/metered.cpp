@@ -13,6 +13,8 @@ Metered::Metered(Queue& queue, const StreamFormat& input, StftSettings stft,
       inner_(std::move(inner)),
       listener_(std::move(listener)) {
   setOutputFormat(inner_ ? inner_->outputFormat() : input);
+  // A meter may be asked for within a run, when it is too late to learn that cuFFT is missing.
+  if (!inner_) static_cast<void>(LevelMeter(queue, input, stft_, {}, {}));
 }
 
 void Metered::setMeter(const std::optional<MeterSettings>& settings) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "gpucore/operators/fft/row_fft.h"
-#include "gpucore/runtime/for_each.h"
+#include "gpucore/runtime/run_pass.h"
+#include "kernels/framing/gather.h"
 #include "kernels/stft/launches.h"
 
 namespace cudadsp {
@@ -51,7 +52,7 @@ class TransformInPasses final : public SliceTransform {
     for (std::int64_t first = 0; first < rows; first += rowsAtOnce_) {
       const std::int64_t count = std::min(rowsAtOnce_, rows - first);
       windowed_.reserve(count * sliceRowBytes_);
-      gatherRows(queue_, {step.slices, first, count, window_.data(), windowed_.data()});
+      runPass(queue_, Gather{step.slices, first, count, window_.data(), windowed_.data()});
       transformGathered(count, static_cast<std::byte*>(output) + first * outputRowBytes_);
     }
     carrySamples(queue_, step.carry);

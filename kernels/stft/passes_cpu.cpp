@@ -4,7 +4,7 @@
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/stft/read_bins_cpu.cpp"
+#define HWY_TARGET_INCLUDE "kernels/stft/passes_cpu.cpp"
 // clang-format off
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
@@ -72,6 +72,17 @@ namespace cudadsp::kernels::stft {
 HWY_EXPORT(readRows);
 
 void readBinsOnCpu(const BinPass& pass) { HWY_DYNAMIC_DISPATCH(readRows)(pass); }
+
+std::uint64_t runOnCpu(const AveragePass& pass) {
+  visitReal(pass.precision, [pass]<class Real>(Real) {
+    for (std::int64_t group = 0; group < pass.groups(); ++group) {
+      for (std::int64_t column = 0; column < pass.columns; ++column) {
+        pass.finish<Real>(group, column, pass.part<Real>(group, column, 0, 1));
+      }
+    }
+  });
+  return 0;
+}
 
 }  // namespace cudadsp::kernels::stft
 #endif
