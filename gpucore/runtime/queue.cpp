@@ -6,12 +6,22 @@
 #include "gpucore/error.h"
 #include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/tally.h"
+#include "gpucore/runtime/workers.h"
 
 namespace cudadsp {
 namespace {
 
 // Small enough that the host fills one piece while the card fetches the last.
 constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
+
+// One core copies at a fraction of what the bus to the card can take.
+void copyOnHost(void* target, const void* source, std::size_t bytes) {
+  constexpr std::int64_t kLeastBytesForAWorker = 256 << 10;
+  parallelFor(static_cast<std::int64_t>(bytes), kLeastBytesForAWorker, [&](auto first, auto end) {
+    std::memcpy(static_cast<std::byte*>(target) + first,
+                static_cast<const std::byte*>(source) + first, end - first);
+  });
+}
 
 }  // namespace
 
@@ -38,7 +48,7 @@ void Queue::upload(void* target, const void* source, std::size_t bytes) {
     const std::size_t piece = std::min(kStagingBytes, bytes - done);
     const auto staging = device_.pool().takeForHost(piece);
     const FinishIfThrown guard(*this);
-    std::memcpy(staging->data, static_cast<const std::byte*>(source) + done, piece);
+    copyOnHost(staging->data, static_cast<const std::byte*>(source) + done, piece);
     copy(static_cast<std::byte*>(target) + done, staging->data, piece);
     staging->users.add(record());
   }
@@ -55,7 +65,7 @@ void Queue::download(void* target, const void* source, std::size_t bytes) {
     const FinishIfThrown guard(*this);
     copy(staging->data, static_cast<const std::byte*>(source) + done, piece);
     finish();
-    std::memcpy(static_cast<std::byte*>(target) + done, staging->data, piece);
+    copyOnHost(static_cast<std::byte*>(target) + done, staging->data, piece);
   }
 }
 

@@ -30,7 +30,8 @@ inline constexpr IntProperty kCudaDeviceId{
 
 inline constexpr IntProperty kMinBlock{
     .name = "min-block",
-    .blurb = "Input to gather before processing, which trades latency for throughput",
+    .blurb =
+        "Input to gather before processing; 0 gathers in a job from file to file, and else nothing",
     .unit = "samples",
     .range = {0, 1 << 30},
     .initial = 0,

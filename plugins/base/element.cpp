@@ -179,6 +179,8 @@ std::unique_ptr<Outlet> Element::makeOutlet(GstPad* srcPad, SharedState& shared)
   return std::make_unique<Outlet>(srcPad, shared);
 }
 
+bool Element::changesAreWaiting() const { return partsOf(owner_).shared.hasChanges(); }
+
 void Element::publish(std::string_view name, Settings::Value value) const {
   partsOf(owner_).shared.publish(name, std::move(value));
 }

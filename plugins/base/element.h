@@ -97,6 +97,8 @@ class Element {
 
  protected:
   [[nodiscard]] GstElement* owner() const { return owner_; }
+  // Whether a property has been set that `retune` or a new operator is yet to take.
+  [[nodiscard]] bool changesAreWaiting() const;
   // Sets a Change::ReadOnly property, from any thread.
   void publish(std::string_view name, Settings::Value value) const;
   // Sends a serialized event after the output so far.

@@ -19,6 +19,10 @@ bool hasLiveSource(GstPad* sinkPad);
 // Whether an element upstream can put one stream after another, as concat and playbin do.
 bool followsAJoin(GstPad* sinkPad);
 
+// Whether nobody waits for any particular buffer: the data comes from files, nothing is timed by
+// the clock, and no branch beside this one depends on its progress.
+bool isFileJob(GstPad* sinkPad, GstPad* srcPad);
+
 // One buffer of a stream, for the limits of a queue.
 struct BufferSize {
   GstClockTime duration;

@@ -12,6 +12,8 @@ namespace cudadsp::gst {
 namespace {
 
 constexpr std::size_t kLargestBlockBytes = std::size_t{4} << 30;
+// Large enough to hide a launch and a wait, and small enough to stay in the host's cache.
+constexpr std::size_t kGatheredBytes = std::size_t{4} << 20;
 
 Device& fallBackToCpu(GstElement* owner, const Settings& settings, const DeviceError& error) {
   if (settings[kBackend] == BackendChoice::Cuda) throw DeviceError("backend=cuda: ", error.what());
@@ -142,8 +144,7 @@ void Processor::install(Successor successor, const Timeline& timeline) {
   runner_ = std::move(successor.runner);
   settings_ = std::move(successor.settings);
   fixated_ = std::move(successor.fixated);
-  warnOfIdleSettings(timeline);
-  announceLatency();
+  applySettings(timeline);
 }
 
 void Processor::retune(const Timeline& timeline) {
@@ -155,8 +156,7 @@ void Processor::retune(const Timeline& timeline) {
     element_.retune({op(), timeline, settings});
     settings_ = settings;
   });
-  warnOfIdleSettings(timeline);
-  announceLatency();
+  applySettings(timeline);
 }
 
 bool Processor::wantsOtherOutput(const GstCaps* downstream) const {
@@ -173,10 +173,21 @@ void Processor::announce() {
   announceLatency();
 }
 
+void Processor::setGathering(bool gathers) {
+  gathers_ = gathers;
+  const auto gathered = static_cast<std::int64_t>(kGatheredBytes / runner_->input().frameBytes());
+  runner_->setMinBlock(this->gathers() ? gathered : minBlock_);
+}
+
+void Processor::applySettings(const Timeline& timeline) {
+  minBlock_ = minBlockFrames(settings_, op().inputFormat());
+  setGathering(gathers_);
+  warnOfIdleSettings(timeline);
+  announceLatency();
+}
+
 void Processor::announceLatency() {
-  const std::int64_t minBlock = minBlockFrames(settings_, op().inputFormat());
-  runner_->setMinBlock(minBlock);
-  const GstClockTime latency = durationOf(op().latency() + minBlock, op().inputFormat());
+  const GstClockTime latency = durationOf(op().latency() + minBlock_, op().inputFormat());
   if (shared_.latency.exchange(latency) != latency) {
     gst_element_post_message(owner_, gst_message_new_latency(GST_OBJECT_CAST(owner_)));
   }

@@ -51,11 +51,15 @@ class Processor {
   [[nodiscard]] bool wantsOtherOutput(const GstCaps* downstream) const;
   // Stores the output as `downstream` takes it.
   void followDownstream(const GstCaps* downstream);
+  // Whether to gather large blocks unasked, where min-block leaves that open.
+  void setGathering(bool gathers);
+  [[nodiscard]] bool gathers() const { return gathers_ && minBlock_ == 0; }
   // Passes on the operator's warnings and latency.
   void announce();
 
  private:
   void useDevice(Device& device);
+  void applySettings(const Timeline& timeline);
   void announceLatency();
   void warnOfIdleSettings(const Timeline& timeline);
 
@@ -69,6 +73,8 @@ class Processor {
   std::shared_ptr<Link> link_;
   Owned<GstAllocator> allocator_;
   std::unique_ptr<Runner> runner_;
+  std::int64_t minBlock_ = 0;  // in frames
+  bool gathers_ = false;
   std::vector<std::string> idleSettings_;  // that have been warned of
 };
 

@@ -59,6 +59,11 @@ void SharedState::publish(std::string_view name, Settings::Value value) {
   settings_.set(name, std::move(value));
 }
 
+bool SharedState::hasChanges() const {
+  const std::scoped_lock lock(mutex_);
+  return changes_.restart || changes_.live;
+}
+
 SharedState::Changes SharedState::takeChanges() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(changes_, {});

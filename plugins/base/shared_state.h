@@ -30,6 +30,7 @@ class SharedState {
   bool setProperty(guint id, const GValue* value, Change change);
   void getProperty(guint id, GValue* value) const;
   void publish(std::string_view name, Settings::Value value);
+  [[nodiscard]] bool hasChanges() const;
   // What was set since the last call.
   Changes takeChanges();
   // As if every property had been set again.

@@ -54,6 +54,7 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   syncControllers(placement);
   applyChanges();
   room_.reset();
+  if (!std::exchange(knowsPipeline_, true)) decideOnGathering();
   follow(placement);
   processor_.announce();
 
@@ -61,7 +62,7 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   const std::int64_t taken = runner.framesTaken();
   const std::int64_t made = runner.op().framesOut();
   feed(buffer);
-  if (runner.op().framesOut() == made) {
+  if (runner.op().framesOut() == made && !processor_.gathers()) {
     const GstClockTime duration = durationOf(runner.framesTaken() - taken, input());
     warnOfStarvedMixer(duration, gst_buffer_get_size(buffer));
     if (outlet_->holdsBackLong(duration, gst_buffer_get_size(buffer))) outlet_->pushPrerollGap();
@@ -155,13 +156,31 @@ void Stream::install(Processor::Successor successor) {
 }
 
 void Stream::applyChanges() {
+  if (processor_.gathers() && shared_.hasChanges()) stopGathering();
   const SharedState::Changes changes = shared_.takeChanges();
   const bool restarted =
       changes.restart && warnIfRefused(owner_, [&] {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
       });
   if (changes.live && !restarted) processor_.retune(time_.timeline());
-  if (outlet_->takeReconfigure()) renegotiate();
+  if (outlet_->takeReconfigure()) {
+    knowsPipeline_ = false;
+    renegotiate();
+  }
+}
+
+// By what the pipeline is and not by timing, so that the same command gives the same bits.
+void Stream::decideOnGathering() {
+  processor_.setGathering(!isSteered_ &&
+                          gst_object_has_active_control_bindings(&owner_->object) == FALSE &&
+                          isFileJob(sinkPad_, outlet_->pad()));
+}
+
+// An application that changes a property expects it to apply from the next buffer on.
+void Stream::stopGathering() {
+  isSteered_ = true;
+  processor_.setGathering(false);
+  processor_.runner().flushBlock();
 }
 
 // An old operator's last output is dropped, since downstream may have no use for its format.

@@ -64,6 +64,8 @@ class Stream final : private Runner::Listener {
   // Changing the operator.
   void install(Processor::Successor successor);
   void applyChanges();
+  void decideOnGathering();
+  void stopGathering();
   void renegotiate();
 
   // Runs.
@@ -111,6 +113,8 @@ class Stream final : private Runner::Listener {
   guint64 nextOffset_ = GST_BUFFER_OFFSET_NONE;
   bool discont_ = false;  // of an empty buffer
   bool everRan_ = false;
+  bool knowsPipeline_ = false;          // whether gathering has been decided on
+  bool isSteered_ = false;              // a property has changed while playing
   std::optional<SignalLength> length_;  // of the run, once upstream has told
   GstClockTime latencyChecked_ = 0;
   GstFlowReturn flow_ = GST_FLOW_OK;

@@ -34,6 +34,10 @@ GstClockTime overhangOf(const Operator& op) {
 
 bool Stream::handle(Owned<GstEvent> event) {
   flow_ = GST_FLOW_OK;
+  // So that events keep their places, as they would among small buffers.
+  if (isWorking() && processor_.gathers() && GST_EVENT_TYPE(event.get()) != GST_EVENT_FLUSH_STOP) {
+    processor_.runner().flushBlock();
+  }
   const bool accepted = take(std::move(event));
   // Upstream may have no buffer left whose flow would tell of this.
   if (flow_ < GST_FLOW_EOS && flow_ != GST_FLOW_ERROR && markFailed()) {

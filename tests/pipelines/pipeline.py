@@ -42,8 +42,13 @@ def iq_caps(rate, channels=1, sample_format="CF32LE"):
     return f"application/x-iq,format={sample_format},rate={rate},channels={channels}"
 
 
+def with_setting(description, setting):
+    """Gives it to every cuda* element, ahead of those that the element has."""
+    return re.sub(r"(?<!\S)(cuda[a-z]+)(?!\S)", rf"\1 {setting}", description)
+
+
 def with_backend(description, backend):
-    return re.sub(r"(?<!\S)(cuda[a-z]+)(?!\S)", rf"\1 backend={backend}", description)
+    return with_setting(description, f"backend={backend}")
 
 
 def launch(description, backend, stdin=None):
@@ -107,8 +112,10 @@ def process(signal, caps, elements, backend, dtype=np.float32, buffer_bytes=6553
     """Streams an array's bytes through `elements`, and returns the output as a flat array."""
     with tempfile.TemporaryDirectory() as folder:
         np.ascontiguousarray(signal).tofile(f"{folder}/in")
+        # So that the elements take the buffers as they are cut.
+        ungathered = with_setting(elements, "min-block=1")
         run(
-            f"filesrc location={folder}/in blocksize={buffer_bytes} ! {caps} ! {elements} "
+            f"filesrc location={folder}/in blocksize={buffer_bytes} ! {caps} ! {ungathered} "
             f"! filesink location={folder}/out",
             backend,
         )

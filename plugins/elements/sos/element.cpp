@@ -64,6 +64,7 @@ class SosFilterElement final : public Element {
 
   // Here and not in `retune`, which may come while the new coefficients are still being prepared.
   void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
+    if (changesAreWaiting()) return;  // these samples came before the change
     auto& filter = static_cast<SosFilter&>(run.op);
     warnIfRefused(owner(), [&] {
       if (tuner_.apply(filter)) publishCascade(*filter.cascade());
