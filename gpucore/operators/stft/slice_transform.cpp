@@ -1,6 +1,7 @@
 #include "gpucore/operators/stft/slice_transform.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/runtime/run_pass.h"
@@ -25,8 +26,8 @@ class TransformInPasses final : public SliceTransform {
  public:
   TransformInPasses(Queue& queue, const SliceTransformSpec& spec)
       : queue_(queue),
-        fft_(makeRowFft(queue, {spec.iq ? FftKind::Forward : FftKind::RealForward, spec.precision,
-                                spec.size()})),
+        fftSpec_{spec.iq ? FftKind::Forward : FftKind::RealForward, spec.precision, spec.size()},
+        scratch_(queue, fftSpec_),
         complexBytes_(std::int64_t{2} * realBytes(spec.precision)),
         sliceRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
         outputRowBytes_(spec.rowBytes()),
@@ -34,8 +35,6 @@ class TransformInPasses final : public SliceTransform {
         window_(queue),
         bands_(queue),
         weights_(queue),
-        windowed_(queue),
-        spectra_(queue),
         pass_{.precision = spec.precision,
               .bins = spec.bins(),
               .columns = spec.columns(),
@@ -48,17 +47,29 @@ class TransformInPasses final : public SliceTransform {
   }
 
   void run(const FramerStep& step, void* output) override {
-    const std::int64_t rows = step.slices.rows();
-    for (std::int64_t first = 0; first < rows; first += rowsAtOnce_) {
-      const std::int64_t count = std::min(rowsAtOnce_, rows - first);
-      windowed_.reserve(count * sliceRowBytes_);
-      runPass(queue_, Gather{step.slices, first, count, window_.data(), windowed_.data()});
-      transformGathered(count, static_cast<std::byte*>(output) + first * outputRowBytes_);
-    }
+    const std::int64_t batches = (step.slices.rows() + rowsAtOnce_ - 1) / rowsAtOnce_;
+    // Each worker needs scratch of its own, which very long rows make too dear.
+    const bool shares = queue_.device().backend() == Backend::Cpu && sliceRowBytes_ <= 4 << 20;
+    parallelFor(batches, shares ? kBatchesForAWorker : batches + 1, [&](auto first, auto end) {
+      std::optional<Scratch> own;
+      Scratch& scratch = end - first == batches ? scratch_ : own.emplace(queue_, fftSpec_);
+      for (; first < end; ++first) runBatch(step, first * rowsAtOnce_, scratch, output);
+    });
     carrySamples(queue_, step.carry);
   }
 
  private:
+  static constexpr std::int64_t kBatchesForAWorker = 4;
+
+  struct Scratch {
+    Scratch(Queue& queue, const RowFftSpec& spec)
+        : fft(makeRowFft(queue, spec)), windowed(queue), spectra(queue) {}
+
+    std::unique_ptr<RowFft> fft;
+    DeviceMemory windowed;
+    DeviceMemory spectra;
+  };
+
   void assignBands(const std::vector<MelBand>& bands) {
     std::vector<BandRange> ranges;
     std::vector<double> weights;
@@ -75,26 +86,32 @@ class TransformInPasses final : public SliceTransform {
     pass_.weights = weights_.data();
   }
 
-  void transformGathered(std::int64_t rows, std::byte* output) {
+  void runBatch(const FramerStep& step, std::int64_t firstRow, Scratch& scratch, void* all) const {
+    const std::int64_t rows = std::min(rowsAtOnce_, step.slices.rows() - firstRow);
+    std::byte* output = static_cast<std::byte*>(all) + firstRow * outputRowBytes_;
+    scratch.windowed.reserve(rows * sliceRowBytes_);
+    runPass(queue_, Gather{step.slices, firstRow, rows, window_.data(), scratch.windowed.data()});
     const bool plain =
         pass_.readout.form == BinForm::Complex && pass_.firstBin == 0 && pass_.edgeGain == 1;
     if (plain && reinterpret_cast<std::uintptr_t>(output) % complexBytes_ == 0) {
-      fft_->run(windowed_.data(), output, rows);
+      scratch.fft->run(scratch.windowed.data(), output, rows);
       return;
     }
-    spectra_.reserve(rows * pass_.bins * complexBytes_);
-    fft_->run(windowed_.data(), spectra_.data(), rows);
-    pass_.spectra = spectra_.data();
-    pass_.output = output;
-    pass_.rows = rows;
-    if (queue_.device().backend() == Backend::Cpu) return readBinsOnCpu(pass_);
-    visitReal(pass_.precision, [&]<class Real>(Real) {
-      forEach(queue_, rows * pass_.columns, kernels::stft::ReadBins<Real>{pass_});
+    scratch.spectra.reserve(rows * pass_.bins * complexBytes_);
+    scratch.fft->run(scratch.windowed.data(), scratch.spectra.data(), rows);
+    kernels::stft::BinPass pass = pass_;
+    pass.spectra = scratch.spectra.data();
+    pass.output = output;
+    pass.rows = rows;
+    if (queue_.device().backend() == Backend::Cpu) return readBinsOnCpu(pass);
+    visitReal(pass.precision, [&]<class Real>(Real) {
+      forEach(queue_, rows * pass.columns, kernels::stft::ReadBins<Real>{pass});
     });
   }
 
   Queue& queue_;
-  std::unique_ptr<RowFft> fft_;
+  RowFftSpec fftSpec_;
+  Scratch scratch_;
   std::int64_t complexBytes_;
   std::int64_t sliceRowBytes_;
   std::int64_t outputRowBytes_;
@@ -102,8 +119,6 @@ class TransformInPasses final : public SliceTransform {
   DeviceMemory window_;
   DeviceMemory bands_;
   DeviceMemory weights_;
-  DeviceMemory windowed_;
-  DeviceMemory spectra_;
   kernels::stft::BinPass pass_;
 };
 
