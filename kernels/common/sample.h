@@ -87,16 +87,9 @@ struct NumberPair {
   Real first, second;
 };
 
-// The type of results: 64-bit input gives 64-bit output, all else 32-bit.
+// How the results of such input are stored.
 CUDADSP_HOST_DEVICE constexpr SampleType floatTypeFor(SampleType type) {
-  return type == SampleType::F64 ? SampleType::F64 : SampleType::F32;
-}
-
-// Calls `visit` with a float or a double, whichever `floatTypeFor(type)` names.
-template <class Visit>
-CUDADSP_HOST_DEVICE constexpr auto visitFloat(SampleType type, Visit&& visit) {
-  if (type == SampleType::F64) return visit(double{});
-  return visit(float{});
+  return floatType(precisionFor(type));
 }
 
 // The integer that reads as 1.0.

@@ -42,12 +42,12 @@ std::vector<double> gainsIn(GBytes* bytes, std::size_t count) {
                       "float for each of the buffer's ",
                       count, " bins");
   }
-  return visitFloat(size == count * sizeof(float) ? SampleType::F32 : SampleType::F64,
-                    [&]<class Real>(Real) {
-                      std::vector<Real> gains(count);
-                      std::memcpy(gains.data(), data, size);
-                      return std::vector<double>(gains.begin(), gains.end());
-                    });
+  return visitReal(size == count * sizeof(float) ? Precision::Single : Precision::Double,
+                   [&]<class Real>(Real) {
+                     std::vector<Real> gains(count);
+                     std::memcpy(gains.data(), data, size);
+                     return std::vector<double>(gains.begin(), gains.end());
+                   });
 }
 
 class SpectrumMaskElement final : public Element {
