@@ -17,6 +17,10 @@ Pace paceOf(const StreamFormat& format) {
     return {static_cast<guint64>(format.video.framesPerSecondNumerator),
             static_cast<guint64>(format.video.framesPerSecondDenominator) * GST_SECOND};
   }
+  if (const auto whole = static_cast<guint64>(format.rate);
+      static_cast<double>(whole) == format.rate) {
+    return {whole, GST_SECOND};
+  }
   // A fractional rate is scaled up as far as the nanoseconds allow, which is to 2^-33 Hz.
   int shift = 0;
   while (shift < 33 &&
