@@ -45,7 +45,10 @@ class Job:
         """[frame][channel][bin]"""
         window = torch.hann_window(self.size, dtype=torch.double, device=bench.device)
         signal = self.planar(stored, torch.double)
-        bins = torch.stft(signal, self.size, self.hop, window=window, return_complex=True)
+        padding = "constant" if self.iq else "reflect"
+        bins = torch.stft(
+            signal, self.size, self.hop, window=window, pad_mode=padding, return_complex=True
+        )
         return bins.permute(2, 0, 1)
 
     def time(self, bench: Bench, element: str, stored: torch.Tensor, output: torch.Tensor) -> float:

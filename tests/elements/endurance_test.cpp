@@ -108,7 +108,8 @@ TEST_P(AloneEndurance, MemoryStaysFlatAtFullRate) {
       for (Feed& feed : all) frames += feed.round();
     }
   };
-  play(40);
+  // Blocks of the convolver and of averages meet the buffers in a cycle of many rounds.
+  play(onCuda() ? 200 : 40);
   const Footprint warm = footprint();
   const auto end = std::chrono::steady_clock::now() + length;
   do {
