@@ -49,10 +49,6 @@ std::vector<double> windowedSinc(const std::vector<Passband>& bands, int length,
   return taps;
 }
 
-bool isBand(FilterType type) {
-  return type == FilterType::Bandpass || type == FilterType::Bandstop;
-}
-
 std::vector<Passband> passbandsOf(const FirDesign& design, double rate, double top) {
   const double low = design.cutoff / rate;
   const double high = design.cutoffHigh / rate;

@@ -10,14 +10,6 @@ namespace {
 
 using AnalogSections = std::vector<AnalogSection>;
 
-bool isBand(FilterType type) {
-  return type == FilterType::Bandpass || type == FilterType::Bandstop;
-}
-
-bool hasFamily(FilterType type) {
-  return type == FilterType::Lowpass || type == FilterType::Highpass || isBand(type);
-}
-
 const char* nameOf(FilterType type) { return kFilterTypeNames.at(static_cast<std::size_t>(type)); }
 
 Quadratic conjugatePair(WideComplex root) { return {std::norm(root), -2 * root.real(), 1}; }

@@ -22,6 +22,14 @@ enum class FilterType : std::uint8_t {
 inline constexpr std::array kFilterTypeNames{"none",  "lowpass", "highpass", "bandpass", "bandstop",
                                              "notch", "peak",    "lowshelf", "highshelf"};
 
+constexpr bool isBand(FilterType type) {
+  return type == FilterType::Bandpass || type == FilterType::Bandstop;
+}
+
+constexpr bool hasFamily(FilterType type) {
+  return type == FilterType::Lowpass || type == FilterType::Highpass || isBand(type);
+}
+
 enum class IirFamily : std::uint8_t { Butterworth, Chebyshev1, Chebyshev2, Elliptic, Bessel };
 inline constexpr std::array kIirFamilyNames{"butterworth", "chebyshev1", "chebyshev2", "elliptic",
                                             "bessel"};

@@ -41,10 +41,6 @@ std::string formatSos(const Sos& sos) {
   return text;
 }
 
-std::complex<long double> frequencyResponse(const Biquad& section, long double frequency) {
-  return toAnalog(section).at(warp(frequency));
-}
-
 std::complex<long double> frequencyResponse(const Sos& sos, long double frequency) {
   const long double warped = warp(frequency);
   std::complex<long double> response = 1;

@@ -33,7 +33,6 @@ void validateSos(const Sos& sos);
 std::string formatSos(const Sos& sos);
 
 // At `frequency` in cycles a sample, from 0 to 0.5. Accurate also for poles next to +1 or -1.
-std::complex<long double> frequencyResponse(const Biquad& section, long double frequency);
 std::complex<long double> frequencyResponse(const Sos& sos, long double frequency);
 
 }  // namespace cudadsp

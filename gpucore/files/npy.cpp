@@ -1,4 +1,4 @@
-#include "gpucore/files/npy.h"
+#include "gpucore/files/table.h"
 
 #include <array>
 #include <bit>

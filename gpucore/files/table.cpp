@@ -2,7 +2,6 @@
 
 #include "gpucore/files/heading.h"
 #include "gpucore/files/literal.h"
-#include "gpucore/files/npy.h"
 #include "gpucore/files/scan.h"
 
 namespace cudadsp::files {

@@ -36,4 +36,7 @@ struct TableNames {
 // `text` is a part of the document's contents, or all of them.
 Table readTable(const Document& document, std::string_view text, const TableNames& names = {});
 
+// An array of one or two axes, as numpy.save writes it.
+Table readNpy(const Document& document);
+
 }  // namespace cudadsp::files

@@ -19,6 +19,7 @@ struct Marks {
 enum class ConvolutionPass : std::uint8_t { Gather, Multiply, Scatter };
 
 struct Convolution {
+  static constexpr const char* kAction = "convolve";
   ValueType type;
   int channels;
   int tapCount;

@@ -2,16 +2,28 @@
 
 #include <vector>
 
-#include "kernels/common/stream.h"
 #include "kernels/fir/convolution.h"
 #include "kernels/fir/polyphase.h"
+#if CUDADSP_WITH_CUDA
+#include "kernels/common/stream.h"
+#endif
 
 namespace cudadsp::kernels::fir {
 
-// These read only values: their signal is not tuned, and nothing comes before it.
+// The CPU's loops read only values: a signal is not tuned, and nothing comes before it.
+
+// Tunes the values that lie in the intake's target.
+void mixOnCpu(const Intake& intake);
+// The taps lie as [phase][i], oldest sample first, and a short phase starts at 1. `line` is room
+// for one number of each of the signal's frames.
+void sumDirectlyOnCpu(const DirectSum& sum, void* line);
+void foldRowOnCpu(const Fold& fold, std::int64_t row);
+std::uint64_t runOnCpu(const Convolution& convolution, ConvolutionPass pass);
+
+#if CUDADSP_WITH_CUDA
+// These two also read only values.
 cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum);
-cudaError_t launchConvolutionPass(const Stream& stream, const Convolution& convolution,
-                                  ConvolutionPass pass);
+cudaError_t launchPass(const Stream& stream, const Convolution& convolution, ConvolutionPass pass);
 
 cudaError_t launchIntake(const Stream& stream, const Intake& intake);
 
@@ -31,5 +43,6 @@ cudaError_t launchFold(const Stream& stream, const Fold& fold);
 // empty if there is no such kernel for this many channels on this card.
 cudaError_t launchBank(const Stream& stream, const Fold& fold, const float* twiddles);
 std::vector<float> bankTwiddles(const Stream& stream, int channels);
+#endif
 
 }  // namespace cudadsp::kernels::fir

@@ -75,8 +75,7 @@ cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum) {
       sum.type, [&]<class Value>(Value) { return launch(sumDirectly<Value>, grid, stream, sum); });
 }
 
-cudaError_t launchConvolutionPass(const Stream& stream, const Convolution& convolution,
-                                  ConvolutionPass pass) {
+cudaError_t launchPass(const Stream& stream, const Convolution& convolution, ConvolutionPass pass) {
   constexpr int kThreads = 128;
   const int shares = std::max(convolution.blockSize / (kThreads * kBinsAtOnce), 1);
   const Grid grid{dim3(convolution.rows(pass), shares), kThreads};

@@ -1,4 +1,4 @@
-#include "kernels/fir/passes_cpu.h"
+#include "kernels/fir/launches.h"
 
 #include <algorithm>
 #include <array>
@@ -112,7 +112,7 @@ void foldRowOnCpu(const Fold& fold, std::int64_t row) {
   });
 }
 
-void convolveOnCpu(const Convolution& convolution, ConvolutionPass pass) {
+std::uint64_t runOnCpu(const Convolution& convolution, ConvolutionPass pass) {
   constexpr int kBinsInCacheLine = 8;
   const auto raise = [](unsigned long long& mark, unsigned long long value) {
     mark = std::max(mark, value);
@@ -122,6 +122,7 @@ void convolveOnCpu(const Convolution& convolution, ConvolutionPass pass) {
       convolveRow<Value, kBinsInCacheLine>(convolution, pass, row, 0, 1, raise);
     }
   });
+  return 0;
 }
 
 }  // namespace cudadsp::kernels::fir

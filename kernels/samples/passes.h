@@ -22,32 +22,12 @@ struct Fill {
   double value;
 };
 
-// target[column][row] = source[row][column]. Pitches count items.
-struct Transposition {
-  const void* source;
-  std::int64_t sourcePitch;
-  void* target;
-  std::int64_t targetPitch;
-  std::int64_t rows;
-  std::int64_t columns;
-  SampleType type;
-  bool complex;  // an item is two numbers; float types only
-};
-
 struct SampleRange {
   const void* data;
   SampleType type;
   bool complex;
   std::int64_t samples;
 };
-
-// Calls `visit` with a value of the type that is moved as one.
-template <class Visit>
-auto visitItem(const Transposition& transposition, Visit visit) {
-  if (!transposition.complex) return visitStored(transposition.type, visit);
-  return visitReal(precisionFor(transposition.type),
-                   [&](auto real) { return visit(NumberPair<decltype(real)>{}); });
-}
 
 template <class Real>
 CUDADSP_HOST_DEVICE bool isNonFinite(const SampleRange& range, std::int64_t sample) {
@@ -118,6 +98,27 @@ struct CopyStrided {
     });
   }
 };
+
+// target[column][row] = source[row][column]. Pitches count items.
+struct Transposition {
+  static constexpr const char* kAction = "transpose samples";
+  const void* source;
+  std::int64_t sourcePitch;
+  void* target;
+  std::int64_t targetPitch;
+  std::int64_t rows;
+  std::int64_t columns;
+  SampleType type;
+  bool complex;  // an item is two numbers; float types only
+};
+
+// Calls `visit` with a value of the type that is moved as one.
+template <class Visit>
+auto visitItem(const Transposition& transposition, Visit visit) {
+  if (!transposition.complex) return visitStored(transposition.type, visit);
+  return visitReal(precisionFor(transposition.type),
+                   [&](auto real) { return visit(NumberPair<decltype(real)>{}); });
+}
 
 }  // namespace kernels::samples
 }  // namespace cudadsp

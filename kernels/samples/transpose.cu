@@ -65,7 +65,7 @@ __global__ void transpose(Transposition t, TileShape shape) {
 
 }  // namespace
 
-cudaError_t launchTransposition(const Stream& stream, const Transposition& transposition) {
+cudaError_t launchPass(const Stream& stream, const Transposition& transposition) {
   const TileShape shape = tileShapeFor(transposition);
   const auto blocks = std::min(shape.count, std::int64_t{stream.multiprocessors} * 32);
   return visitItem(transposition, [&]<class Item>(Item) {

@@ -7,9 +7,9 @@
 
 namespace cudadsp::kernels::samples {
 
-void transposeOnCpu(const Transposition& transposition);
+std::uint64_t runOnCpu(const Transposition& transposition);
 #if CUDADSP_WITH_CUDA
-cudaError_t launchTransposition(const Stream& stream, const Transposition& transposition);
+cudaError_t launchPass(const Stream& stream, const Transposition& transposition);
 #endif
 
 }  // namespace cudadsp::kernels::samples

@@ -4,7 +4,7 @@
 
 namespace cudadsp::kernels::samples {
 
-void transposeOnCpu(const Transposition& transposition) {
+std::uint64_t runOnCpu(const Transposition& transposition) {
   constexpr std::int64_t kRowsInCache = 32;
   visitItem(transposition, [t = transposition]<class Item>(Item) {
     const auto* source = static_cast<const Item*>(t.source);
@@ -18,6 +18,7 @@ void transposeOnCpu(const Transposition& transposition) {
       }
     }
   });
+  return 0;
 }
 
 }  // namespace cudadsp::kernels::samples

@@ -8,12 +8,11 @@
 
 namespace cudadsp::kernels::waterfall {
 
-// Returns the count of non-finite values.
-std::uint64_t searchPeaksOnCpu(const PeakSearch& search);
-void countLevelsOnCpu(const LevelCount& job);
+std::uint64_t runOnCpu(const PeakSearch& search, Tally* /*tally*/);
+std::uint64_t runOnCpu(const LevelCount& job);
 #if CUDADSP_WITH_CUDA
-cudaError_t launchPeakSearch(const Stream& stream, const PeakSearch& search, Tally* tally);
-cudaError_t launchLevelCount(const Stream& stream, const LevelCount& job);
+cudaError_t launchPass(const Stream& stream, const PeakSearch& search, Tally* tally);
+cudaError_t launchPass(const Stream& stream, const LevelCount& job);
 #endif
 
 }  // namespace cudadsp::kernels::waterfall

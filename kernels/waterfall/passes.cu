@@ -53,7 +53,7 @@ __global__ void countLevels(LevelCount job) {
 
 }  // namespace
 
-cudaError_t launchPeakSearch(const Stream& stream, const PeakSearch& search, Tally* tally) {
+cudaError_t launchPass(const Stream& stream, const PeakSearch& search, Tally* tally) {
   const double longestRow =
       std::min(search.clock.frames / search.clock.rows + 1, static_cast<double>(search.frames));
   const auto piecesPerRow = static_cast<std::int64_t>(std::ceil(longestRow / kFramesPerThread));
@@ -63,7 +63,7 @@ cudaError_t launchPeakSearch(const Stream& stream, const PeakSearch& search, Tal
   });
 }
 
-cudaError_t launchLevelCount(const Stream& stream, const LevelCount& job) {
+cudaError_t launchPass(const Stream& stream, const LevelCount& job) {
   Grid grid = gridForItems(job.view.rows * job.view.cells / kCountedCellsPerThread, stream);
   grid.sharedBytes = kHistogramSize * sizeof(unsigned);
   return launch(countLevels, grid, stream, job);

@@ -53,6 +53,7 @@ struct RowClock {
 
 // Raises rows of the grid to the peaks of one channel's frames.
 struct PeakSearch {
+  static constexpr const char* kAction = "find a waterfall's peaks";
   [[no_unique_address]] SampleView spectra;  // from the channel's first bin in the first frame
   int bins;
   std::int64_t firstFrame;
@@ -161,6 +162,7 @@ struct Rescaling {
 
 // Adds each cell of the view to the count of its whole decibel.
 struct LevelCount {
+  static constexpr const char* kAction = "measure a waterfall's levels";
   GridView view;
   unsigned* histogram;
 };

@@ -34,7 +34,7 @@ std::uint64_t searchBins(const PeakSearch& search, const RowFrames& frames, int 
 
 }  // namespace
 
-std::uint64_t searchPeaksOnCpu(const PeakSearch& search) {
+std::uint64_t runOnCpu(const PeakSearch& search, Tally* /*tally*/) {
   std::uint64_t total = 0;
   for (std::int64_t row = 0; row < search.rows; ++row) {
     const RowFrames frames = framesOfRow(search, row);
@@ -49,12 +49,13 @@ std::uint64_t searchPeaksOnCpu(const PeakSearch& search) {
   return total;
 }
 
-void countLevelsOnCpu(const LevelCount& job) {
+std::uint64_t runOnCpu(const LevelCount& job) {
   const GridView view = job.view;
   for (int row = 0; row < view.rows; ++row) {
     const Level* levels = view.row(row);
     for (int cell = 0; cell < view.cells; ++cell) ++job.histogram[levels[cell] / kLevelsPerDb];
   }
+  return 0;
 }
 
 }  // namespace cudadsp::kernels::waterfall

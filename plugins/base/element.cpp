@@ -1,10 +1,9 @@
 // The GObject type behind every cuda* element. It only routes calls: the work is Stream's.
 #include "plugins/base/element.h"
 
-#include <algorithm>
-
 #include "plugins/base/common_properties.h"
 #include "plugins/base/element_type.h"
+#include "plugins/base/negotiation.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/positions.h"
 #include "plugins/base/stream.h"
@@ -73,8 +72,7 @@ gboolean srcEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
 }
 
 void answerCapsQuery(const Parts& parts, GstQuery* query) {
-  const Owned<GstCaps> outputs(gst_pad_get_pad_template_caps(parts.srcPad));
-  const Owned<GstCaps> downstream(gst_pad_peer_query_caps(parts.srcPad, outputs.get()));
+  const Owned<GstCaps> downstream = peerCaps(parts.srcPad);
   Owned<GstCaps> caps = inputCapsFor(downstream.get(), parts.info.inputs,
                                      parts.element->keptFields(parts.shared.settings()));
   GstCaps* filter = nullptr;

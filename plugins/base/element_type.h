@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 
-#include "plugins/base/default_name.h"
 #include "plugins/base/property.h"
 #include "plugins/common/handles.h"
 #include "plugins/common/messages.h"
@@ -19,6 +18,21 @@ inline void addPadTemplate(GstElementClass* elementClass, const char* name,
   GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   gst_element_class_add_pad_template(
       elementClass, gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps.get()));
+}
+
+// For GObject's `constructed`. GStreamer names a new element after its type, as cudadspstft0, but
+// people look for the name of its factory, cudastft0.
+inline void nameAfterFactory(GObject* object) {
+  const GstElementFactory* factory = gst_element_get_factory(GST_ELEMENT_CAST(object));
+  const std::string name = GST_OBJECT_NAME(object);
+  const std::size_t number = name.find_last_not_of("0123456789") + 1;
+  const std::string typeName = "Gst" + name.substr(0, number);
+  if (factory == nullptr || number == name.size() ||
+      g_ascii_strcasecmp(typeName.c_str(), G_OBJECT_TYPE_NAME(object)) != 0) {
+    return;
+  }
+  gst_object_set_name(GST_OBJECT_CAST(object),
+                      concat(GST_OBJECT_NAME(factory), name.substr(number)).c_str());
 }
 
 // Each instance owns a Body, which has a SharedState `shared`. If it has `settingChanged(name)` it

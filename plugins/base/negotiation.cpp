@@ -1,7 +1,6 @@
 #include "plugins/base/negotiation.h"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <string>
 #include <string_view>

@@ -4,7 +4,6 @@
 #include <gst/gst.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 
 #include "gpucore/format/stream_format.h"

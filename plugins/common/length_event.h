@@ -4,7 +4,6 @@
 
 #include <gst/gst.h>
 
-#include <cstdint>
 #include <optional>
 
 #include "plugins/common/handles.h"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gpucore/error.h"
-#include "gpucore/runtime/run_pass.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/fft/array_launches.h"
 
 namespace cudadsp {

@@ -42,12 +42,12 @@ cufftType typeOf(const RowFftSpec& spec) {
 
 }  // namespace
 
-CufftPlan::Handle::Handle(const Device& device) : device_(device) {
-  checkCufft(CUDADSP_CUFFT(cufftCreate)(&handle_), "start a plan");
+CufftPlan::Batch::Batch(const Device& device) : device(device) {
+  checkCufft(CUDADSP_CUFFT(cufftCreate)(&handle), "start a plan");
 }
 
-CufftPlan::Handle::~Handle() {
-  releaseOn(device_, [&] { CUDADSP_CUFFT(cufftDestroy)(handle_); });
+CufftPlan::Batch::~Batch() {
+  releaseOn(device, [&] { CUDADSP_CUFFT(cufftDestroy)(handle); });
 }
 
 CufftPlan::CufftPlan(const Device& device, const RowFftSpec& spec) : device_(device) {
@@ -68,13 +68,12 @@ void CufftPlan::leave(Queue& queue) noexcept {
 
 std::size_t CufftPlan::addBatch(const RowFftSpec& spec, std::int64_t rows) {
   Batch& batch = batches_.try_emplace(rows, device_).first->second;
-  const cufftHandle handle = batch.handle.get();
   const std::string action = concat("plan a transform of size ", spec.points());
   std::vector<long long> sizes(spec.outer.begin(), spec.outer.end());
   std::erase(sizes, 1);
   sizes.push_back(spec.size);
-  checkCufft(CUDADSP_CUFFT(cufftSetAutoAllocation)(handle, 0), action);
-  checkCufft(CUDADSP_CUFFT(cufftMakePlanMany64)(handle, static_cast<int>(sizes.size()),
+  checkCufft(CUDADSP_CUFFT(cufftSetAutoAllocation)(batch.handle, 0), action);
+  checkCufft(CUDADSP_CUFFT(cufftMakePlanMany64)(batch.handle, static_cast<int>(sizes.size()),
                                                 sizes.data(), nullptr, 1, 0, nullptr, 1, 0,
                                                 typeOf(spec), rows, &batch.workBytes),
              action);
@@ -92,16 +91,15 @@ std::optional<std::int64_t> CufftPlan::batchAtLeast(std::int64_t rows) const {
 
 void CufftPlan::run(Queue& queue, const Piece& piece, DeviceMemory& work) {
   const Batch& batch = batches_.at(piece.rows);
-  const cufftHandle handle = batch.handle.get();
   work.reserve(batch.workBytes);
 
   const DeviceScope scope(device_);
   const std::scoped_lock lock(mutex_);
-  checkCufft(CUDADSP_CUFFT(cufftSetStream)(handle, streamOf(queue).handle), "take a stream");
+  checkCufft(CUDADSP_CUFFT(cufftSetStream)(batch.handle, streamOf(queue).handle), "take a stream");
   if (batch.workBytes > 0) {
-    checkCufft(CUDADSP_CUFFT(cufftSetWorkArea)(handle, work.data()), "take a work area");
+    checkCufft(CUDADSP_CUFFT(cufftSetWorkArea)(batch.handle, work.data()), "take a work area");
   }
-  checkCufft(CUDADSP_CUFFT(cufftXtExec)(handle, const_cast<void*>(piece.input), piece.output,
+  checkCufft(CUDADSP_CUFFT(cufftXtExec)(batch.handle, const_cast<void*>(piece.input), piece.output,
                                         piece.backward ? CUFFT_INVERSE : CUFFT_FORWARD),
              "run a transform");
   if (!std::exchange(hasRun_, true)) closeGateFirstAtExit();

@@ -37,23 +37,14 @@ class CufftPlan final : public FftPlan {
   void leave(Queue& queue) noexcept;
 
  private:
-  class Handle {
-   public:
-    explicit Handle(const Device& device);
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
-    ~Handle();
-    [[nodiscard]] cufftHandle get() const { return handle_; }
-
-   private:
-    const Device& device_;
-    cufftHandle handle_ = 0;
-  };
-
   struct Batch {
-    explicit Batch(const Device& device) : handle(device) {}
+    explicit Batch(const Device& device);
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+    ~Batch();
 
-    Handle handle;
+    const Device& device;
+    cufftHandle handle = 0;
     std::size_t workBytes = 0;
   };
 

@@ -1,6 +1,6 @@
 #include "gpucore/operators/fft/forward_fft.h"
 
-#include "gpucore/runtime/run_pass.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/fft/array_launches.h"
 #include "kernels/framing/gather.h"
 

@@ -1,6 +1,7 @@
 #include "gpucore/operators/fir/channelizer.h"
 
 #include "gpucore/design/fir_design.h"
+#include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp {
 namespace {
@@ -41,7 +42,7 @@ Channelizer::Channelizer(Queue& queue, const StreamFormat& input,
   const bool needsDouble = amplifiesRounding(filter.taps, 1) ||
                            filter.tapCount() / settings.channels > fir::kLongestFloatSum;
   filter.type = {needsDouble ? Precision::Double : precisionFor(input.type), true};
-  install(filter, Ending::WithTail, fir::makeBankEngine(queue, filter));
+  install(filter, Ending::WithTail, CUDADSP_DISPATCH(makeBankEngine, queue, filter));
 }
 
 }  // namespace cudadsp

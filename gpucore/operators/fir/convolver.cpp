@@ -5,7 +5,8 @@
 #include <cmath>
 
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/dispatch.h"
+#include "gpucore/runtime/for_each.h"
+#include "kernels/fir/launches.h"
 
 namespace cudadsp::fir {
 namespace {
@@ -158,14 +159,14 @@ void Convolver::runBatch(bool makesOutput) {
   using enum ConvolutionPass;
   Convolution& c = state_;
   const std::int64_t rowsBefore = std::int64_t{c.firstSlot} * c.channels * c.down;
-  CUDADSP_DISPATCH(convolve, queue_, c, Gather);
+  runPass(queue_, c, Gather);
   forward_->run(c.segments, spectra_.data() + spectrumBytes(c, rowsBefore), c.rows(Gather));
   if (!makesOutput) return;
   c.pastSumsKnown = c.blocks == 1 && c.firstBlock == pastSumsBlock_;
   pastSumsBlock_ = c.firstBlock + c.blocks - 1;
-  CUDADSP_DISPATCH(convolve, queue_, c, Multiply);
+  runPass(queue_, c, Multiply);
   backward_->run(c.products, c.segments, c.rows(Multiply));
-  CUDADSP_DISPATCH(convolve, queue_, c, Scatter);
+  runPass(queue_, c, Scatter);
 }
 
 }  // namespace cudadsp::fir

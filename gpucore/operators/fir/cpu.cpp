@@ -1,7 +1,7 @@
 #include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/operators/fir/engine.h"
 #include "gpucore/operators/samples/samples.h"
-#include "kernels/fir/passes_cpu.h"
+#include "kernels/fir/launches.h"
 
 namespace cudadsp::cpu {
 namespace {
@@ -62,10 +62,6 @@ void takeIn(Queue& queue, const Intake& intake) {
       queue, {samples.from(intake.first).data, samples.type, intake.target, intake.type.stored(),
               (signal.frames - intake.first) * samples.frameStride});
   if (signal.mixer.active()) mixOnCpu(intake);
-}
-
-void convolve(Queue& /*queue*/, const Convolution& convolution, ConvolutionPass pass) {
-  convolveOnCpu(convolution, pass);
 }
 
 std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {

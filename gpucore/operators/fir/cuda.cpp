@@ -71,10 +71,6 @@ void takeIn(Queue& queue, const Intake& intake) {
   launch(queue, "convert and tune samples", launchIntake, intake);
 }
 
-void convolve(Queue& queue, const Convolution& convolution, ConvolutionPass pass) {
-  launch(queue, "convolve", launchConvolutionPass, convolution, pass);
-}
-
 std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<DirectEngine>(queue, filter);
 }

@@ -1,6 +1,7 @@
 #include "gpucore/operators/fir/engine.h"
 
 #include "gpucore/operators/fir/convolver.h"
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/dispatch.h"
 
 namespace cudadsp::fir {
@@ -21,15 +22,6 @@ void SumEngine::run(const Step& step) {
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter) {
   if (Convolver::suits(filter)) return std::make_unique<Convolver>(queue, filter);
   return CUDADSP_DISPATCH(makeDirectEngine, queue, filter);
-}
-
-std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter) {
-  return CUDADSP_DISPATCH(makeBankEngine, queue, filter);
-}
-
-DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision) {
-  if (precision == Precision::Double) return {queue, values};
-  return {queue, std::vector<float>(values.begin(), values.end())};
 }
 
 std::vector<double> foldTaps(const Filter& filter) {

@@ -73,26 +73,21 @@ class SumEngine : public Engine {
 
 // Filters by direct sums, or by FFT where that is cheaper.
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter);
-// Makes `down` channels of one, each moved down by its frequency and then filtered.
-std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter);
 
-// For the backends: values in that precision on the queue's device, and the taps as a Fold reads
-// them.
-DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision);
+// For the backends: the taps as a Fold reads them.
 std::vector<double> foldTaps(const Filter& filter);
 
 }  // namespace cudadsp::fir
 
 namespace cudadsp::cpu {
 void takeIn(Queue& queue, const fir::Intake& intake);
-void convolve(Queue& queue, const fir::Convolution& convolution, fir::ConvolutionPass pass);
 std::unique_ptr<fir::Engine> makeDirectEngine(Queue& queue, const fir::Filter& filter);
+// Makes `down` channels of one, each moved down by its frequency and then filtered.
 std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter);
 }  // namespace cudadsp::cpu
 
 namespace cudadsp::cuda {
 void takeIn(Queue& queue, const fir::Intake& intake);
-void convolve(Queue& queue, const fir::Convolution& convolution, fir::ConvolutionPass pass);
 std::unique_ptr<fir::Engine> makeDirectEngine(Queue& queue, const fir::Filter& filter);
 std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter);
 }  // namespace cudadsp::cuda

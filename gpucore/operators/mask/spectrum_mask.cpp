@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gpucore/operators/fft/spectrum_input.h"
-#include "gpucore/runtime/for_each_in_rows.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/mask/mask.h"
 
 namespace cudadsp {

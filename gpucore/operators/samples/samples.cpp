@@ -1,7 +1,6 @@
 #include "gpucore/operators/samples/samples.h"
 
 #include "gpucore/error.h"
-#include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/for_each.h"
 #include "kernels/samples/transpose.h"
 
@@ -37,15 +36,7 @@ void repackSamples(Queue& queue, const Repacking& repacking) {
 }
 
 void transposeSamples(Queue& queue, const Transposition& transposition) {
-  if (transposition.rows <= 0 || transposition.columns <= 0) return;
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "transpose samples", launchTransposition, transposition);
-    return;
-  }
-#endif
-  static_cast<void>(queue);
-  transposeOnCpu(transposition);
+  if (transposition.rows > 0 && transposition.columns > 0) runPass(queue, transposition);
 }
 
 void copyFrames(Queue& queue, const SampleView& source, const SampleView& target,
@@ -85,6 +76,11 @@ void clearChannel(Queue& queue, std::byte* data, std::int64_t frames, int channe
   queue.clear(zeros.data(), count * partBytes);
   queue.copyRows(data + channel * partBytes, zeros.data(),
                  {count, partBytes, channels * partBytes, partBytes});
+}
+
+DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision) {
+  if (precision == Precision::Double) return {queue, values};
+  return {queue, std::vector<float>(values.begin(), values.end())};
 }
 
 }  // namespace cudadsp

@@ -5,11 +5,13 @@
 #include <cstdint>
 
 #include "gpucore/format/stream_format.h"
-#include "gpucore/runtime/queue.h"
+#include "gpucore/runtime/device_memory.h"
 #include "kernels/samples/passes.h"
 #include "kernels/samples/repack.h"
 
 namespace cudadsp {
+
+using kernels::samples::Transposition;
 
 // From any type to a float type, or from a float type to any. Counts what it clips in the tally.
 void convertSamples(Queue& queue, const Conversion& conversion);
@@ -24,5 +26,7 @@ void countNonFinite(Queue& queue, const SampleRange& samples);
 // Zeroes one channel's part of each of `frames`, which hold `channels` parts of `partBytes` each.
 void clearChannel(Queue& queue, std::byte* data, std::int64_t frames, int channels, int channel,
                   std::size_t partBytes);
+// `values` in that precision, on the queue's device.
+DeviceMemory uploadAs(Queue& queue, const std::vector<double>& values, Precision precision);
 
 }  // namespace cudadsp

@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "gpucore/operators/sos/cuda_shape.h"
 #include "gpucore/operators/sos/cuda_stage.h"
 #include "gpucore/operators/sos/cuda_tuning.h"
 #include "gpucore/operators/sos/engine.h"

@@ -1,4 +1,4 @@
-#include "gpucore/operators/sos/cuda_shape.h"
+#include "gpucore/operators/sos/cuda_tuning.h"
 
 #include <algorithm>
 #include <bit>

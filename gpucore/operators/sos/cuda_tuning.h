@@ -1,12 +1,19 @@
-// Finds the fastest of kSosShapeChoices by timing them, once for each card and size class.
+// How the filter's work is divided among a card's blocks: by rule, or by timing kSosShapeChoices
+// once for each card and size class.
 #pragma once
 
 #include <compare>
 #include <functional>
 
-#include "gpucore/operators/sos/engine.h"
+#include "gpucore/operators/sos/settings.h"
+#include "gpucore/runtime/queue.h"
+#include "kernels/sos/launch.h"
 
 namespace cudadsp::cuda {
+
+// Sets the shape of a group whose views, sections and tables are known.
+void chooseShape(const kernels::Stream& stream, kernels::sos::StageGroup& group,
+                 Precision precision, const SosShapeChoice& choice);
 
 // Passes that agree in all this are taken to like the same shape.
 struct SizeClass {

@@ -1,7 +1,5 @@
 #include "gpucore/operators/sos/engine.h"
 
-#include "gpucore/runtime/dispatch.h"
-
 namespace cudadsp {
 
 SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
@@ -15,10 +13,6 @@ SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
           .channelStride = model.isTimeMajor() ? perChannel : room * perChannel,
           .type = type,
           .complex = model.complex};
-}
-
-std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec) {
-  return CUDADSP_DISPATCH(makeSosEngine, queue, spec);
 }
 
 }  // namespace cudadsp

@@ -47,8 +47,6 @@ class SosEngine {
 SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
                        std::int64_t frames, SampleType type);
 
-std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);
-
 namespace cpu {
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);
 }  // namespace cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpucore/runtime/dispatch.h"
 #include "gpucore/runtime/for_each.h"
 #if CUDADSP_WITH_CUDA
 #include "kernels/sos/launch.h"
@@ -62,8 +63,9 @@ RunningCascade::RunningCascade(Queue& queue, std::shared_ptr<const Cascade> casc
     for (const int channel : settings.bypassChannels) bypassed.at(channel) = 1;
     bypassed_.assign(bypassed);
   }
-  engine_ = makeSosEngine(
-      queue, {*cascade_, lanes_, bypassed_.as<std::uint8_t>(), settings.tune, settings.shape});
+  const SosEngineSpec spec{*cascade_, lanes_, bypassed_.as<std::uint8_t>(), settings.tune,
+                           settings.shape};
+  engine_ = CUDADSP_DISPATCH(makeSosEngine, queue, spec);
 }
 
 void RunningCascade::run(const SosSpan& span, const SampleView& output) {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/run_pass.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/stft/launches.h"
 
 namespace cudadsp {

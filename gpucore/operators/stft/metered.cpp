@@ -35,7 +35,11 @@ void Metered::onProcess(const Input& input, const Output& output) {
   if (inner_) {
     inner_->process(input, output);
   } else {
-    passThrough(input, output);
+    const StreamFormat& format = inputFormat();
+    countNonFinite(queue(),
+                   {input.data, input.type, format.isComplex(), input.frames * format.channels});
+    convertSamples(queue(), {input.data, input.type, output.data, format.type,
+                             input.frames * format.numbersPerFrame()});
   }
   if (meter_) meter_->measure(input, framesIn());
 }
@@ -54,18 +58,6 @@ void Metered::onReset() {
 void Metered::onResetChannel(int channel) {
   if (inner_) inner_->resetChannel(channel);
   if (meter_) meter_->resetChannel(channel);
-}
-
-void Metered::passThrough(const Input& input, const Output& output) {
-  const StreamFormat& format = inputFormat();
-  const std::int64_t numbers = input.frames * format.numbersPerFrame();
-  countNonFinite(queue(),
-                 {input.data, input.type, format.isComplex(), input.frames * format.channels});
-  if (input.type == format.type) {
-    queue().copy(output.data, input.data, numbers * sampleBytes(input.type));
-  } else {
-    convertSamples(queue(), {input.data, input.type, output.data, format.type, numbers});
-  }
 }
 
 }  // namespace cudadsp

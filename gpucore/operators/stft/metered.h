@@ -29,8 +29,6 @@ class Metered final : public Operator {
   void onReset() override;
   void onResetChannel(int channel) override;
 
-  void passThrough(const Input& input, const Output& output);
-
   StftSettings stft_;
   std::unique_ptr<Operator> inner_;
   LevelMeter::Listener listener_;

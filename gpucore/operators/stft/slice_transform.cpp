@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "gpucore/operators/fft/row_fft.h"
-#include "gpucore/runtime/run_pass.h"
+#include "gpucore/operators/samples/samples.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/framing/gather.h"
 #include "kernels/stft/launches.h"
 
@@ -12,14 +13,6 @@ namespace cudadsp {
 namespace {
 
 using kernels::stft::BandRange;
-
-void assignAs(Precision precision, const std::vector<double>& values, DeviceMemory& memory) {
-  if (precision == Precision::Double) {
-    memory.assign(values);
-  } else {
-    memory.assign(std::vector<float>(values.begin(), values.end()));
-  }
-}
 
 // Gathers, transforms and reads out a few rows at a time.
 class TransformInPasses final : public SliceTransform {
@@ -32,7 +25,7 @@ class TransformInPasses final : public SliceTransform {
         sliceRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
         outputRowBytes_(spec.rowBytes()),
         rowsAtOnce_(scratchItems(queue, std::max(spec.bins(), spec.columns()) * complexBytes_)),
-        window_(queue),
+        window_(uploadAs(queue, spec.window, spec.precision)),
         bands_(queue),
         weights_(queue),
         pass_{.precision = spec.precision,
@@ -42,7 +35,6 @@ class TransformInPasses final : public SliceTransform {
               .nyquistBin = spec.nyquistBin(),
               .edgeGain = spec.edgeGain,
               .readout = spec.readout} {
-    assignAs(spec.precision, spec.window, window_);
     if (!spec.bands.empty()) assignBands(spec.bands);
   }
 
@@ -81,7 +73,7 @@ class TransformInPasses final : public SliceTransform {
       ranges.push_back({band.firstBin, static_cast<int>(weights.size()) - first, first});
     }
     bands_.assign(ranges);
-    assignAs(pass_.precision, weights, weights_);
+    weights_ = uploadAs(queue_, weights, pass_.precision);
     pass_.bands = bands_.as<BandRange>();
     pass_.weights = weights_.data();
   }

@@ -3,33 +3,10 @@
 #include <array>
 #include <utility>
 
-#include "gpucore/runtime/for_each_in_rows.h"
+#include "gpucore/runtime/for_each.h"
 #include "kernels/waterfall/launches.h"
 
 namespace cudadsp::waterfall {
-namespace {
-
-void searchPeaks(Queue& queue, const PeakSearch& search) {
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "find a waterfall's peaks", launchPeakSearch, search, queue.tally());
-    return;
-  }
-#endif
-  addToTally(queue.tally()->nonFinite, searchPeaksOnCpu(search));
-}
-
-void countLevels([[maybe_unused]] Queue& queue, const LevelCount& job) {
-#if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    cuda::launch(queue, "measure a waterfall's levels", launchLevelCount, job);
-    return;
-  }
-#endif
-  countLevelsOnCpu(job);
-}
-
-}  // namespace
 
 PeakGrid::PeakGrid(Queue& queue, int rows, int cells)
     : queue_(&queue), rows_(rows), cells_(cells), memory_(queue, sizeof(Level) * rows * cells) {
@@ -102,7 +79,7 @@ void Canvas::addPeaks(const Input& input, std::int64_t firstFrame, const RowCloc
       .cells = cellMap_.cells(),
       .levels = levels,
   };
-  searchPeaks(queue_, search);
+  runPass(queue_, search, queue_.tally());
 }
 
 DbSpan Canvas::levelsFor(const GridView& measured) {
@@ -111,7 +88,7 @@ DbSpan Canvas::levelsFor(const GridView& measured) {
 
   std::array<unsigned, kHistogramSize> histogram{};
   queue_.clear(histogram_.data(), sizeof histogram);
-  countLevels(queue_, {measured, histogram_.as<unsigned>()});
+  runPass(queue_, LevelCount{measured, histogram_.as<unsigned>()});
   queue_.download(histogram.data(), histogram_.data(), sizeof histogram);
   return chooseLevels(histogram, unit_.silenceDb, limits,
                       legend_ ? std::optional(legend_->levels) : std::nullopt);

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/waterfall/labels.h"

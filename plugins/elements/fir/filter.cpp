@@ -53,9 +53,7 @@ IdleRules idleRules(const Settings& settings) {
           {{kTransition, kAttenuation},
            type == FilterType::None && !resamples,
            "without a type or a change of rate"},
-          {{kCutoffHigh},
-           type != FilterType::Bandpass && type != FilterType::Bandstop,
-           "without type=bandpass or bandstop"}};
+          {{kCutoffHigh}, !isBand(type), "without type=bandpass or bandstop"}};
 }
 
 class FirFilterElement final : public Element {

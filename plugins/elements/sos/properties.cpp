@@ -99,18 +99,15 @@ IdleRules coefficientRules(const Settings& settings) {
   using enum IirFamily;
   const FilterType type = settings[kType];
   const IirFamily family = settings[kDesign];
-  const bool band = type == Bandpass || type == Bandstop;
-  const bool hasFamily = band || type == Lowpass || type == Highpass;
-  const std::string withType =
-      concat("with type=", kFilterTypeNames.at(static_cast<std::size_t>(type)));
+  const std::string withType = concat("with type=", nameIn(kFilterTypeNames, type));
   const std::vector<Property> all{kDesign, kOrder,       kCutoff, kCutoffHigh,
                                   kRipple, kAttenuation, kQ,      kGain};
   return {{all, givenSources(settings).empty(), "with type=none: the signal passes unfiltered"},
           {all, type == None, "on the sections of sos, location or eq"},
-          {{kDesign, kOrder, kRipple, kAttenuation}, !hasFamily, withType},
-          {{kCutoffHigh}, !band, withType},
-          {{kQ}, hasFamily, withType},
-          {{kGain}, hasFamily || type == Notch, withType},
+          {{kDesign, kOrder, kRipple, kAttenuation}, !hasFamily(type), withType},
+          {{kCutoffHigh}, !isBand(type), withType},
+          {{kQ}, hasFamily(type), withType},
+          {{kGain}, hasFamily(type) || type == Notch, withType},
           {{kRipple},
            family != Chebyshev1 && family != Elliptic,
            "without design=chebyshev1 or elliptic"},
