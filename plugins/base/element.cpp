@@ -78,6 +78,11 @@ void answerCapsQuery(const Parts& parts, GstQuery* query) {
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
   if (filter != nullptr) {
+    // Where nothing that upstream can give would suit downstream, let it come: an empty answer
+    // would end in a bare not-negotiated, and our own error names the field.
+    if (gst_caps_can_intersect(filter, caps.get()) == FALSE) {
+      caps.reset(gst_pad_get_pad_template_caps(parts.sinkPad));
+    }
     caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
   }
   gst_query_set_caps_result(query, caps.get());

@@ -351,5 +351,12 @@ def test_a_dry_branch_too_short_for_the_latency_is_named(queue, stalls):
     ],
 )
 def test_a_failed_negotiation_names_the_field_and_a_remedy(tmp_path, behind, message):
-    with pytest.raises(PipelineError, match=message):
-        record(f"{write_wav(tmp_path / 'in', music(0.1))} ! cudasosfilter ! {behind}")
+    for source in (write_wav(tmp_path / "in", music(0.1)), f"audiotestsrc ! {CAPS}"):
+        with pytest.raises(PipelineError, match=message):
+            record(f"{source} ! cudasosfilter ! {behind}")
+
+
+def test_converters_before_the_element_give_what_the_next_one_takes(tmp_path):
+    converted = f"{write_wav(tmp_path / 'in', music(0.1))} ! audioconvert ! audioresample"
+    recording = record(f"{converted} ! cudasosfilter ! audio/x-raw,rate=16000,channels=1")
+    assert recording.samples.shape == (1600, 1)
