@@ -35,6 +35,7 @@ Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredF
       output_(std::move(output)),
       listener_(listener),
       deviceBlock_(link_->work(), op_->inputFormat().frameBytes()),
+      gatherer_(link_),
       inputScratch_(link_->work()),
       unconverted_(link_->work()),
       unpacked_(link_->work()) {}
@@ -48,7 +49,7 @@ std::size_t Runner::inputBytes(std::int64_t frames) const {
 }
 
 std::int64_t Runner::framesTaken() const {
-  return op_->framesIn() + deviceBlock_.frames() + wholeFrames(hostBlock_.size());
+  return op_->framesIn() + deviceBlock_.frames() + wholeFrames(hostBytes());
 }
 
 std::int64_t Runner::largestOutput() const {
@@ -73,7 +74,27 @@ std::int64_t Runner::sliceOf(std::int64_t frames) const {
   return fits;
 }
 
+void Runner::gather(std::span<const std::byte> bytes) {
+  const std::size_t blockBytes = inputBytes(minBlock_);
+  // A large buffer is better off with the workers, which share its copy.
+  if (hasPlanes(input_) || 4 * bytes.size() >= blockBytes || deviceBlock_.frames() > 0)
+    return push(bytes);
+  const std::vector<std::byte> earlier = std::exchange(hostBlock_, {});
+  for (std::span<const std::byte> rest : {std::span(earlier), bytes}) {
+    while (!rest.empty()) {
+      const BufferPtr block = gatherer_.add(rest, blockBytes);
+      if (block && !processBuffer(*block, 0, wholeFrames(block->size()))) return;
+    }
+  }
+}
+
+void Runner::stopGathering() {
+  const std::span held = gatherer_.takeHeld();
+  hostBlock_.insert(hostBlock_.end(), held.begin(), held.end());
+}
+
 void Runner::push(std::span<const std::byte> bytes) {
+  stopGathering();
   if (hasPlanes(input_)) {
     if (inputBytes(wholeFrames(bytes.size())) != bytes.size()) {
       throw FormatError("a non-interleaved buffer of ", bytes.size(),
@@ -104,7 +125,7 @@ void Runner::push(Buffer& buffer, std::size_t offset, std::size_t size) {
   const SampleType type = op_->inputFormat().type;
   const std::size_t alignment =
       visitStored(type, [](auto stored) { return alignof(decltype(stored)); });
-  if (&buffer.device() == &link_->device() && hostBlock_.empty() && frames > 0 &&
+  if (&buffer.device() == &link_->device() && hostBytes() == 0 && frames > 0 &&
       inputBytes(frames) == size && buffer.isAligned(offset, alignment)) {
     processBuffer(buffer, offset, frames);
   } else {
@@ -146,6 +167,7 @@ void Runner::drain(std::int64_t endFrame) {
 std::vector<std::byte> Runner::reset() {
   op_->reset();
   deviceBlock_.clear();
+  stopGathering();
   return std::exchange(hostBlock_, {});
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpucore/format/stored_format.h"
+#include "gpucore/operators/gatherer.h"
 #include "gpucore/operators/operator.h"
 #include "gpucore/runtime/buffer.h"
 #include "gpucore/runtime/frame_fifo.h"
@@ -41,7 +42,7 @@ class Runner {
   [[nodiscard]] Operator& op() const { return *op_; }
   // The run's whole input frames so far, those that wait for a block included.
   [[nodiscard]] std::int64_t framesTaken() const;
-  [[nodiscard]] bool holdsPartOfAFrame() const { return hostBlock_.size() % inputBytes(1) != 0; }
+  [[nodiscard]] bool holdsPartOfAFrame() const { return hostBytes() % inputBytes(1) != 0; }
 
   // Input waits until this many frames can be processed at once.
   void setMinBlock(std::int64_t frames) { minBlock_ = frames; }
@@ -49,6 +50,8 @@ class Runner {
   // Interleaved bytes may begin and end inside a frame. Planes are dense and whole.
   void push(std::span<const std::byte> bytes);
   void push(Buffer& buffer, std::size_t offset, std::size_t size);
+  // As push, for a caller that minds no delay: makes blocks of exactly the least size.
+  void gather(std::span<const std::byte> bytes);
   void pushSilence(std::int64_t frames);
 
   // Processes the whole frames that wait for a block.
@@ -59,6 +62,8 @@ class Runner {
   std::vector<std::byte> reset();
 
  private:
+  [[nodiscard]] std::size_t hostBytes() const { return hostBlock_.size() + gatherer_.heldBytes(); }
+  void stopGathering();
   [[nodiscard]] std::int64_t wholeFrames(std::size_t bytes) const;
   [[nodiscard]] std::size_t inputBytes(std::int64_t frames) const;
   [[nodiscard]] std::int64_t largestOutput() const;
@@ -84,6 +89,7 @@ class Runner {
   // Frames that wait on the device are older than bytes that wait on the host.
   FrameFifo deviceBlock_;
   std::vector<std::byte> hostBlock_;
+  Gatherer gatherer_;  // holds bytes only while hostBlock_ holds none
   DeviceMemory inputScratch_;
   DeviceMemory unconverted_;
   DeviceMemory unpacked_;

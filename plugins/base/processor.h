@@ -38,6 +38,10 @@ class Processor {
   // Moves to the card that holds `input`, unless one was asked for. Returns whether it did.
   bool followDeviceOf(const Buffer& input);
   void proposeAllocation(GstQuery* query) const;
+  // Whether upstream filled it on the host, in memory that was proposed.
+  [[nodiscard]] bool hasProposed(GstBuffer* buffer) const {
+    return gst_buffer_peek_memory(buffer, 0)->allocator == allocator_.get();
+  }
   [[nodiscard]] Owned<GstBuffer> wrap(BufferPtr buffer) const;
   [[nodiscard]] Owned<GstBuffer> copyToBuffer(const void* data, std::size_t bytes) const;
 

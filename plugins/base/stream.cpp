@@ -13,6 +13,9 @@
 namespace cudadsp::gst {
 namespace {
 
+// Up to this size, copying pinned memory on the host is quicker than a call to the card.
+constexpr std::size_t kSmallBytes = 128 << 10;
+
 bool hasFlag(const GstBuffer* buffer, GstBufferFlags flag) {
   return GST_BUFFER_FLAG_IS_SET(buffer, flag);
 }
@@ -121,11 +124,15 @@ void Stream::feed(GstBuffer* buffer) {
   const PadFormat& format = runner.input();
   const auto gathered = format.planar ? gatherPlanes(buffer, format) : std::nullopt;
   const std::size_t size = gathered ? gathered->size() : gst_buffer_get_size(buffer);
+  const BufferSlice slice = sliceBehind(buffer);
   if (hasFlag(buffer, GST_BUFFER_FLAG_GAP) && size % format.frameBytes() == 0) {
     runner.pushSilence(static_cast<std::int64_t>(size / format.frameBytes()));
   } else if (gathered) {
     runner.push(*gathered);
-  } else if (const BufferSlice slice = sliceBehind(buffer); slice.buffer != nullptr) {
+  } else if (processor_.gathers() &&
+             (slice.buffer == nullptr || (size <= kSmallBytes && processor_.hasProposed(buffer)))) {
+    runner.gather(ReadMapping(buffer).bytes());
+  } else if (slice.buffer != nullptr) {
     runner.push(*slice.buffer, slice.offset, slice.size);
   } else {
     runner.push(ReadMapping(buffer).bytes());
@@ -164,6 +171,7 @@ void Stream::applyChanges() {
       });
   if (changes.live && !restarted) processor_.retune(time_.timeline());
   if (outlet_->takeReconfigure()) {
+    if (processor_.gathers()) flushBlock();
     knowsPipeline_ = false;
     renegotiate();
   }
@@ -180,7 +188,7 @@ void Stream::decideOnGathering() {
 void Stream::stopGathering() {
   isSteered_ = true;
   processor_.setGathering(false);
-  processor_.runner().flushBlock();
+  flushBlock();
 }
 
 // An old operator's last output is dropped, since downstream may have no use for its format.
@@ -258,7 +266,7 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
     room = std::min(room.value_or(GST_CLOCK_TIME_NONE), stop - std::min(stop, end));
   }
   if (!failed_) {
-    runner.flushBlock();
+    flushBlock();
     if (input().isSignal() && output.kind == StreamKind::Spectrum && op.framesIn() > 0) {
       const std::int64_t left = op.drainFrames();
       outlet_->send(
@@ -275,6 +283,7 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
                      ? std::max(outputFrameAt(taken), framesIn(after(taken, *room), output))
                      : INT64_MAX);
   }
+  pushMade();
   const GstClockTime made = isFilter() ? durationOf(op.framesOut(), output) : taken;
   time_.endRun(taken, op.tailFrames() > 0 ? made - std::min(made, taken) : 0);
   outlet_->endRun(end);
@@ -286,6 +295,7 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
 void Stream::endStream() {
   if (!isWorking() || processor_.op().drainFrames() == 0) return;
   processor_.runner().drain();
+  pushMade();
   processor_.runner().reset();
   outlet_->endRun(time_.timeline().anchor);
 }
@@ -295,13 +305,26 @@ void Stream::beforeProcess(std::int64_t inputFrames) {
   shared_.framesIn += static_cast<std::uint64_t>(inputFrames);
 }
 
+void Stream::pushMade() {
+  Made made = std::exchange(made_, {});
+  if (made.buffer && goesOn(flow_))
+    flow_ = outlet_->push(std::move(made.buffer), made.first, made.frames);
+}
+
+void Stream::flushBlock() {
+  processor_.runner().flushBlock();
+  pushMade();
+}
+
 bool Stream::deliver(BufferPtr output, std::int64_t frames) {
   processor_.announce();
+  pushMade();
   // Without output, no push would tell of a flush.
   if (!output && outlet_->isFlushing()) flow_ = GST_FLOW_FLUSHING;
   if (!output || outputRefused_ || !goesOn(flow_)) return goesOn(flow_);
-  flow_ = outlet_->push(processor_.wrap(std::move(output)), processor_.op().framesOut() - frames,
-                        frames);
+  made_ = {processor_.wrap(std::move(output)), processor_.op().framesOut() - frames, frames};
+  // A file job keeps one step back, so that its sink need not wait for the card.
+  if (!processor_.gathers() || frames >= mostOutputFrames()) pushMade();
   return goesOn(flow_);
 }
 

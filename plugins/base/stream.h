@@ -28,7 +28,10 @@ class Stream final : private Runner::Listener {
   bool handle(Owned<GstEvent> event);
   [[nodiscard]] const Processor& processor() const { return processor_; }
   // Sends a serialized event after the output so far.
-  void pushEvent(Owned<GstEvent> event) { outlet_->pushEvent(std::move(event)); }
+  void pushEvent(Owned<GstEvent> event) {
+    pushMade();
+    outlet_->pushEvent(std::move(event));
+  }
   // After an exception the carried state cannot be trusted: only a flush or new caps let data in
   // again. Returns whether this is the first failure since.
   bool markFailed() { return !std::exchange(failed_, true); }
@@ -38,6 +41,13 @@ class Stream final : private Runner::Listener {
   static constexpr GstClockTime kLongestFill = 60 * GST_SECOND;
 
   enum class Ending : std::uint8_t { Break, Last };
+
+  // Output that has yet to be pushed.
+  struct Made {
+    Owned<GstBuffer> buffer;
+    std::int64_t first = 0;
+    std::int64_t frames = 0;
+  };
 
   // Data.
   Placement judge(const GstBuffer* buffer);
@@ -66,6 +76,7 @@ class Stream final : private Runner::Listener {
   void applyChanges();
   void decideOnGathering();
   void stopGathering();
+  void flushBlock();
   void renegotiate();
 
   // Runs.
@@ -88,6 +99,7 @@ class Stream final : private Runner::Listener {
     return outlet_->mostFramesInABuffer();
   }
   void beforeProcess(std::int64_t inputFrames) override;
+  void pushMade();
   bool deliver(BufferPtr output, std::int64_t frames) override;
 
   GstElement* owner_;
@@ -117,6 +129,7 @@ class Stream final : private Runner::Listener {
   bool isSteered_ = false;              // a property has changed while playing
   std::optional<SignalLength> length_;  // of the run, once upstream has told
   GstClockTime latencyChecked_ = 0;
+  Made made_;
   GstFlowReturn flow_ = GST_FLOW_OK;
   bool outputRefused_ = false;  // downstream no longer takes the present format
   bool failed_ = false;

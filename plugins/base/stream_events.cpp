@@ -36,7 +36,7 @@ bool Stream::handle(Owned<GstEvent> event) {
   flow_ = GST_FLOW_OK;
   // So that events keep their places, as they would among small buffers.
   if (isWorking() && processor_.gathers() && GST_EVENT_TYPE(event.get()) != GST_EVENT_FLUSH_STOP) {
-    processor_.runner().flushBlock();
+    flushBlock();
   }
   const bool accepted = take(std::move(event));
   // Upstream may have no buffer left whose flow would tell of this.
@@ -264,7 +264,7 @@ bool Stream::takeEnd(Owned<GstEvent> event) {
                         (type == GST_EVENT_STREAM_GROUP_DONE && followsAJoin(sinkPad_)));
   groupIsDone_ |= type == GST_EVENT_STREAM_GROUP_DONE;
   if (mayGoOn) {
-    processor_.runner().flushBlock();
+    flushBlock();
     return enqueue(std::move(event));
   }
   if (isWorking() && everRan_ && element_.fillsHoles(processor_.settings())) {
@@ -284,7 +284,7 @@ bool Stream::takeEnd(Owned<GstEvent> event) {
 // Returns whether the event means something downstream too.
 bool Stream::takeLength(const SignalLength& length) {
   Runner& runner = processor_.runner();
-  runner.flushBlock();
+  flushBlock();
   // Frames that were lost on the way take their share of the signal with them.
   const std::int64_t frames = runner.framesTaken() + length.framesLeft;
   const std::int64_t lost = (length.frames - frames) * input().samplesPerFrame();
@@ -300,7 +300,7 @@ bool Stream::takeLength(const SignalLength& length) {
 // Sends the event on for each output channel that the input channel becomes.
 void Stream::resetChannel(GstEvent* event) {
   const int channel = CapsFields(gst_event_get_structure(event)).integer(kResetChannelField);
-  processor_.runner().flushBlock();
+  flushBlock();
   processor_.op().resetChannel(channel);
   const int parts = std::max(processor_.op().outputFormat().channels / input().channels, 1);
   for (int part = 0; part < parts; ++part) {
@@ -313,6 +313,7 @@ void Stream::resetChannel(GstEvent* event) {
 
 bool Stream::flush(Owned<GstEvent> event) {
   failed_ = outputRefused_ = groupIsDone_ = discont_ = stopsOnRequest_ = false;
+  made_ = {};
   length_.reset();
   segment_.reset();
   time_ = {};

@@ -65,6 +65,18 @@ def test_nothing_is_gathered_before_a_mixer_with_another_input(source):
     assert sizes == {4096}
 
 
+@pytest.mark.parametrize("before", ["identity", "audioconvert ! audio/x-raw,format=F32BE"])
+def test_gathering_changes_no_sample_however_the_file_is_cut(backend, source, before):
+    wide = source.replace(" ! ", " blocksize=3999 ! ").replace("channels=1", "channels=11")
+    parsed = wide if before == "identity" else source
+    gathered, plain = (
+        record(f"{parsed} ! {before} ! cudasosfilter {more} ! {SINK} name=end", backend).samples
+        for more in ("", "min-block=100000")
+    )
+    np.testing.assert_array_equal(gathered, plain)
+    assert gathered.size == BUFFERS * 1024
+
+
 def test_an_application_that_pushes_one_buffer_gets_its_output():
     pipeline = parse(
         f"appsrc name=in stream-type=seekable size=99999999 caps={CAPS} ! {FILTER} "
