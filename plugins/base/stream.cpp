@@ -179,7 +179,9 @@ void Stream::applyChanges() {
 
 // By what the pipeline is and not by timing, so that the same command gives the same bits.
 void Stream::decideOnGathering() {
-  processor_.setGathering(!isSteered_ &&
+  // An application that loops hears of the end of a segment before the event gets here.
+  const bool loops = (time_.segment().flags & GST_SEGMENT_FLAG_SEGMENT) != 0;
+  processor_.setGathering(!isSteered_ && !loops &&
                           gst_object_has_active_control_bindings(&owner_->object) == FALSE &&
                           isFileJob(sinkPad_, outlet_->pad()));
 }

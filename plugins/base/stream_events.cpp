@@ -147,6 +147,7 @@ void Stream::takeSegment(GstEvent* event) {
   if (!isUpdate && (!isFilter() || !isInTime || !segmentWasInTime_)) endRun(Ending::Break);
   stopsOnRequest_ = isInTime && shared_.seeks.stopsOnRequest(event, sinkPad_);
   segmentWasInTime_ = isInTime;
+  knowsPipeline_ = false;
   if (isUpdate) {
     time_.moveStop(given->stop);
     return;
