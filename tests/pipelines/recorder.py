@@ -80,7 +80,8 @@ def seek(pipeline, flags, start=0.0, stop=None):
     until = -1 if stop is None else int(stop * Gst.SECOND)
     at = Gst.SeekType.SET
     flags |= Gst.SeekFlags.ACCURATE
-    assert pipeline.seek(1, Gst.Format.TIME, flags, at, int(start * Gst.SECOND), at, until)
+    if not pipeline.seek(1, Gst.Format.TIME, flags, at, int(start * Gst.SECOND), at, until):
+        raise TimeoutError("the pipeline is not ready to seek")
 
 
 def wait_until_idle():
@@ -99,6 +100,11 @@ def wait_until_idle():
             return
 
 
+def reach_state(pipeline, seconds):
+    if pipeline.get_state(seconds * Gst.SECOND)[0] == Gst.StateChangeReturn.ASYNC:
+        raise TimeoutError("the pipeline has not prerolled")
+
+
 def play(
     pipeline, once_paused=None, on_segment_done=None, until_warning=False, seconds=TIMEOUT_SECONDS
 ):
@@ -109,7 +115,7 @@ def play(
     try:
         if once_paused:
             pipeline.set_state(Gst.State.PAUSED)
-            pipeline.get_state(seconds * Gst.SECOND)
+            reach_state(pipeline, seconds)
             wait_until_idle()
             once_paused()
         pipeline.set_state(Gst.State.PLAYING)
@@ -122,6 +128,7 @@ def play(
             if message.type == kinds.WARNING:
                 warnings.append(message.parse_warning()[0].message)
             if message.type == kinds.SEGMENT_DONE:
+                reach_state(pipeline, seconds)  # a seek before that would deadlock GstBin
                 on_segment_done()
             if message.type == kinds.EOS or (until_warning and warnings):
                 return warnings

@@ -15,7 +15,8 @@ print(open("/proc/self/maps").read())
 """
 
 
-@pytest.mark.cuda
+@pytest.mark.parametrize("backend", [pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize(
     ("elements", "needs_cufft"),
     [

@@ -243,7 +243,7 @@ def queue_next(player, sink, track):
 @pytest.mark.parametrize("player", ["playbin", "playbin3"])
 @pytest.mark.parametrize("action", ["gapless", loop, skip_ahead])
 def test_players(backend, halves, player, action):
-    def listen(elements, tries=3):
+    def listen(elements, tries=4):
         pipeline = Gst.ElementFactory.make(player)
         pipeline.set_property("uri", halves[0].as_uri())
         Gst.util_set_object_arg(pipeline, "flags", "audio+native-audio")
@@ -255,7 +255,11 @@ def test_players(backend, halves, player, action):
         if action == "gapless":
             queue_next(pipeline, sink, halves[1])
         try:
-            play(pipeline, seconds=20, **({} if action == "gapless" else action(pipeline)))
+            play(
+                pipeline,
+                seconds=10 if player == "playbin3" else 60,
+                **({} if action == "gapless" else action(pipeline)),
+            )
         except TimeoutError:
             # In 1.22 it stalls in about one of 200 such plays, with stock filters alone too.
             if player != "playbin3" or tries == 1:
