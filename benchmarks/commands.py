@@ -62,11 +62,13 @@ def write_input(path: Path, job: Job, frames: int) -> str:
 
 def seconds_for(reader: str, elements: str, folder: str) -> float:
     """The median of several runs, or one run if that is long."""
-    command = f"gst-launch-1.0 -q {reader} ! {elements} ! filesink location=/dev/null".split()
+    # Python's own time limit would poll, and round each figure up to 50 ms.
+    launch = "timeout 300 gst-launch-1.0 -q"
+    command = f"{launch} {reader} ! {elements} ! filesink location=/dev/null".split()
     times: list[float] = []
     while len(times) < REPEATS and sum(times) < 3:
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, timeout=300)
+        subprocess.run(command, cwd=folder, check=True)
         times.append(time.perf_counter() - start)
     return float(np.median(times))
 

@@ -192,6 +192,8 @@ def launch(pipeline: str, file: tuple[str, str, int, str], cap: int | None = Non
             TIMEOUT_SECONDS,
             folder=folder,
             GST_PLUGIN_PATH=str(BUILD.resolve() / "plugins"),
+            # Each worker thread would otherwise reserve 64 MiB of addresses that it never uses.
+            MALLOC_ARENA_MAX="2",
         )
         seconds, kibibytes = (folder / "usage").read_text().split()
     return Outcome(ending.succeeded, ending.printed, float(seconds), int(kibibytes) << 10)
