@@ -41,7 +41,7 @@ std::vector<std::int64_t> shapeOf(const StreamFormat& format, std::int64_t frame
   return {frames, format.channels};
 }
 
-void describeDense(Tensor& tensor, const PadFormat& format, std::size_t size) {
+void describeDense(Tensor& tensor, const StoredFormat& format, std::size_t size) {
   const std::size_t frameBytes = format.stream.frameBytes();
   if (size % frameBytes != 0) {
     throw FormatError("a buffer of ", size, " bytes does not hold whole frames of ", frameBytes);
@@ -80,7 +80,7 @@ DLManagedTensor* exportTensor(GstSample* sample, void* stream, GError** error) {
   if (buffer == nullptr || caps == nullptr || gst_caps_is_fixed(caps) == FALSE) {
     throw FormatError("a sample needs a buffer and fixed caps to have a shape");
   }
-  const PadFormat format = parseCaps(caps);
+  const StoredFormat format = parseCaps(caps);
   if (format.packing != Packing{}) {
     throw FormatError("DLPack has no type for big-endian or padded samples");
   }

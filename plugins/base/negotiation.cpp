@@ -18,12 +18,12 @@ std::vector<SampleType> typesFor(const StreamFormat& made, const StreamFormat& i
   return types;
 }
 
-std::vector<PadFormat> candidatesFor(StreamFormat made, const std::vector<SampleType>& types,
-                                     const PadFormat& input) {
-  std::vector<PadFormat> candidates;
+std::vector<StoredFormat> candidatesFor(StreamFormat made, const std::vector<SampleType>& types,
+                                        const StoredFormat& input) {
+  std::vector<StoredFormat> candidates;
   for (const SampleType type : types) {
     made.type = type;
-    for (PadFormat format : waysToStore(made)) {
+    for (StoredFormat format : waysToStore(made)) {
       for (const bool planar : {input.planar, !input.planar}) {
         format.planar = planar && made.kind == StreamKind::Audio;
         candidates.push_back(format);
@@ -59,12 +59,12 @@ const char* remedyFor(std::string_view field, const StreamFormat& made) {
 }
 
 // From the pair that is nearest to agreeing.
-FormatError explainRefusal(const std::vector<PadFormat>& candidates, const GstCaps* downstream) {
+FormatError explainRefusal(const std::vector<StoredFormat>& candidates, const GstCaps* downstream) {
   const StreamFormat& made = candidates.front().stream;
   std::string text = concat("the output is ", toString(makeCaps(candidates.front()).get()),
                             ", but the next element takes only ", toString(downstream));
   std::size_t fewest = SIZE_MAX;
-  for (const PadFormat& candidate : candidates) {
+  for (const StoredFormat& candidate : candidates) {
     const Owned<GstCaps> caps = makeCaps(candidate);
     const GstStructure* ours = gst_caps_get_structure(caps.get(), 0);
     for (guint index = 0; index < gst_caps_get_size(downstream); ++index) {
@@ -97,11 +97,11 @@ Owned<GstCaps> downstreamCaps(GstPad* srcPad) {
   return caps;
 }
 
-PadFormat agreeOnOutput(const StreamFormat& made, std::optional<SampleType> type,
-                        const PadFormat& input, const GstCaps* downstream) {
-  const std::vector<PadFormat> candidates =
+StoredFormat agreeOnOutput(const StreamFormat& made, std::optional<SampleType> type,
+                           const StoredFormat& input, const GstCaps* downstream) {
+  const std::vector<StoredFormat> candidates =
       candidatesFor(made, type ? std::vector{*type} : typesFor(made, input.stream), input);
-  for (PadFormat format : candidates) {
+  for (StoredFormat format : candidates) {
     const Owned<GstCaps> both(gst_caps_intersect_full(
         const_cast<GstCaps*>(downstream), makeCaps(format).get(), GST_CAPS_INTERSECT_FIRST));
     if (gst_caps_is_empty(both.get()) != FALSE) continue;

@@ -18,8 +18,8 @@ Owned<GstCaps> downstreamCaps(GstPad* srcPad);
 // The best way to store `made` that `downstream` takes. A signal of floats stays that if it can,
 // and else becomes integers; `type` leaves no such choice. Throws a FormatError that names the
 // field in the way.
-PadFormat agreeOnOutput(const StreamFormat& made, std::optional<SampleType> type,
-                        const PadFormat& input, const GstCaps* downstream);
+StoredFormat agreeOnOutput(const StreamFormat& made, std::optional<SampleType> type,
+                           const StoredFormat& input, const GstCaps* downstream);
 
 // Something that downstream takes, for a GAP before there is an operator to say what comes out.
 Owned<GstCaps> standInCaps(const StreamFormat& input, const GstCaps* downstream);

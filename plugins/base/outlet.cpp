@@ -22,7 +22,7 @@ void Outlet::setCaps(Owned<GstCaps> caps) {
   send(Owned<GstEvent>(gst_event_new_caps(caps_.get())));
 }
 
-void Outlet::setFormat(const PadFormat& format) {
+void Outlet::setFormat(const StoredFormat& format) {
   format_ = format;
   setCaps(makeCaps(format));
 }

@@ -29,8 +29,8 @@ class Outlet {
   [[nodiscard]] GstPad* pad() const { return pad_; }
   [[nodiscard]] bool hasCaps() const { return caps_ != nullptr; }
   void setCaps(Owned<GstCaps> caps);
-  void setFormat(const PadFormat& format);
-  [[nodiscard]] const PadFormat& format() const { return format_; }
+  void setFormat(const StoredFormat& format);
+  [[nodiscard]] const StoredFormat& format() const { return format_; }
   // Whether downstream has asked to renegotiate since the last call.
   [[nodiscard]] bool takeReconfigure() const { return gst_pad_check_reconfigure(pad_) != FALSE; }
   [[nodiscard]] bool isFlushing() const { return gst::isFlushing(pad_); }
@@ -91,7 +91,7 @@ class Outlet {
 
   GstPad* pad_;
   SharedState& shared_;
-  PadFormat format_;
+  StoredFormat format_;
   Owned<GstCaps> caps_;
   std::deque<Mark> marks_;
   Stamper stamper_;

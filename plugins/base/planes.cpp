@@ -8,7 +8,7 @@
 
 namespace cudadsp::gst {
 
-std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const PadFormat& format) {
+std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const StoredFormat& format) {
   const int channels = format.stream.channels;
   const GstAudioMeta* meta = gst_buffer_get_audio_meta(buffer);
   if (meta == nullptr || meta->offsets == nullptr) return std::nullopt;
@@ -37,7 +37,7 @@ std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const PadF
   return planes;
 }
 
-Owned<GstBuffer> framesOf(GstBuffer* buffer, const PadFormat& format, std::int64_t first,
+Owned<GstBuffer> framesOf(GstBuffer* buffer, const StoredFormat& format, std::int64_t first,
                           std::int64_t count) {
   const std::size_t frameBytes = format.frameBytes();
   if (!format.planar) {

@@ -12,10 +12,10 @@
 namespace cudadsp::gst {
 
 // A dense copy of the planes, or nothing if the buffer is just those already.
-std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const PadFormat& format);
+std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const StoredFormat& format);
 
 // A buffer of some of the frames of `buffer`, whose planes are dense.
-Owned<GstBuffer> framesOf(GstBuffer* buffer, const PadFormat& format, std::int64_t first,
+Owned<GstBuffer> framesOf(GstBuffer* buffer, const StoredFormat& format, std::int64_t first,
                           std::int64_t count);
 
 void describeDensePlanes(GstBuffer* buffer, const GstCaps* caps, std::int64_t frames);

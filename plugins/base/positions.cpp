@@ -64,7 +64,7 @@ bool answerInOutputFrames(GstPad* srcPad, GstObject* parent, GstQuery* query) {
     case GST_QUERY_CONVERT: {
       const Owned<GstCaps> caps(gst_pad_get_current_caps(srcPad));
       if (!caps) return false;
-      const PadFormat output = parseCaps(caps.get());
+      const StoredFormat output = parseCaps(caps.get());
       return Units{output.stream, output.frameBytes()}.answerConvertQuery(query);
     }
     default:

@@ -44,8 +44,8 @@ std::int64_t minBlockFrames(const Settings& settings, const StreamFormat& input)
   return frames;
 }
 
-PadFormat outputOf(const Operator& op, const Settings& settings, const PadFormat& input,
-                   const GstCaps* downstream) {
+StoredFormat outputOf(const Operator& op, const Settings& settings, const StoredFormat& input,
+                      const GstCaps* downstream) {
   std::optional<SampleType> type;
   if (settings.has(kOutputFormat.name) && settings[kOutputFormat] != OutputFormat::Auto) {
     type = outputTypeFor(settings[kOutputFormat], op.outputFormat());
@@ -105,7 +105,7 @@ Owned<GstBuffer> Processor::copyToBuffer(const void* data, std::size_t bytes) co
   return wrap(Buffer::copyOf(link_, data, bytes));
 }
 
-Processor::Successor Processor::prepare(const PadFormat& input, const Settings& settings) {
+Processor::Successor Processor::prepare(const StoredFormat& input, const Settings& settings) {
   settings.checkRanges();
   minBlockFrames(settings, input.stream);
   const Owned<GstCaps> downstream = downstreamCaps(srcPad_);
@@ -121,12 +121,12 @@ Processor::Successor Processor::prepare(const PadFormat& input, const Settings& 
     useDevice(fallBackToCpu(owner_, settings_, error));
     op = make();
   }
-  const PadFormat output = outputOf(*op, settings, input, downstream.get());
+  const StoredFormat output = outputOf(*op, settings, input, downstream.get());
   return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings,
           fixated};
 }
 
-Processor::Successor Processor::prepareFor(const PadFormat& input) {
+Processor::Successor Processor::prepareFor(const StoredFormat& input) {
   shared_.takeChanges();
   try {
     return prepare(input, shared_.settings());

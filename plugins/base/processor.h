@@ -45,9 +45,9 @@ class Processor {
   [[nodiscard]] Owned<GstBuffer> wrap(BufferPtr buffer) const;
   [[nodiscard]] Owned<GstBuffer> copyToBuffer(const void* data, std::size_t bytes) const;
 
-  [[nodiscard]] Successor prepare(const PadFormat& input, const Settings& settings);
+  [[nodiscard]] Successor prepare(const StoredFormat& input, const Settings& settings);
   // With the latest settings, or else with those in effect.
-  [[nodiscard]] Successor prepareFor(const PadFormat& input);
+  [[nodiscard]] Successor prepareFor(const StoredFormat& input);
   void install(Successor successor, const Timeline& timeline);
   // Takes the live properties. Whatever other change was refused stays out.
   void retune(const Timeline& timeline);

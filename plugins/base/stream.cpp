@@ -121,7 +121,7 @@ void Stream::feed(GstBuffer* buffer) {
     buffer = rest.get();
   }
   Runner& runner = processor_.runner();
-  const PadFormat& format = runner.input();
+  const StoredFormat& format = runner.input();
   const auto gathered = format.planar ? gatherPlanes(buffer, format) : std::nullopt;
   const std::size_t size = gathered ? gathered->size() : gst_buffer_get_size(buffer);
   const BufferSlice slice = sliceBehind(buffer);

@@ -112,8 +112,8 @@ class Stream final : private Runner::Listener {
 
   // Only the next buffer's time tells whether a run goes on, and so what comes out before these.
   std::deque<Owned<GstEvent>> waiting_;
-  std::optional<PadFormat> nextInput_;  // caps that have no operator yet
-  Owned<GstEvent> segment_;             // the latest, from upstream
+  std::optional<StoredFormat> nextInput_;  // caps that have no operator yet
+  Owned<GstEvent> segment_;                // the latest, from upstream
   bool segmentIsSent_ = true;
   bool segmentWasInTime_ = true;
   bool stopsOnRequest_ = false;

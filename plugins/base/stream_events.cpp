@@ -103,10 +103,9 @@ void Stream::passWaitingEvents() {
 bool Stream::pass(Owned<GstEvent> event) {
   switch (GST_EVENT_TYPE(event.get())) {
     case GST_EVENT_CAPS:
-      if (!nextInput_) return true;
-      endRun(Ending::Break);
+      if (nextInput_) endRun(Ending::Break);
       try {
-        install(processor_.prepareFor(*nextInput_));
+        if (nextInput_) install(processor_.prepareFor(*nextInput_));
       } catch (const DeviceError&) {
         throw;
       } catch (const Error& error) {
@@ -130,7 +129,7 @@ bool Stream::pass(Owned<GstEvent> event) {
 void Stream::takeCaps(GstEvent* event) {
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event, &caps);
-  const PadFormat format = parseCaps(caps);
+  const StoredFormat format = parseCaps(caps);
   nextInput_.reset();
   if (isWorking() && format == processor_.runner().input()) return;
   if (!isFilter() || failed_) endRun(Ending::Break);
@@ -168,7 +167,7 @@ void Stream::pushSegment() {
   if (std::exchange(segmentIsSent_, true) && overhang <= overhang_) return;
   overhang_ = overhang;
   if (given->format != GST_FORMAT_TIME) {
-    const PadFormat& format = nextInput_ ? *nextInput_ : processor_.runner().input();
+    const StoredFormat& format = nextInput_ ? *nextInput_ : processor_.runner().input();
     const TimedSegment timed =
         inTime(*given, format.stream, format.frameBytes(), time_.runningTimeReached());
     if (!format.planar) bytesToSkip_ = timed.bytesBefore;

@@ -90,7 +90,7 @@ bool stores(const FormatName& name, const StreamFormat& stream) {
   return name.kind == stream.kind && name.type == stream.type && name.complex == stream.isComplex();
 }
 
-const char* formatNameOf(const PadFormat& format) {
+const char* formatNameOf(const StoredFormat& format) {
   const StreamFormat& stream = format.stream;
   if (stream.kind == StreamKind::Video) {
     return formatNames(stream.kind, {}).at(static_cast<std::size_t>(stream.video.pixelFormat));
@@ -189,10 +189,10 @@ Owned<GstStructure> inputFor(const GstStructure* wanted, StreamKind kind,
 
 }  // namespace
 
-PadFormat parseCaps(const GstCaps* caps) {
+StoredFormat parseCaps(const GstCaps* caps) {
   const GstStructure* structure = gst_caps_get_structure(caps, 0);
   const CapsFields fields(structure);
-  PadFormat format;
+  StoredFormat format;
   StreamFormat& stream = format.stream;
   stream.kind = kindOf(structure);
   const FormatName& name = readFormat(fields, stream.kind);
@@ -215,7 +215,7 @@ PadFormat parseCaps(const GstCaps* caps) {
   return format;
 }
 
-Owned<GstCaps> makeCaps(const PadFormat& format) {
+Owned<GstCaps> makeCaps(const StoredFormat& format) {
   const StreamFormat& stream = format.stream;
   Owned<GstCaps> caps(gst_caps_new_simple(nameIn(kMediaTypes, stream.kind), "format", G_TYPE_STRING,
                                           formatNameOf(format), nullptr));
@@ -233,9 +233,9 @@ Owned<GstCaps> makeCaps(const PadFormat& format) {
   return caps;
 }
 
-std::vector<PadFormat> waysToStore(const StreamFormat& stream) {
+std::vector<StoredFormat> waysToStore(const StreamFormat& stream) {
   if (stream.kind == StreamKind::Video) return {{stream}};
-  std::vector<PadFormat> ways;
+  std::vector<StoredFormat> ways;
   for (const FormatName& name : kFormats) {
     if (stores(name, stream)) ways.push_back({.stream = stream, .packing = name.packing});
   }

@@ -11,14 +11,12 @@
 
 namespace cudadsp::gst {
 
-using PadFormat = StoredFormat;
-
 // Throws a FormatError that names the field, the value and the rule.
-PadFormat parseCaps(const GstCaps* caps);
-Owned<GstCaps> makeCaps(const PadFormat& format);
+StoredFormat parseCaps(const GstCaps* caps);
+Owned<GstCaps> makeCaps(const StoredFormat& format);
 
 // Each way that caps can name to pack the numbers of `stream`, the plain one first.
-std::vector<PadFormat> waysToStore(const StreamFormat& stream);
+std::vector<StoredFormat> waysToStore(const StreamFormat& stream);
 
 // Every format of those kinds, for a pad template.
 Owned<GstCaps> templateCaps(std::span<const StreamKind> kinds);

@@ -8,7 +8,7 @@ namespace {
 
 using testing::HasSubstr;
 
-gst::PadFormat parse(const std::string& text) {
+StoredFormat parse(const std::string& text) {
   return gst::parseCaps(Owned<GstCaps>(gst_caps_from_string(text.c_str())).get());
 }
 
@@ -26,7 +26,7 @@ TEST(Caps, ASpectrumNeedsOnlyItsSizes) {
 }
 
 TEST(Caps, EverySettingOfASpectrumSurvivesAsText) {
-  gst::PadFormat format = parse(spectrumCaps(",center-frequency=2.4e9"));
+  StoredFormat format = parse(spectrumCaps(",center-frequency=2.4e9"));
   format.stream.rate = 1234.5;
   format.stream.channelMask = 3;
   SpectrumFormat& spectrum = format.stream.spectrum;

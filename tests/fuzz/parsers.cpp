@@ -104,7 +104,7 @@ void readRecording(std::string_view metadata) {
 void readCaps(std::string_view text) {
   const gst::Owned<GstCaps> caps(gst_caps_from_string(std::string(text).c_str()));
   if (!caps || gst_caps_is_fixed(caps.get()) == FALSE) throw Error("no event carries these caps");
-  const gst::PadFormat format = gst::parseCaps(caps.get());
+  const StoredFormat format = gst::parseCaps(caps.get());
   require(format.stream.frameBytes() > 0 && format.stream.samplesPerFrame() > 0, "an empty frame");
   const gst::Owned<GstCaps> made = gst::makeCaps(format);
   try {

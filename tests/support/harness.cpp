@@ -32,7 +32,7 @@ std::string textsOf(const std::vector<Owned<GstMessage>>& messages) {
   return texts;
 }
 
-gst::PadFormat formatOf(const std::string& caps) {
+StoredFormat formatOf(const std::string& caps) {
   return gst::parseCaps(Owned<GstCaps>(gst_caps_from_string(caps.c_str())).get());
 }
 
@@ -209,7 +209,7 @@ Signal Harness::runWhole(const Signal& signal, const Cuts& cuts) {
   return pull();
 }
 
-gst::PadFormat Harness::outputFormat() const {
+StoredFormat Harness::outputFormat() const {
   const Owned<GstCaps> caps(started() ? gst_pad_get_current_caps(harness_->sinkpad) : nullptr);
   if (!caps) throw Error("no caps have come out");
   return gst::parseCaps(caps.get());

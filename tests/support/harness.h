@@ -61,7 +61,7 @@ class Harness {
   // Pushes, ends the stream and pulls. A flow that is not OK fails the test.
   Signal runWhole(const Signal& signal, const Cuts& cuts = {});
 
-  [[nodiscard]] gst::PadFormat outputFormat() const;
+  [[nodiscard]] StoredFormat outputFormat() const;
   [[nodiscard]] GstClockTime latency() const;
 
   // Bus messages since the last call for that type.
