@@ -11,6 +11,7 @@ template <class Visit>
 void withWidth(int bytes, Visit visit) {
   if (bytes == 1) visit(std::integral_constant<std::size_t, 1>{});
   if (bytes == 2) visit(std::integral_constant<std::size_t, 2>{});
+  if (bytes == 3) visit(std::integral_constant<std::size_t, 3>{});
   if (bytes == 4) visit(std::integral_constant<std::size_t, 4>{});
   if (bytes == 8) visit(std::integral_constant<std::size_t, 8>{});
 }
@@ -34,10 +35,10 @@ void swapPairs(std::span<std::byte> numbers, int bytes) {
 
 // Writing from the front never overtakes reading, since `raw` is the end of `floats`.
 template <class Stored>
-void widen(std::span<const std::byte> raw, std::span<std::byte> floats) {
-  for (std::size_t i = 0; i < raw.size() / sizeof(Stored); ++i) {
+void widen(std::span<const std::byte> raw, std::size_t width, std::span<std::byte> floats) {
+  for (std::size_t i = 0; i < raw.size() / width; ++i) {
     Stored stored{};
-    std::memcpy(&stored, &raw[i * sizeof stored], sizeof stored);
+    std::memcpy(&stored, &raw[i * width], sizeof stored);
     const auto value = toReal<float>(stored);
     std::memcpy(&floats[i * sizeof value], &value, sizeof value);
   }
@@ -58,7 +59,9 @@ void RawLayout::decode(std::span<std::byte> frames) const {
   if (offsetBinary) {
     for (std::size_t top = width - 1; top < raw.size(); top += width) raw[top] ^= std::byte{0x80};
   }
-  if (widens(*this)) (width == sizeof(Int24) ? widen<Int24> : widen<std::int32_t>)(raw, frames);
+  if (widens(*this)) {
+    (padded || width == sizeof(Int24) ? widen<Int24> : widen<std::int32_t>)(raw, width, frames);
+  }
   if (swapIq) swapPairs(frames, sampleBytes(stream.type));
 }
 

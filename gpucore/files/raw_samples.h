@@ -16,6 +16,7 @@ struct RawLayout {
   bool integer = false;
   int bytes = 0;
   bool bigEndian = false;
+  bool padded = false;        // 24 bits lie in the low end of 32
   bool offsetBinary = false;  // unsigned, where the stream's type is signed
   bool swapIq = false;
 

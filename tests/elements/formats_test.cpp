@@ -35,6 +35,10 @@ TEST_P(Formats, EveryPackingGoesInAndComesOutWhereDownstreamTakesNothingElse) {
     ASSERT_EQ(reader.push(makeBuffer({bytes.begin() + 3, bytes.end()})), GST_FLOW_OK);
     EXPECT_EQ(reader.pull(), samples);
 
+    const Harness parser("rawiqparse", backend(), audioCaps(kRate, 2, format));
+    ASSERT_EQ(parser.push(makeBuffer({bytes.begin(), bytes.end()})), GST_FLOW_OK);
+    EXPECT_EQ(parser.pull(), samples);
+
     Harness writer(
         concat("cudasosfilter ! capsfilter caps=audio/x-raw,layout=non-interleaved,format=",
                format),

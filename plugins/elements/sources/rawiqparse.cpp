@@ -48,7 +48,8 @@ constexpr IntProperty kLatency{"latency", "With is-live, how late the receiver's
 // caps event, whose error can say why it fails.
 Owned<GstCaps> inputCaps() {
   const std::string audio =
-      "audio/x-raw,format={F32LE,F64LE,S32LE,S24LE,S16LE,S8,U8},rate=[1,max],layout=interleaved,";
+      "audio/x-raw,format={F32LE,F64LE,S32LE,S24LE,S24_32LE,S16LE,F32BE,F64BE,S32BE,S24BE,S24_32BE,"
+      "S16BE,S8,U8},rate=[1,max],layout=interleaved,";
   const std::string all = concat(audio, "channels=2;", audio, "channels=[1,", kChannelRange.highest,
                                  "];application/octet-stream");
   return Owned<GstCaps>(gst_caps_from_string(all.c_str()));
@@ -138,6 +139,11 @@ class RawIqParse {
     const Settings settings = shared.settings();
     failed_ = true;  // so that an error is posted once
     RawLayout layout = layoutOf(started_, audio_);
+    if (audio_) {
+      layout.bytes = packing_.bytesFor(audio_->type);
+      layout.bigEndian = packing_.bigEndian;
+      layout.padded = packing_.padded;
+    }
     layout.swapIq = settings[kSwapIq];
     // `start` has refused a bad one, so this was set while playing.
     warnIfRefused(owner_, [&] {
@@ -165,7 +171,9 @@ class RawIqParse {
     audio_.reset();
     if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "audio/x-raw") != FALSE) {
       failed_ = true;
-      audio_ = parseCaps(caps).stream;
+      const StoredFormat format = parseCaps(caps);
+      audio_ = format.stream;
+      packing_ = format.packing;
     }
     const int before = layout_ ? layout_->stream.channels : 0;
     configure();
@@ -269,6 +277,7 @@ class RawIqParse {
 
   Settings started_{properties()};
   std::optional<StreamFormat> audio_;
+  Packing packing_;  // of the audio
   std::optional<double> frequency_;
   bool failed_ = false;
 
