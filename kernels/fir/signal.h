@@ -93,7 +93,7 @@ inline Complex<double> phasorOnHost(double angle) {
 // Dense frames. Before them come `earlierFrames` that are already values, and tuned;
 // everything further out is zero.
 struct Signal {
-  [[no_unique_address]] SampleView samples;
+  SampleView samples;
   int channels = 1;
   std::int64_t frames = 0;
   Mixer mixer;

@@ -54,7 +54,7 @@ struct RowClock {
 // Raises rows of the grid to the peaks of one channel's frames.
 struct PeakSearch {
   static constexpr const char* kAction = "find a waterfall's peaks";
-  [[no_unique_address]] SampleView spectra;  // from the channel's first bin in the first frame
+  SampleView spectra;  // from the channel's first bin in the first frame
   int bins;
   std::int64_t firstFrame;
   std::int64_t frames;
