@@ -55,7 +55,9 @@ elif gpu_archs == []
   nvidia_smi = find_program('nvidia-smi', required: false)
   if nvidia_smi.found()
     query = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
-    cards = query.returncode() == 0 ? query.stdout().replace('.', '').split() : []
+    foreach card : query.returncode() == 0 ? query.stdout().replace('.', '').split() : []
+      cards += card.version_compare('>= 1') ? [card] : []
+    endforeach
   endif
   # With no card to go by, the oldest PTX runs on all of them, and a server's H100 starts at once.
   gpu_archs = cards.length() > 0 ? [] : ['@0@-virtual'.format(oldest_arch), '90']

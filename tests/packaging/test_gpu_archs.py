@@ -46,7 +46,8 @@ def test_a_card_newer_than_the_toolkit_gets_the_newest_code(code_for):
 
 @pytest.mark.parametrize("nvidia_smi", ["echo No devices were found; exit 6", "echo '[N/A]'"])
 def test_without_a_card_it_runs_on_every_card(nvidia_smi, code_for):
-    assert code_for(nvidia_smi) == machine_code_and_ptx(known_archs()[0])
+    oldest = known_archs()[0]
+    assert code_for(nvidia_smi) == {(str(oldest), f"compute_{oldest}")} | machine_code_and_ptx(90)
 
 
 def test_it_can_hold_ptx_alone(code_for):
