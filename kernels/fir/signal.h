@@ -95,11 +95,11 @@ inline Complex<double> phasorOnHost(double angle) {
 struct Signal {
   SampleView samples;
   int channels = 1;
+  int earlierFrames = 0;
   std::int64_t frames = 0;
   Mixer mixer;
   Tally* tally = nullptr;  // set if the non-finite samples have yet to be counted
   const void* earlierEnd = nullptr;
-  std::int64_t earlierFrames = 0;
 
   template <class Sample>
   [[nodiscard]] CUDADSP_HOST_DEVICE const Sample* as() const {

@@ -31,7 +31,7 @@ CUDADSP_HOST_DEVICE int cellOf(BinEntry entry) { return entry & (kUnpairedBin - 
 // From a bin's strength, which is its value or for a complex bin its power, to decibels.
 struct DbScale {
   bool logarithmic = false;  // the strength is a logarithm already
-  double factor = 10;
+  float factor = 10;         // a whole number
   double offset = 0;
   double unpairedOffset = 0;
 

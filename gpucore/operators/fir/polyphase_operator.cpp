@@ -78,8 +78,11 @@ std::int64_t PolyphaseOperator::latency() const {
 }
 
 fir::Signal PolyphaseOperator::signalOf(const Input& input) const {
-  return {viewOf(input.data, input.type, inputFormat()), inputFormat().channels, input.frames,
-          oscillator_.mixer(), queue().tally()};
+  return {.samples = viewOf(input.data, input.type, inputFormat()),
+          .channels = inputFormat().channels,
+          .frames = input.frames,
+          .mixer = oscillator_.mixer(),
+          .tally = queue().tally()};
 }
 
 void PolyphaseOperator::onProcess(const Input& input, const Output& output) {
@@ -94,7 +97,7 @@ void PolyphaseOperator::onProcess(const Input& input, const Output& output) {
 // The engine reads the input where it lies, and only its end is kept.
 void PolyphaseOperator::processInPlace(const Input& input, const Output& output) {
   fir::Signal signal = signalOf(input);
-  signal.earlierFrames = history_.frames();
+  signal.earlierFrames = static_cast<int>(history_.frames());
   signal.earlierEnd = history_.at(history_.frames());
   run(signal, framesIn(), framesOut(), output);
   history_.clear();
@@ -137,8 +140,9 @@ void PolyphaseOperator::remember(const Input& input, std::int64_t first,
 
 void PolyphaseOperator::runOnHistory(std::int64_t endFrame, std::int64_t firstOutput,
                                      const Output& output) {
-  run({viewOf(history_.at(0), type_.stored(), inputFormat()), inputFormat().channels,
-       history_.frames()},
+  run({.samples = viewOf(history_.at(0), type_.stored(), inputFormat()),
+       .channels = inputFormat().channels,
+       .frames = history_.frames()},
       endFrame - history_.frames(), firstOutput, output);
 }
 

@@ -29,7 +29,7 @@ double toneMagnitude(const SpectrumFormat& spectrum) {
   return spectrum.norm == FftNorm::Forward ? sum / samples : sum;
 }
 
-DbScale fullScaleOf(const SpectrumFormat& spectrum, const FrequencyAxis& axis, double factor) {
+DbScale fullScaleOf(const SpectrumFormat& spectrum, const FrequencyAxis& axis, float factor) {
   const double magnitude = toneMagnitude(spectrum);
   const double offset = magnitude > 0 ? -20 * std::log10(magnitude) : 0;
   const double mirrorImage = axis.isTwoSided() ? 0 : 20 * std::log10(2);
@@ -48,7 +48,7 @@ double percentile(std::span<const unsigned> histogram, double share) {
 
 LevelUnit levelUnitOf(const StreamFormat& format, const FrequencyAxis& axis) {
   const SpectrumFormat& spectrum = format.spectrum;
-  double factor = 10;
+  float factor = 10;
   switch (spectrum.output) {
     case SpectrumOutput::Dbfs:
       return {"dBFS", {.logarithmic = true, .factor = 1}, format.silence()};
