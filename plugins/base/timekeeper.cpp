@@ -117,8 +117,10 @@ Placement Timekeeper::judgeStamped(const Arrival& arrival, GstClockTime time, co
   const bool lost = arrival.skipped > 0 && std::abs(step - toSigned(arrival.skipped)) <= halfFrame;
   // Opus leaves out single packets without a flag, but its timestamps are otherwise exact.
   const GstClockTimeDiff lastBuffer = toSigned(run.taken - std::min(run.taken, lastTaken_));
-  const bool skipsABuffer =
-      stampsAreExact() && !arrival.resync && hole > std::max(lastBuffer - kRounding, kRounding);
+  // RESYNC also marks where one of ours has caught up with a clock, which is by less than the
+  // jitter.
+  const GstClockTimeDiff shortest = std::max(lastBuffer, arrival.resync ? kJitter : 2 * kRounding);
+  const bool skipsABuffer = stampsAreExact() && hole > shortest - kRounding;
   // Buffers that are stamped as they arrive can be far later than any sample is missing.
   const GstClockTimeDiff jitter = inexact_ > 1 && !stampsAreExact() ? toSigned(kPatience) : kJitter;
   const bool isHole = hole > (flagged || followsGap || lost || skipsABuffer ? halfFrame : jitter);

@@ -103,6 +103,8 @@ TEST_F(Rules, AWholeBufferMissingAmongExactTimestampsIsAHole) {
   push({20 * kMs});
   EXPECT_TRUE(push({60 * kMs}).discont);
   EXPECT_EQ(last.start, 60 * kMs);
+  EXPECT_FALSE(push({.time = 105 * kMs, .resync = true}).discont);
+  EXPECT_TRUE(push({.time = 165 * kMs, .resync = true}).discont);
 }
 
 TEST_F(Rules, AGapThatDataOverlapsChangesNothing) {
