@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "gpucore/runtime/device_memory.h"
@@ -12,16 +13,25 @@ namespace cudadsp::fir {
 
 using namespace kernels::fir;
 
-// Output m is the sum over n of input[n] taps[delay + m down - n up].
+// Output m of a channel is the sum over n of input[n] taps[delay + m down - n up].
 struct Filter {
-  std::vector<double> taps;
+  std::vector<double> taps;  // [set][tap], or [set][tap][re, im]
   int up = 1;
   int down = 1;
   int delay = 0;
   ValueType type;
-  int channels = 1;  // of the input
+  int channels = 1;          // of the input
+  int tapSets = 1;           // one that all channels share, or one for each
+  bool complexTaps = false;  // only for complex values
 
-  [[nodiscard]] int tapCount() const { return static_cast<int>(taps.size()); }
+  [[nodiscard]] int numbersPerTap() const { return complexTaps ? 2 : 1; }
+  [[nodiscard]] int tapCount() const {
+    return static_cast<int>(taps.size() / tapSets / numbersPerTap());
+  }
+  [[nodiscard]] std::span<const double> tapsOf(int set) const {
+    const std::size_t numbers = taps.size() / tapSets;
+    return std::span(taps).subspan(set * numbers, numbers);
+  }
   [[nodiscard]] int longestPhase() const { return tapsInPhase(tapCount(), up, 0); }
 };
 
