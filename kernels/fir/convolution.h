@@ -6,6 +6,9 @@
 #include <cstdint>
 
 #include "kernels/fir/polyphase.h"
+#if CUDADSP_WITH_CUDA
+#include "kernels/common/stream.h"
+#endif
 
 namespace cudadsp::kernels::fir {
 
@@ -205,5 +208,10 @@ CUDADSP_HOST_DEVICE void convolveRow(const Convolution& convolution, Convolution
   if (pass == ConvolutionPass::Multiply) share.template multiply<BinsAtOnce>();
   if (pass == ConvolutionPass::Scatter) share.scatter();
 }
+
+std::uint64_t runOnCpu(const Convolution& convolution, ConvolutionPass pass);
+#if CUDADSP_WITH_CUDA
+cudaError_t launchPass(const Stream& stream, const Convolution& convolution, ConvolutionPass pass);
+#endif
 
 }  // namespace cudadsp::kernels::fir

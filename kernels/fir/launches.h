@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "kernels/fir/convolution.h"
 #include "kernels/fir/polyphase.h"
 #if CUDADSP_WITH_CUDA
 #include "kernels/common/stream.h"
@@ -18,12 +17,10 @@ void mixOnCpu(const Intake& intake);
 // for one number of each of the signal's frames.
 void sumDirectlyOnCpu(const DirectSum& sum, void* line);
 void foldRowOnCpu(const Fold& fold, std::int64_t row);
-std::uint64_t runOnCpu(const Convolution& convolution, ConvolutionPass pass);
 
 #if CUDADSP_WITH_CUDA
-// These two also read only values.
+// This also reads only values.
 cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum);
-cudaError_t launchPass(const Stream& stream, const Convolution& convolution, ConvolutionPass pass);
 
 cudaError_t launchIntake(const Stream& stream, const Intake& intake);
 

@@ -7,8 +7,6 @@
 namespace cudadsp::kernels::fir {
 namespace {
 
-constexpr int kBinsAtOnce = 2;
-
 template <class Value>
 __global__ void takeIn(const Intake intake) {
   const Signal& signal = intake.signal;
@@ -53,13 +51,6 @@ __global__ void sumDirectly(const DirectSum sum) {
   });
 }
 
-template <class Value>
-__global__ void convolve(const Convolution convolution, const ConvolutionPass pass) {
-  convolveRow<Value, kBinsAtOnce>(
-      convolution, pass, blockIdx.x, blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x,
-      [](unsigned long long& mark, unsigned long long value) { atomicMax(&mark, value); });
-}
-
 }  // namespace
 
 cudaError_t launchIntake(const Stream& stream, const Intake& intake) {
@@ -73,15 +64,6 @@ cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum) {
   const Grid grid = gridForItems(sum.outputs * sum.signal.channels, stream);
   return visitValue(
       sum.type, [&]<class Value>(Value) { return launch(sumDirectly<Value>, grid, stream, sum); });
-}
-
-cudaError_t launchPass(const Stream& stream, const Convolution& convolution, ConvolutionPass pass) {
-  constexpr int kThreads = 128;
-  const int shares = std::max(convolution.blockSize / (kThreads * kBinsAtOnce), 1);
-  const Grid grid{dim3(convolution.rows(pass), shares), kThreads};
-  return visitValue(convolution.type, [&]<class Value>(Value) {
-    return launch(convolve<Value>, grid, stream, convolution, pass);
-  });
 }
 
 }  // namespace cudadsp::kernels::fir

@@ -6,7 +6,6 @@
 
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/for_each.h"
-#include "kernels/fir/launches.h"
 
 namespace cudadsp::fir {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/operators/fir/engine.h"
+#include "kernels/fir/convolution.h"
 
 namespace cudadsp::fir {
 
