@@ -17,7 +17,9 @@ add_project_arguments('-Wno-missing-field-initializers', '-Wno-unknown-pragmas',
 subdir('kernels')
 subdir('gpucore')
 product = [core_library]
+python = import('python').find_installation(required: false)
 if get_option('plugin')
+  subdir('api/tensors')
   subdir('plugins/common')
   subdir('api')
   subdir('plugins')

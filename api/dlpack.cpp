@@ -1,4 +1,3 @@
-#include <dlpack/dlpack.h>
 #include <gst/audio/audio.h>
 #include <gst/cudadsp.h>
 
@@ -7,19 +6,13 @@
 #include <vector>
 
 #include "api/fence.h"
+#include "api/tensors/tensor.h"
 #include "plugins/common/caps.h"
 
 namespace cudadsp::gst {
 namespace {
 
-struct Tensor {
-  DLManagedTensor managed{};
-  std::vector<std::int64_t> shape;
-  std::vector<std::int64_t> strides;  // in items
-  std::size_t offset = 0;             // in bytes
-  std::unique_ptr<GstCudaDspReading, decltype(&gst_cuda_dsp_reading_unref)> reading{
-      nullptr, gst_cuda_dsp_reading_unref};
-};
+using dlpack::Tensor;
 
 DLDataType itemType(const StreamFormat& format) {
   const auto type = [](DLDataTypeCode code, int bytes) {
@@ -48,16 +41,14 @@ void describeDense(Tensor& tensor, const StoredFormat& format, std::size_t size)
   }
   const auto frames = static_cast<std::int64_t>(size / frameBytes);
   tensor.shape = shapeOf(format.stream, frames);
-  tensor.strides.assign(tensor.shape.size(), 1);
-  for (std::size_t axis = tensor.shape.size() - 1; axis > 0; --axis) {
-    tensor.strides[axis - 1] = tensor.strides[axis] * tensor.shape[axis];
-  }
+  tensor.strides = dlpack::denseStrides(tensor.shape);
   if (format.planar) tensor.strides = {1, frames};
 }
 
 // A sink that clips such a buffer changes only its meta, which leaves gaps between the planes.
-void describePlanes(Tensor& tensor, const StreamFormat& format, const GstAudioMeta& meta,
-                    std::size_t size) {
+// Returns the offset of the first.
+std::size_t describePlanes(Tensor& tensor, const StreamFormat& format, const GstAudioMeta& meta,
+                           std::size_t size) {
   const auto itemBytes = static_cast<std::size_t>(sampleBytes(format.type));
   const std::span offsets(meta.offsets, static_cast<std::size_t>(meta.info.channels));
   const std::size_t pitch = offsets.size() > 1 ? offsets[1] - offsets[0] : 0;
@@ -71,10 +62,11 @@ void describePlanes(Tensor& tensor, const StreamFormat& format, const GstAudioMe
   }
   tensor.shape = {static_cast<std::int64_t>(meta.samples), format.channels};
   tensor.strides = {1, static_cast<std::int64_t>(pitch / itemBytes)};
-  tensor.offset = offsets[0];
+  return offsets[0];
 }
 
-DLManagedTensor* exportTensor(GstSample* sample, void* stream, GError** error) {
+// The tensor has no owner if `error` was set.
+Tensor tensorOf(GstSample* sample, void* stream, GError** error) {
   GstBuffer* buffer = gst_sample_get_buffer(sample);
   const GstCaps* caps = gst_sample_get_caps(sample);
   if (buffer == nullptr || caps == nullptr || gst_caps_is_fixed(caps) == FALSE) {
@@ -84,37 +76,62 @@ DLManagedTensor* exportTensor(GstSample* sample, void* stream, GError** error) {
   if (format.packing != Packing{}) {
     throw FormatError("DLPack has no type for big-endian or padded samples");
   }
-  const DLDataType type = itemType(format.stream);
-  auto tensor = std::make_unique<Tensor>();
+  Tensor tensor{.card = gst_cuda_dsp_buffer_get_device(buffer),
+                .type = itemType(format.stream),
+                .flags = dlpack::VersionedTensor::kReadOnly};
+  std::size_t offset = 0;
   const GstAudioMeta* meta = format.planar ? gst_buffer_get_audio_meta(buffer) : nullptr;
   if (meta != nullptr && meta->offsets != nullptr) {
-    describePlanes(*tensor, format.stream, *meta, gst_buffer_get_size(buffer));
+    offset = describePlanes(tensor, format.stream, *meta, gst_buffer_get_size(buffer));
   } else {
-    describeDense(*tensor, format, gst_buffer_get_size(buffer));
+    describeDense(tensor, format, gst_buffer_get_size(buffer));
   }
 
-  tensor->reading.reset(gst_cuda_dsp_reading_new(buffer, stream, error));
-  if (!tensor->reading) return nullptr;
-  const int card = gst_cuda_dsp_buffer_get_device(buffer);
-  auto* data = const_cast<void*>(gst_cuda_dsp_reading_get_data(tensor->reading.get()));
-  tensor->managed = {
-      // The offset goes into the pointer, because not every framework reads byte_offset.
-      .dl_tensor = {.data = static_cast<std::byte*>(data) + tensor->offset,
-                    .device = {card < 0 ? kDLCPU : kDLCUDA, std::max(card, 0)},
-                    .ndim = static_cast<int>(tensor->shape.size()),
-                    .dtype = type,
-                    .shape = tensor->shape.data(),
-                    .strides = tensor->strides.data()},
-      .manager_ctx = tensor.get(),
-      .deleter = [](DLManagedTensor* self) { delete static_cast<Tensor*>(self->manager_ctx); }};
-  return &tensor.release()->managed;
+  if (GstCudaDspReading* reading = gst_cuda_dsp_reading_new(buffer, stream, error)) {
+    tensor.owner.reset(reading, gst_cuda_dsp_reading_unref);
+    auto* data = const_cast<void*>(gst_cuda_dsp_reading_get_data(reading));
+    tensor.data = static_cast<std::byte*>(data) + offset;
+  }
+  return tensor;
+}
+
+template <class Managed>
+Managed* exportSample(Managed* (*lend)(Tensor), GstSample* sample, void* stream, GError** error) {
+  g_return_val_if_fail(GST_IS_SAMPLE(sample), nullptr);
+  return nullOnError(error, [&] {
+    Tensor tensor = tensorOf(sample, stream, error);
+    return tensor.owner ? lend(std::move(tensor)) : nullptr;
+  });
+}
+
+GstBuffer* wrapTensor(const Tensor& tensor, void* stream, GError** error) {
+  if (!tensor.isDense()) {
+    throw FormatError("a buffer needs a contiguous array, with its frames along the first axis");
+  }
+  using Owner = std::shared_ptr<const void>;
+  return gst_cuda_dsp_buffer_new_wrapped(
+      tensor.card, tensor.data, tensor.items() * tensor.itemBytes(), stream,
+      [](gpointer owner) { delete static_cast<Owner*>(owner); }, new Owner(tensor.owner), error);
 }
 
 }  // namespace
 }  // namespace cudadsp::gst
 
+using namespace cudadsp;
+
 gpointer gst_cuda_dsp_sample_export_dlpack(GstSample* sample, gpointer stream, GError** error) {
-  g_return_val_if_fail(GST_IS_SAMPLE(sample), nullptr);
-  return cudadsp::gst::nullOnError(
-      error, [&] { return cudadsp::gst::exportTensor(sample, stream, error); });
+  return gst::exportSample(dlpack::lendUnversioned, sample, stream, error);
+}
+
+gpointer gst_cuda_dsp_sample_export_dlpack_versioned(GstSample* sample, gpointer stream,
+                                                     GError** error) {
+  return gst::exportSample(dlpack::lendVersioned, sample, stream, error);
+}
+
+GstBuffer* gst_cuda_dsp_buffer_new_from_dlpack(gpointer tensor, gpointer stream, GError** error) {
+  g_return_val_if_fail(tensor != nullptr, nullptr);
+  return gst::nullOnError(error, [&] {
+    return gst::wrapTensor(dlpack::adopt(static_cast<dlpack::VersionedTensor*>(tensor)), stream,
+                           error);
+  });
 }

@@ -1,7 +1,5 @@
 # The C API, with plugins/common. As a library of its own it gives a process one allocator type,
 # whether the application or the plugin loads it first.
-cpp.has_header('dlpack/dlpack.h', required: true)
-
 api_include = include_directories('.')
 api_header = files('gst/cudadsp.h')
 api_library = shared_library(
@@ -9,7 +7,7 @@ api_library = shared_library(
   'buffers.cpp',
   'dlpack.cpp',
   link_whole: common_library,
-  dependencies: [core_dep, gst_dependencies, unwinding_dep],
+  dependencies: [tensors_dep, gst_dependencies, unwinding_dep],
   soversion: 0,
   install: true,
   install_rpath: '$ORIGIN',
@@ -50,9 +48,4 @@ if find_program('g-ir-scanner', required: get_option('introspection')).found() a
   )
 endif
 
-python = import('python').find_installation(required: false)
-if python.found()
-  python.install_sources('python/gstcudadsp.py', pure: true)
-endif
-
-meson.add_devenv({'PYTHONPATH': meson.current_source_dir() / 'python'}, method: 'prepend')
+subdir('python')

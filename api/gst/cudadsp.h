@@ -82,6 +82,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaDspReading, gst_cuda_dsp_reading_unref)
 gpointer gst_cuda_dsp_sample_export_dlpack(GstSample* sample, gpointer stream, GError** error);
 
 /**
+ * gst_cuda_dsp_sample_export_dlpack_versioned:
+ * @sample: (transfer none): a sample with a buffer and caps
+ * @stream: (nullable): as for gst_cuda_dsp_reading_new()
+ * @error: where to put the cause of a failure
+ *
+ * As gst_cuda_dsp_sample_export_dlpack(), for DLPack 1. The tensor is marked as read-only.
+ *
+ * Returns: (transfer full) (nullable): a DLManagedTensorVersioned, or %NULL on failure
+ */
+gpointer gst_cuda_dsp_sample_export_dlpack_versioned(GstSample* sample, gpointer stream,
+                                                     GError** error);
+
+/**
  * GstCudaDspReleaseFunc:
  * @user_data: (closure): what was given with the function
  *
@@ -108,6 +121,18 @@ typedef void (*GstCudaDspReleaseFunc)(gpointer user_data);
 GstBuffer* gst_cuda_dsp_buffer_new_wrapped(gint device, gconstpointer data, gsize size,
                                            gpointer stream, GstCudaDspReleaseFunc release,
                                            gpointer user_data, GError** error);
+
+/**
+ * gst_cuda_dsp_buffer_new_from_dlpack:
+ * @tensor: (transfer full) (not nullable): a contiguous DLManagedTensorVersioned
+ * @stream: (nullable): the stream whose work so far completes @tensor
+ * @error: where to put the cause of a failure
+ *
+ * As gst_cuda_dsp_buffer_new_wrapped(), with the tensor's deleter as the release function.
+ *
+ * Returns: (transfer full): the buffer, or %NULL on failure
+ */
+GstBuffer* gst_cuda_dsp_buffer_new_from_dlpack(gpointer tensor, gpointer stream, GError** error);
 
 /**
  * gst_cuda_dsp_event_new_reset_channel:

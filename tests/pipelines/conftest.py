@@ -14,6 +14,7 @@ for variable, folder in (
     ("GI_TYPELIB_PATH", BUILD / "api"),
     ("LD_LIBRARY_PATH", BUILD / "api"),
     ("PYTHONPATH", ROOT / "api/python"),
+    ("PYTHONPATH", BUILD / "api/python"),
 ):
     os.environ[variable] = os.pathsep.join(filter(None, (str(folder), os.environ.get(variable))))
 

@@ -64,6 +64,83 @@ def test_an_array_keeps_wrapped_memory_until_it_is_dropped():
     assert printed == ["True", "10.0", "released", "dropped"]
 
 
+def test_an_untaken_capsule_is_released_while_an_exception_is_on_its_way():
+    printed = with_introspection("""
+        signal = np.zeros(4, np.float32)
+        caps = Gst.Caps.from_string("audio/x-raw,format=F32LE,rate=8000,channels=1")
+        def capsule(**options):
+            buffer = GstCudaDsp.buffer_new_wrapped(
+                -1, signal.ctypes.data, signal.nbytes, None, lambda: print("released"))
+            return gstcudadsp.Frames(Gst.Sample.new(buffer, caps, None, None)).__dlpack__(**options)
+        for version in (None, (1, 2)):
+            try:
+                [capsule(max_version=version), 1 / 0]
+            except ZeroDivisionError:
+                print("raised")
+    """)
+    assert printed == ["released", "raised"] * 2
+
+
+def test_frames_are_read_only_unless_they_are_copied(backend):
+    printed = with_introspection(f"""
+        import ctypes
+        pipeline = Gst.parse_launch(
+            "audiotestsrc ! cudafft backend={backend} ! appsink name=sink max-buffers=1")
+        pipeline.set_state(Gst.State.PLAYING)
+        sample = pipeline.get_by_name("sink").emit("pull-sample")
+        pipeline.set_state(Gst.State.NULL)
+        frames, buffer = gstcudadsp.Frames(sample), sample.get_buffer()
+
+        contents = ctypes.pythonapi.PyCapsule_GetPointer
+        contents.restype = ctypes.POINTER(ctypes.c_uint64)
+        for copy in (None, False, True):
+            capsule = frames.__dlpack__(max_version=(1, 0), copy=copy)
+            version, _, _, flags = contents(ctypes.py_object(capsule), b"dltensor_versioned")[:4]
+            print(f"{{version}}:{{flags}}")
+
+        class OnTheHost:
+            def __dlpack__(self, **options):
+                return frames.__dlpack__(dl_device=(1, 0), copy=True)
+        print(np.from_dlpack(OnTheHost()).tobytes() == buffer.extract_dup(0, buffer.get_size()))
+        try:
+            frames.__dlpack__(dl_device=(2, 1), copy=False)
+        except BufferError:
+            print("refused")
+    """)
+    assert printed == ["1:1", "1:1", "1:2", "True", "refused"]
+
+
+def test_an_array_goes_into_a_pipeline_and_is_kept_until_it_was_read(backend):
+    printed = with_introspection(f"""
+        import weakref
+        def transform(elements, caps, array):
+            pipeline = Gst.parse_launch(
+                f"appsrc name=in caps={{caps}} ! {{elements}} name=fft backend={backend} "
+                "! appsink name=out")
+            pipeline.set_state(Gst.State.PLAYING)
+            pipeline.get_by_name("in").emit("push-buffer", gstcudadsp.Frames.to_buffer(array))
+            sample = pipeline.get_by_name("out").emit("pull-sample")
+            stats = pipeline.get_by_name("fft").get_property("stats")
+            pipeline.set_state(Gst.State.NULL)
+            return sample, stats.get_value("bytes-uploaded")
+
+        signal = np.arange(2048, dtype=np.float32)
+        alive = weakref.ref(signal)
+        caps = "audio/x-raw,format=F32LE,rate=8000,channels=1,layout=interleaved"
+        spectra, _ = transform("cudafft", caps, signal)
+        del signal
+        caps = spectra.get_caps().to_string().replace(" ", "")
+        back, uploaded = transform("cudafft inverse=true", caps, gstcudadsp.Frames(spectra))
+        samples = np.frombuffer(back.get_buffer().extract_dup(0, 8192), np.float32)
+        print(alive(), uploaded, np.allclose(samples, np.arange(2048), atol=1e-2))
+        try:
+            gstcudadsp.Frames.to_buffer(np.zeros((4, 2), np.float32).T)
+        except ValueError as error:
+            print("contiguous" in str(error))
+    """)
+    assert printed == ["None", "0", "True", "True"]
+
+
 @pytest.mark.parametrize(
     "first", ["GstCudaDsp.Reading.new(Gst.Buffer.new_wrapped(b'x'), None)", ""]
 )

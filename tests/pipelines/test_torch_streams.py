@@ -5,7 +5,7 @@ import runpy
 import sys
 
 import pytest
-from pipeline import ROOT, SIMULATED, iq_caps
+from pipeline import BUILD, ROOT, SIMULATED, iq_caps
 
 ROUNDS = 12
 LAG_CYCLES = 5_000_000
@@ -17,44 +17,30 @@ def test_tensors_pass_through_in_stream_order(backend, blocks, monkeypatch):
         pytest.skip("it needs a real card")
     torch = pytest.importorskip("torch")
     monkeypatch.syspath_prepend(ROOT / "api/python")
+    monkeypatch.syspath_prepend(BUILD / "api/python")
     call = runpy.run_path(ROOT / "examples/mel-to-torch.py")["call"]
-    pointer, release_type = ctypes.c_void_p, ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    frames = sys.modules["gstcudadsp"].Frames
 
     call("gst_init", None, None)
     description = f"appsrc name=in caps={iq_caps(1000)} ! cudafft ! appsink name=out sync=false"
     pipeline = call("gst_parse_launch", description, None)
     source, sink = (call("gst_bin_get_by_name", pipeline, name) for name in ("in", "out"))
     call("gst_element_set_state", pipeline, 4)
-    wrap = ctypes.CDLL("libgstcudadsp-1.0.so.0").gst_cuda_dsp_buffer_new_wrapped
-    wrap.restype = pointer
-    wrap.argtypes = (
-        ctypes.c_int,
-        pointer,
-        ctypes.c_size_t,
-        pointer,
-        release_type,
-        pointer,
-        pointer,
-    )
 
     signals = torch.randn(ROUNDS, blocks, 1024, dtype=torch.complex64, device="cuda")
-    inputs, outputs = torch.zeros_like(signals), torch.zeros_like(signals)
+    outputs = torch.zeros_like(signals)
     writer, reader = torch.cuda.Stream(), torch.cuda.Stream()
     torch.cuda.synchronize()
 
-    @release_type
-    def spoil(index):
-        inputs[index or 0].zero_()
-
-    for index, tensor in enumerate(inputs):
+    for index, signal in enumerate(signals):
         with torch.cuda.stream(writer):
             torch.cuda._sleep(LAG_CYCLES)
-            tensor.copy_(signals[index])
-        buffer = wrap(0, tensor.data_ptr(), tensor.nbytes, writer.cuda_stream, spoil, index, None)
-        call("gst_app_src_push_buffer", source, pointer(buffer))
+            buffer = ctypes.c_void_p(frames.to_buffer_address(signal.clone()))
+            call("gst_app_src_push_buffer", source, buffer)
+            torch.zeros_like(signal)  # which would take the memory if the buffer did not keep it
         sample = call("gst_app_sink_try_pull_sample", sink, ctypes.c_uint64(10**10))
         with torch.cuda.stream(reader):
-            spectra = torch.from_dlpack(sys.modules["gstcudadsp"].Frames(sample.value))
+            spectra = torch.from_dlpack(frames(sample.value))
             call("gst_mini_object_unref", sample)
             torch.cuda._sleep(10 * LAG_CYCLES)
             outputs[index].copy_(spectra[:, 0])
@@ -64,4 +50,3 @@ def test_tensors_pass_through_in_stream_order(backend, blocks, monkeypatch):
 
     expected = torch.fft.fft(signals.to(torch.complex128))
     assert torch.linalg.norm(outputs - expected) <= 2e-6 * torch.linalg.norm(expected)
-    assert not inputs.any()
