@@ -93,6 +93,13 @@ std::int64_t Operator::drainFrames() const {
   return std::max<std::int64_t>(runFrames() - framesOut_, 0);
 }
 
+std::int64_t Operator::wholeRunFrames(std::int64_t inputFrames) {
+  const std::int64_t taken = std::exchange(framesIn_, inputFrames);
+  const std::int64_t frames = runFrames();
+  framesIn_ = taken;
+  return frames;
+}
+
 std::int64_t Operator::drain(const Output& output) {
   const std::int64_t frames = std::min(output.frames, drainFrames());
   requireUsable("output", output.data, frames, output_.type);

@@ -64,6 +64,8 @@ class Operator {
 
   // What remains to come out if the run ends here.
   [[nodiscard]] std::int64_t drainFrames() const;
+  // All that a run of that many input frames puts out, the drain included. Ask before it begins.
+  [[nodiscard]] std::int64_t wholeRunFrames(std::int64_t inputFrames);
   // Ends the run: writes as many of the remaining frames as fit, and returns their count. Call it
   // until none remain, then `reset`.
   std::int64_t drain(const Output& output);

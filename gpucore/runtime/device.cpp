@@ -15,6 +15,8 @@ Device& cudaDevice(int /*index*/) { throw DeviceError("this build has no CUDA ba
 int cardIndex(const Device& /*device*/) { return -1; }
 void* streamHandle(const Queue& /*queue*/) { return nullptr; }
 QueueOptions onStream(void* /*cudaStream*/) { return {}; }
+void moveToStream(Queue& /*queue*/, void* /*cudaStream*/, const EventPtr& /*after*/) {}
+bool isCapturing(const Device& /*device*/, void* /*cudaStream*/) { return false; }
 void requireOnCard(const Device& card, const void* /*data*/, std::size_t /*bytes*/) {
   throw FormatError(card.name(), " is not a CUDA device");
 }

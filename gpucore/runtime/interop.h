@@ -17,6 +17,13 @@ void* streamHandle(const Queue& queue);
 // not wait for its work when it is destroyed.
 QueueOptions onStream(void* cudaStream);
 
+// Moves a queue that was made `onStream` to another stream of the caller's. Its later work follows
+// `after`, which must cover its work so far. The first stream need not exist any more.
+void moveToStream(Queue& queue, void* cudaStream, const EventPtr& after);
+
+// Whether work on that cudaStream_t would be captured into a graph, and not done.
+bool isCapturing(const Device& device, void* cudaStream);
+
 // Throws a FormatError unless the bytes lie in that card's memory. A kernel that read them would
 // otherwise end all CUDA work in the process.
 void requireOnCard(const Device& card, const void* data, std::size_t bytes);

@@ -2,6 +2,7 @@
 
 #include "gpucore/error.h"
 #include "gpucore/runtime/cuda/launch.h"
+#include "gpucore/runtime/cuda/queue.h"
 
 namespace cudadsp {
 
@@ -17,6 +18,21 @@ void* streamHandle(const Queue& queue) {
 QueueOptions onStream(void* cudaStream) {
   const bool isDefault = cudaStream == nullptr || cudaStream == cudaStreamPerThread;
   return {.cudaStream = isDefault ? cudaStreamLegacy : cudaStream};
+}
+
+void moveToStream(Queue& queue, void* cudaStream, const EventPtr& after) {
+  if (queue.device().backend() != Backend::Cuda) return;
+  static_cast<cuda::CudaQueue&>(queue).moveTo(
+      static_cast<cudaStream_t>(onStream(cudaStream).cudaStream), after);
+}
+
+bool isCapturing(const Device& device, void* cudaStream) {
+  if (device.backend() != Backend::Cuda || cudaStream == nullptr) return false;
+  const cuda::DeviceScope scope(device);
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  cuda::check(cudaStreamIsCapturing(static_cast<cudaStream_t>(cudaStream), &status),
+              "look up a stream");
+  return status != cudaStreamCaptureStatusNone;
 }
 
 void requireOnCard(const Device& card, const void* data, std::size_t bytes) {

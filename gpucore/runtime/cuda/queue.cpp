@@ -80,6 +80,14 @@ void CudaQueue::DestroyStream::operator()(cudaStream_t stream) const {
   releaseOn(*card, [&] { cudaStreamDestroy(stream); });
 }
 
+void CudaQueue::moveTo(cudaStream_t stream, const EventPtr& after) {
+  stream_.handle = stream;
+  if (!after) return;
+  const DeviceScope scope(card_);
+  check(cudaStreamWaitEvent(stream, static_cast<const CudaEvent&>(*after).handle(), 0),
+        "order two streams");
+}
+
 void CudaQueue::copy(void* target, const void* source, std::size_t bytes) {
   if (bytes == 0) return;
   const DeviceScope scope(card_);

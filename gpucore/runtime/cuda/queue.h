@@ -16,6 +16,8 @@ class CudaQueue final : public Queue {
   ~CudaQueue() override;
 
   [[nodiscard]] const kernels::Stream& stream() const { return stream_; }
+  // For a queue on a caller's stream: later work goes to `stream`, and follows `after`.
+  void moveTo(cudaStream_t stream, const EventPtr& after);
 
   void copy(void* target, const void* source, std::size_t bytes) override;
   void copyRows(void* target, const void* source, const Rows& rows) override;
