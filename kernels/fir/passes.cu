@@ -26,14 +26,15 @@ __global__ void takeIn(const Intake intake) {
   addToTally(signal.tally->nonFinite, nonFinite);
 }
 
-template <class Value>
+template <class Value, class Tap>
 __global__ void sumDirectly(const DirectSum sum) {
   const int channels = sum.signal.channels;
   forEachItem(sum.outputs * channels, [&](std::int64_t item) {
     const std::int64_t position = sum.position + item / channels * sum.down;
     const std::int64_t newest = position / sum.up;
     const int phase = static_cast<int>(position % sum.up);
-    const auto* taps = static_cast<const RealOf<Value>*>(sum.taps) + phase;
+    const std::int64_t set = sum.tapsForEachChannel ? item % channels : 0;
+    const auto* taps = static_cast<const Tap*>(sum.taps) + set * sum.tapCount + phase;
     const Value* samples = sum.signal.as<Value>() + newest * channels + item % channels;
     const auto end = static_cast<int>(
         std::min<std::int64_t>(tapsInPhase(sum.tapCount, sum.up, phase), newest + 1));
@@ -62,8 +63,10 @@ cudaError_t launchIntake(const Stream& stream, const Intake& intake) {
 
 cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum) {
   const Grid grid = gridForItems(sum.outputs * sum.signal.channels, stream);
-  return visitValue(
-      sum.type, [&]<class Value>(Value) { return launch(sumDirectly<Value>, grid, stream, sum); });
+  return visitValue(sum.type, [&]<class Value>(Value) {
+    return launch(sum.complexTaps ? sumDirectly<Value, Value> : sumDirectly<Value, RealOf<Value>>,
+                  grid, stream, sum);
+  });
 }
 
 }  // namespace cudadsp::kernels::fir

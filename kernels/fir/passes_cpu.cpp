@@ -44,20 +44,20 @@ Real dot(const Real* a, const Real* b, std::int64_t count) {
 }
 
 template <class Real>
-void filterLine(const DirectSum& sum, const Real* line, Real* output, int stride) {
+void filterLine(const DirectSum& sum, int tapRow, const Real* line, auto emit) {
   const int wholeStep = sum.down / sum.up;
   const int phaseStep = sum.down % sum.up;
   const int longPhases = (sum.tapCount - 1) % sum.up + 1;
   const std::int64_t longest = tapsInPhase(sum.tapCount, sum.up, 0);
-  const auto* taps = static_cast<const Real*>(sum.taps);
+  const auto* taps = static_cast<const Real*>(sum.taps) + tapRow * longest * sum.up;
   std::int64_t end = sum.position / sum.up + 1;
   std::int64_t phase = sum.position % sum.up;
   for (std::int64_t m = 0; m < sum.outputs; ++m) {
     const std::int64_t count = phase < longPhases ? longest : longest - 1;
     const std::int64_t first = std::max<std::int64_t>(end - count, 0);
     const std::int64_t present = std::min(end, sum.signal.frames) - first;
-    output[m * stride] =
-        present > 0 ? dot(&taps[(phase + 1) * longest - (end - first)], &line[first], present) : 0;
+    emit(m, present > 0 ? dot(&taps[(phase + 1) * longest - (end - first)], &line[first], present)
+                        : 0);
     phase += phaseStep;
     end += wholeStep + (phase >= sum.up ? 1 : 0);
     if (phase >= sum.up) phase -= sum.up;
@@ -90,7 +90,7 @@ void mixOnCpu(const Intake& intake) {
   });
 }
 
-// The taps are real, so each stored number of a frame is a signal of its own.
+// Each stored number of a frame is a signal of its own, and each part of a tap a filter.
 void sumDirectlyOnCpu(const DirectSum& sum, void* line) {
   const int numbers = sum.signal.channels * sum.type.numbers();
   visitReal(sum.type.precision, [&]<class Real>(Real) {
@@ -98,7 +98,19 @@ void sumDirectlyOnCpu(const DirectSum& sum, void* line) {
     auto* own = static_cast<Real*>(line);
     for (int number = 0; number < numbers; ++number) {
       for (std::int64_t i = 0; i < sum.signal.frames; ++i) own[i] = frames[i * numbers + number];
-      filterLine(sum, own, static_cast<Real*>(sum.output) + number, numbers);
+      const int set = sum.tapsForEachChannel ? number / sum.type.numbers() : 0;
+      Real* output = static_cast<Real*>(sum.output) + number;
+      if (!sum.complexTaps) {
+        filterLine(sum, set, own, [&](std::int64_t m, Real y) { output[m * numbers] = y; });
+      } else if (number % 2 == 0) {
+        filterLine(sum, 2 * set, own, [&](std::int64_t m, Real y) { output[m * numbers] = y; });
+        filterLine(sum, 2 * set + 1, own,
+                   [&](std::int64_t m, Real y) { output[m * numbers + 1] = y; });
+      } else {
+        filterLine(sum, 2 * set, own, [&](std::int64_t m, Real y) { output[m * numbers] += y; });
+        filterLine(sum, 2 * set + 1, own,
+                   [&](std::int64_t m, Real y) { output[m * numbers - 1] -= y; });
+      }
     }
   });
 }

@@ -21,6 +21,8 @@ struct DirectSum {
   Signal signal;
   const void* taps;
   ValueType type;
+  bool complexTaps;
+  bool tapsForEachChannel;
   int tapCount;
   int up;
   int down;

@@ -4,6 +4,7 @@ core_test_sources = files(
   'channelizer_test.cpp',
   'equalizer_text_test.cpp',
   'fft_test.cpp',
+  'fir_engine_test.cpp',
   'fir_filter_test.cpp',
   'iir_design_test.cpp',
   'istft_test.cpp',

@@ -10,9 +10,14 @@ using namespace fir;
 
 std::vector<double> tapsByPhase(const Filter& filter) {
   const std::size_t longest = filter.longestPhase();
-  std::vector<double> table(filter.up * longest);
-  for (int tap = 0; tap < filter.tapCount(); ++tap) {
-    table[(tap % filter.up + 1) * longest - 1 - tap / filter.up] = filter.taps[tap];
+  const int parts = filter.numbersPerTap();
+  std::vector<double> table(filter.up * longest * parts * filter.tapSets);
+  for (int row = 0; row < parts * filter.tapSets; ++row) {
+    const std::span<const double> taps = filter.tapsOf(row / parts);
+    for (int tap = 0; tap < filter.tapCount(); ++tap) {
+      table[(row * filter.up + tap % filter.up + 1) * longest - 1 - tap / filter.up] =
+          taps[tap * parts + row % parts];
+    }
   }
   return table;
 }

@@ -16,8 +16,8 @@ class DirectEngine final : public SumEngine {
   DirectEngine(Queue& queue, const Filter& filter)
       : SumEngine(queue, filter, filter.taps),
         queue_(queue),
-        tiled_(filter.up == 1 && filter.channels <= kMostDecimatorChannels &&
-               filter.tapCount() >= filter.down &&
+        tiled_(filter.up == 1 && filter.tapSets == 1 && !filter.complexTaps &&
+               filter.channels <= kMostDecimatorChannels && filter.tapCount() >= filter.down &&
                filter.tapCount() <= kLongestFloatSum * filter.down) {}
 
   [[nodiscard]] bool readsInputOf(SampleType type) const override {

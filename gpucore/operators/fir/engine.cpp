@@ -8,7 +8,13 @@ namespace cudadsp::fir {
 
 SumEngine::SumEngine(Queue& queue, const Filter& filter, const std::vector<double>& taps)
     : taps_(uploadAs(queue, taps, filter.type.precision)),
-      sum_{{}, taps_.data(), filter.type, filter.tapCount(), filter.up, filter.down} {}
+      sum_{.taps = taps_.data(),
+           .type = filter.type,
+           .complexTaps = filter.complexTaps,
+           .tapsForEachChannel = filter.tapSets > 1,
+           .tapCount = filter.tapCount(),
+           .up = filter.up,
+           .down = filter.down} {}
 
 void SumEngine::run(const Step& step) {
   if (step.outputs == 0) return;
@@ -20,7 +26,8 @@ void SumEngine::run(const Step& step) {
 }
 
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter) {
-  if (Convolver::suits(filter)) return std::make_unique<Convolver>(queue, filter);
+  const bool plain = filter.tapSets == 1 && !filter.complexTaps;
+  if (plain && Convolver::suits(filter)) return std::make_unique<Convolver>(queue, filter);
   return CUDADSP_DISPATCH(makeDirectEngine, queue, filter);
 }
 

@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "gpucore/runtime/device_memory.h"
-#include "kernels/fir/convolution.h"
+#include "kernels/fir/polyphase.h"
 
 namespace cudadsp::fir {
 
@@ -42,7 +43,9 @@ struct Step {
   std::int64_t firstOutput;
   std::int64_t position;  // delay + firstOutput down - origin up
   std::int64_t outputs;   // perhaps none
-  void* output;           // aligned to whole values
+  void* output;           // dense values, aligned to whole ones
+  // In place of `output`, for an engine that writes it. A sample is aligned to its whole size.
+  std::optional<SampleView> storedOutput;
 };
 
 class Engine {
@@ -54,6 +57,11 @@ class Engine {
   // Whether a signal may be input of that type as it came, with earlier frames apart from it. The
   // engine then tunes it, and counts non-finite samples up to the last output's newest one.
   [[nodiscard]] virtual bool readsInputOf(SampleType /*type*/) const { return false; }
+  // Whether a step may have a `storedOutput` of that type.
+  [[nodiscard]] virtual bool writesOutputOf(SampleType /*type*/) const { return false; }
+  // Whether the input that it reads, and the output that it writes, may have any strides that keep
+  // each sample aligned. Earlier frames are always dense.
+  [[nodiscard]] virtual bool takesAnyLayout() const { return false; }
 
   virtual void run(const Step& step) = 0;
   virtual void reset() {}
