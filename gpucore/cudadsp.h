@@ -16,6 +16,7 @@
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/sos_block_filter.h"
 #include "gpucore/operators/sos_filter.h"
+#include "gpucore/operators/stft/presets.h"
 #include "gpucore/operators/stft/stft.h"
 #include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/interop.h"

@@ -18,6 +18,7 @@ kernel_paths = [
   'sos/edges.cu',
   'stft/fused.cu',
   'stft/passes.cu',
+  'stft/step_passes.cu',
   'waterfall/passes.cu',
 ]
 kernel_sources = files(kernel_paths)

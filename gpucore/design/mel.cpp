@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace cudadsp {
 namespace {
@@ -36,12 +37,12 @@ std::vector<double> bandEdges(const MelAxis& axis, int bands, double nyquist) {
 }  // namespace
 
 double hzToMel(double hz, MelScale scale) {
-  if (scale == MelScale::Htk) return kHtkMelsPerDecade * std::log10(1 + hz / kHtkCornerHz);
+  if (scale != MelScale::Slaney) return kHtkMelsPerDecade * std::log10(1 + hz / kHtkCornerHz);
   return hz < kKneeHz ? hz * kKneeMel / kKneeHz : kKneeMel + std::log(hz / kKneeHz) / kLogStep;
 }
 
 double melToHz(double mel, MelScale scale) {
-  if (scale == MelScale::Htk) return kHtkCornerHz * (std::pow(10, mel / kHtkMelsPerDecade) - 1);
+  if (scale != MelScale::Slaney) return kHtkCornerHz * (std::pow(10, mel / kHtkMelsPerDecade) - 1);
   return mel < kKneeMel ? mel * kKneeHz / kKneeMel
                         : kKneeHz * std::exp((mel - kKneeMel) * kLogStep);
 }
@@ -50,6 +51,12 @@ std::vector<MelBand> makeMelBank(const MelAxis& axis, int bands, int fftSize, do
   kMelBandRange.require("bands", bands);
   const std::vector<double> edges = bandEdges(axis, bands, rate / 2);
   const double binWidth = rate / fftSize;
+  const auto share = [&axis](double hz, double from, double to) {
+    const auto place = [&](double f) {
+      return axis.scale == MelScale::Kaldi ? hzToMel(f, axis.scale) : f;
+    };
+    return (place(hz) - place(from)) / (place(to) - place(from));
+  };
   std::vector<MelBand> bank(bands);
   for (int b = 0; b < bands; ++b) {
     const double low = edges[b];
@@ -60,11 +67,25 @@ std::vector<MelBand> makeMelBank(const MelAxis& axis, int bands, int fftSize, do
     for (int bin = bank[b].firstBin; bin <= fftSize / 2; ++bin) {
       const double hz = bin * binWidth;
       if (hz >= high) break;
-      const double slope = hz < peak ? (hz - low) / (peak - low) : (high - hz) / (high - peak);
+      const double slope = share(hz, hz < peak ? low : high, peak);
       bank[b].weights.push_back(hz > low ? height * slope : 0);
     }
   }
   return bank;
+}
+
+std::vector<double> makeCepstralBasis(int bands, int coefficients, double lifter) {
+  using std::numbers::pi;
+  std::vector<double> basis(static_cast<std::size_t>(bands) * coefficients);
+  for (int k = 0; k < coefficients; ++k) {
+    const double lift = lifter > 0 ? 1 + lifter / 2 * std::sin(pi * k / lifter) : 1;
+    const double gain = lift * std::sqrt((k == 0 ? 1.0 : 2.0) / bands);
+    for (std::int64_t band = 0; band < bands; ++band) {
+      const auto quarterSteps = static_cast<double>((2 * band + 1) * k % (std::int64_t{4} * bands));
+      basis[band * coefficients + k] = gain * std::cos(pi * quarterSteps / (2 * bands));
+    }
+  }
+  return basis;
 }
 
 }  // namespace cudadsp

@@ -8,8 +8,9 @@
 
 namespace cudadsp {
 
-enum class MelScale : std::uint8_t { Slaney, Htk };
-inline constexpr std::array kMelScaleNames{"slaney", "htk"};
+// Kaldi's scale is HTK's, but its triangles are straight in mels, not in hertz.
+enum class MelScale : std::uint8_t { Slaney, Htk, Kaldi };
+inline constexpr std::array kMelScaleNames{"slaney", "htk", "kaldi"};
 
 enum class MelNorm : std::uint8_t { Slaney, None };
 inline constexpr std::array kMelNormNames{"slaney", "none"};
@@ -34,7 +35,11 @@ struct MelBand {
   std::vector<double> weights;
 };
 
-// The bank of librosa.filters.mel, for the fftSize / 2 + 1 bins of a real signal.
+// The bank of librosa.filters.mel or of Kaldi, for the fftSize / 2 + 1 bins of a real signal.
 std::vector<MelBand> makeMelBank(const MelAxis& axis, int bands, int fftSize, double rate);
+
+// The first coefficients of an orthonormal DCT-II, as [band][coefficient]. With a `lifter` L above
+// 0, coefficient k is also multiplied by 1 + L / 2 sin(pi k / L).
+std::vector<double> makeCepstralBasis(int bands, int coefficients, double lifter);
 
 }  // namespace cudadsp

@@ -43,6 +43,10 @@ double cosineWindowAt(WindowKind kind, double position) {
       return cosineSum({0.35875, 0.48829, 0.14128, 0.01168}, position);
     case WindowKind::Flattop:
       return cosineSum({0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368}, position);
+    case WindowKind::Povey:
+      return std::pow(std::sin(std::numbers::pi * position), 2 * 0.85);
+    case WindowKind::SqrtHann:
+      return std::sin(std::numbers::pi * position);
     case WindowKind::Kaiser:
     case WindowKind::Rectangular:
       break;
@@ -50,18 +54,21 @@ double cosineWindowAt(WindowKind kind, double position) {
   return 1;
 }
 
-std::vector<double> periodicWindow(const WindowSpec& spec, int length) {
-  if (length == 1) return {1};
-  if (spec.kind == WindowKind::Kaiser) {
-    std::vector<double> window = symmetricKaiserWindow(length + 1, spec.kaiserBeta);
-    window.pop_back();
-    return window;
-  }
+std::vector<double> symmetricWindow(const WindowSpec& spec, int length) {
+  if (spec.kind == WindowKind::Kaiser) return symmetricKaiserWindow(length, spec.kaiserBeta);
   std::vector<double> window(length);
-  for (int i = 0; i <= length / 2; ++i) {
-    window[i] = cosineWindowAt(spec.kind, static_cast<double>(i) / length);
-    window[(length - i) % length] = window[i];
+  for (int i = 0; 2 * i < length; ++i) {
+    window[i] = cosineWindowAt(spec.kind, static_cast<double>(i) / (length - 1));
+    window[length - 1 - i] = window[i];
   }
+  return window;
+}
+
+// A periodic window is the next longer symmetric one, without its last value.
+std::vector<double> namedWindow(const WindowSpec& spec, int length) {
+  if (length == 1) return {1};
+  std::vector<double> window = symmetricWindow(spec, spec.symmetric ? length : length + 1);
+  window.resize(length);
   return window;
 }
 
@@ -89,11 +96,15 @@ void validateWindowFit(const WindowSpec& spec, int size) {
   }
 }
 
+int windowLength(const WindowSpec& spec, int size) {
+  if (!spec.values.empty()) return static_cast<int>(spec.values.size());
+  return spec.length == 0 ? size : spec.length;
+}
+
 std::vector<double> makeWindow(const WindowSpec& spec, int size) {
   validateWindowFit(spec, size);
   const std::vector<double> values =
-      spec.values.empty() ? periodicWindow(spec, spec.length == 0 ? size : spec.length)
-                          : spec.values;
+      spec.values.empty() ? namedWindow(spec, windowLength(spec, size)) : spec.values;
   std::vector<double> window(size);
   std::ranges::copy(values, window.begin() + (size - std::ssize(values)) / 2);
   return window;

@@ -106,6 +106,8 @@ double StreamFormat::silence() const {
       return std::log10(kLogPowerFloor);
     case SpectrumOutput::Db:
       return 10 * std::log10(kLogPowerFloor);
+    case SpectrumOutput::Ln:
+      return std::log(kLogPowerFloor);
     default:
       return 0;
   }

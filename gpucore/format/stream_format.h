@@ -19,11 +19,21 @@ inline constexpr std::int64_t kMostFrameStep = 1LL << 40;  // hop x average
 
 enum class StreamKind : std::uint8_t { Audio, Iq, Spectrum, Video };
 
-enum class SpectrumOutput : std::uint8_t { Complex, Magnitude, Power, Dbfs, Psd, Log10, Db };
-inline constexpr std::array kSpectrumOutputNames{"complex", "magnitude", "power", "dbfs",
-                                                 "psd",     "log10",     "db"};
+enum class SpectrumOutput : std::uint8_t {
+  Complex,
+  Magnitude,
+  Power,
+  Dbfs,
+  Psd,
+  Log10,
+  Db,
+  Ln,
+  Mfcc
+};
+inline constexpr std::array kSpectrumOutputNames{"complex", "magnitude", "power", "dbfs", "psd",
+                                                 "log10",   "db",        "ln",    "mfcc"};
 inline constexpr double kDbfsFloor = -200;
-inline constexpr double kLogPowerFloor = 1e-10;  // under Log10 and Db
+inline constexpr double kLogPowerFloor = 1e-10;  // under Log10, Db and Ln, by default
 
 enum class FftNorm : std::uint8_t { Backward, Ortho, Forward };
 inline constexpr std::array kFftNormNames{"backward", "ortho", "forward"};

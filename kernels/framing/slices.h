@@ -3,6 +3,7 @@
 // channel of one slice.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/common/sample_view.h"
@@ -16,7 +17,8 @@ struct SignalView {
   std::int64_t freshStart;
   std::int64_t end;
   int channels;
-  bool reflect;  // outside 0 to `end` lies the mirrored signal, not zeros
+  bool reflect;      // outside 0 to `end` lies the mirrored signal, not zeros
+  bool repeatsEnds;  // the mirror image begins with the frame at the end, not with its neighbour
 
   static constexpr std::int64_t kPadding = INT64_MIN;
 
@@ -30,12 +32,18 @@ struct SignalView {
     return reinterpret_cast<const Stored*>(fresh.data);
   }
 
+  // The position within the signal whose frame stands at `position`, or kPadding for zeros.
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t sourceOf(std::int64_t position) const {
+    if (position >= 0 && position < end) return position;
+    return reflect ? mirrored(position) : kPadding;
+  }
+
   // Where one lane of a frame lies: an index into `fresh`, a negative index from `carriedEnd`,
   // or kPadding for a zero.
   [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t locate(std::int64_t position, int lane) const {
     if (position < 0 || position >= end) {
       if (!reflect) return kPadding;
-      position = mirrored(position < 0 ? -position : position);
+      position = mirrored(position);
     }
     return (position - freshStart) * lanes() + lane;
   }
@@ -49,9 +57,11 @@ struct SignalView {
  private:
   // As numpy.pad does, a signal shorter than its padding is mirrored again and again.
   [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t mirrored(std::int64_t position) const {
-    const std::int64_t period = 2 * (end - 1);
-    if (position > period) position = period == 0 ? 0 : position % period;
-    return position < end ? position : period - position;
+    const int repeated = repeatsEnds ? 1 : 0;
+    const std::int64_t period = 2 * (end - 1 + repeated);
+    if (position < 0) position = -position - repeated;
+    if (position >= period) position = period == 0 ? 0 : position % period;
+    return position < end ? position : period - repeated - position;
   }
 };
 
@@ -73,6 +83,10 @@ struct Slices {
   [[nodiscard]] CUDADSP_HOST_DEVICE bool counts(std::int64_t sliceStart, int offset) const {
     const std::int64_t position = sliceStart + offset;
     return offset < hop && position >= signal.freshStart && position < countedEnd;
+  }
+
+  [[nodiscard]] std::int64_t rowsStartingBefore(std::int64_t position) const {
+    return std::clamp<std::int64_t>((position - start + hop - 1) / hop, 0, count) * signal.channels;
   }
 
   [[nodiscard]] Slices subset(std::int64_t first, std::int64_t slices) const {

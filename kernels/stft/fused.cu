@@ -4,6 +4,7 @@
 #include "kernels/stft/fused.h"
 #include "kernels/stft/tile_input.cuh"
 #include "kernels/stft/tile_output.cuh"
+#include "kernels/stft/tile_steps.cuh"
 
 namespace cudadsp::kernels::stft {
 namespace {
@@ -16,13 +17,18 @@ CUDADSP_DEVICE void beginRows(const FusedStft& stft, const TileLayout& layout, u
   const int slot = layout.acrossChannels ? threadIdx.x % T::kRows : threadIdx.x / Fft::kTeam;
   const int t = layout.acrossChannels ? threadIdx.x / T::kRows : threadIdx.x % Fft::kTeam;
   float2* row = dynamicShared<float2>() + slot * pitch;
-  if (firstRow >= layout.firstFreshRow && firstRow + rows <= layout.endFreshRow) {
+  const bool fresh = firstRow >= layout.firstFreshRow && firstRow + rows <= layout.endFreshRow;
+  if (fresh) {
     readFresh<Fft>(stft, layout.reader, firstRow + min(slot, rows - 1), t, v);
   } else {
-    stageRows<T>(stft.slices, firstRow, rows, pitch);
+    stageRows<T>(stft, firstRow, rows, pitch);
     unroll<Fft::kLoaded>([&]<int R> { v[R] = row[Fft::homeOf(t) + R]; });
   }
-  applyWindow<Fft>(stft.window, t, v);
+  if constexpr (T::kSteps) {
+    const TeamSteps<T> team(stft.steps, slot, t, layout.acrossChannels ? T::kRows : 1, v);
+    runSteps(stft, team, firstRow + min(slot, rows - 1), slot >= rows, !fresh, t, v);
+  }
+  applyWindow<Fft, T::kLivePoints>(stft.window, t, v);
   Fft::firstPass(v, row, t);
   if (!std::isfinite(v[0].x + v[0].y) && slot < rows && stft.slices.tally != nullptr) {
     tallyNonFinite<Fft>(stft.slices, firstRow + slot, t);
@@ -45,7 +51,9 @@ CUDADSP_DEVICE void finishRows(const FusedStft& stft, const TileLayout& layout, 
   const unsigned skew = mel ? 0 : floatsPastAlignment(target) & (form == BinForm::Complex ? 2 : 3);
   float* row = dynamicShared<float>() + skew + slot * (mel ? T::kPowerPitch : width);
 
-  if (form == BinForm::Complex) {
+  if (T::kSteps && mel && stft.steps.magnitudes) {
+    forEachBin([&](int bin, float2 x) { row[bin] = stft.steps.magnitudeOfBin(powerOf(x.x, x.y)); });
+  } else if (form == BinForm::Complex) {
     forEachBin([&](int bin, float2 x) { reinterpret_cast<float2*>(row)[bin] = x; });
   } else if (form == BinForm::Logarithm) {
     forEachBin([&](int bin, float2 x) { row[bin] = stft.readout.logarithm(powerOf(x.x, x.y)); });
@@ -100,7 +108,8 @@ template <class Visit>
 void chooseTile(const Stream& stream, const FusedStftJob& job, Visit visit) {
   fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T tile) {
     const bool fits = T::kPlan.size() == job.size && T::kPlan.real != job.iq &&
-                      job.channels >= T::kPolicy.leastChannels &&
+                      job.channels >= T::kPolicy.leastChannels && T::kSteps == job.steps &&
+                      (T::kPolicy.sliceSize == 0 || T::kPolicy.sliceSize == job.windowedSize) &&
                       std::cmp_less_equal(sharedBytesFor<T>(job.bands), stream.sharedBytesPerBlock);
     if (fits) visit(tile);
     return fits;
@@ -142,9 +151,7 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
   const Slices& slices = stft.slices;
   const SignalView& signal = slices.signal;
   const auto rowsStartingBefore = [&](std::int64_t position) {
-    const std::int64_t count = (position - slices.start + slices.hop - 1) / slices.hop;
-    return static_cast<unsigned>(std::clamp<std::int64_t>(count, 0, slices.count) *
-                                 signal.channels);
+    return static_cast<unsigned>(slices.rowsStartingBefore(position));
   };
   const Reader reader = readerFor(slices, stft.source);
   const bool readsInOrder = slices.hop <= slices.size && stft.source.data == signal.fresh.data;
@@ -154,7 +161,7 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
       .tiles = static_cast<unsigned>((slices.rows() + T::kRows - 1) / T::kRows),
       .firstFreshRow = rowsStartingBefore(signal.freshStart),
       .endFreshRow =
-          reader == Reader::General ? 0 : rowsStartingBefore(signal.end - slices.size + 1),
+          reader == Reader::General ? 0 : rowsStartingBefore(signal.end - T::kPlan.size() + 1),
       .reader = reader,
       .acrossChannels = stft.source.step() > 2 * signal.parts(),
       .bulkStores = stream.bulkCopies,
@@ -173,18 +180,15 @@ std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedSt
   return shape;
 }
 
-cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft) {
+cudaError_t launchFusedStft(const Stream& stream, const FusedStftJob& job, const FusedStft& stft) {
   cudaError_t result = cudaErrorInvalidValue;
-  const SignalView& signal = stft.slices.signal;
-  chooseTile(stream, {stft.slices.size, signal.fresh.complex, signal.channels, stft.mel.bands},
-             [&]<class T>(T) {
-               const TileLayout layout = layoutFor<T>(stream, stft);
-               const auto carryBlocks =
-                   static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
-               const Grid grid{layout.tiles + carryBlocks, T::kThreads,
-                               sharedBytesFor<T>(stft.mel.bands)};
-               result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
-             });
+  chooseTile(stream, job, [&]<class T>(T) {
+    const TileLayout layout = layoutFor<T>(stream, stft);
+    const auto carryBlocks =
+        static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
+    const Grid grid{layout.tiles + carryBlocks, T::kThreads, sharedBytesFor<T>(stft.mel.bands)};
+    result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
+  });
   return result;
 }
 

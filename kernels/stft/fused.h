@@ -7,7 +7,7 @@
 #include "kernels/common/stream.h"
 #include "kernels/fft/plan.h"
 #include "kernels/framing/slices.h"
-#include "kernels/stft/readout.h"
+#include "kernels/stft/steps.h"
 
 namespace cudadsp::kernels::stft {
 
@@ -32,12 +32,19 @@ struct MelSchedule {
   const float* weights = nullptr;  // [step][list][kMelStepBins]
 };
 
+struct Cepstrum {
+  int coefficients = 0;          // 0 leaves the bands as they are
+  const float* basis = nullptr;  // [band][coefficient]
+};
+
 // What the choice of a kernel depends on.
 struct FusedStftJob {
   int size;
   bool iq;
   int channels;
   int bands;
+  bool steps;        // any of steps.h, or slices shorter than the transform
+  int windowedSize;  // of a slice that lies wholly under its window; else 0
 };
 
 // What a kernel's tables depend on.
@@ -67,12 +74,14 @@ struct FusedStft {
   Readout<float> readout;
   MelSchedule mel;
   float* output;
+  Steps<float> steps;
+  Cepstrum cepstrum;
 };
 
 inline constexpr std::int64_t kMostFusedRows = 1 << 30;
 // Each block of the kernel is costly to start, so a large carry is cheaper in a launch of its own.
 inline constexpr std::int64_t kMostFusedCarry = 1 << 16;
 
-cudaError_t launchFusedStft(const Stream& stream, const FusedStft& stft);
+cudaError_t launchFusedStft(const Stream& stream, const FusedStftJob& job, const FusedStft& stft);
 
 }  // namespace cudadsp::kernels::stft

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "kernels/common/sample.h"
-#include "kernels/stft/readout.h"
+#include "kernels/stft/steps.h"
 
 namespace cudadsp::kernels::stft {
 
@@ -28,6 +28,7 @@ struct BinPass {
   int nyquistBin;   // or -1
   double edgeGain;  // on the amplitude of bin 0 and nyquistBin
   Readout<double> readout;
+  Steps<double> steps;
   const BandRange* bands;  // or null
   const void* weights;
 
@@ -37,7 +38,8 @@ struct BinPass {
     Real* target = static_cast<Real*>(output);
     const std::int64_t item = row * columns + column;
     if (bands != nullptr) {
-      target[item] = readout.as<Real>().ofPower(bandPower(spectrum, bands[column]));
+      target[item] =
+          steps.as<Real>().levelOfBand(readout.as<Real>(), bandSum(spectrum, bands[column]));
       return;
     }
     const std::int64_t bin = column + firstBin - (column + firstBin < bins ? 0 : bins);
@@ -57,12 +59,14 @@ struct BinPass {
  private:
   // In double, because a band of a long transform has too many bins for a sum in float.
   template <class Real>
-  CUDADSP_HOST_DEVICE Real bandPower(const Real* spectrum, const BandRange& band) const {
+  CUDADSP_HOST_DEVICE Real bandSum(const Real* spectrum, const BandRange& band) const {
     const Real* weight = static_cast<const Real*>(weights) + band.firstWeight;
     const Real* bin = spectrum + 2 * std::int64_t{band.firstBin};
+    const Steps<Real> own = steps.as<Real>();
     double sum = 0;
     for (std::int64_t i = 0; i < band.bins; ++i) {
-      sum += weight[i] * powerOf(bin[2 * i], bin[2 * i + 1]);
+      const Real power = powerOf(bin[2 * i], bin[2 * i + 1]);
+      sum += weight[i] * (own.magnitudes ? own.magnitudeOfBin(power) : power);
     }
     return static_cast<Real>(sum);
   }

@@ -18,6 +18,9 @@ struct Policy {
   int blocks;  // on each multiprocessor, which bounds a thread's registers
   // With many interleaved channels, a taller tile takes more of each line of memory that it loads.
   int leastChannels = 1;
+  // The steps of steps.h have kernels of their own, so that they cost other jobs nothing.
+  bool steps = false;
+  int sliceSize = 0;  // if not 0, only for slices of this size that lie wholly under their window
 };
 
 // The fastest on Hopper. The first that suits a job and the card's shared memory is taken.
@@ -43,6 +46,15 @@ inline constexpr auto kPolicies = std::to_array<Policy>({
     {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4},
     {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4},
     {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4},
+    {.plan = fft::realPlan(256), .rows = 16, .blocks = 8, .steps = true},
+    {.plan = fft::realPlan(400), .rows = 16, .blocks = 6, .steps = true},
+    {.plan = fft::realPlan(512), .rows = 8, .blocks = 8, .steps = true, .sliceSize = 400},
+    {.plan = fft::realPlan(512), .rows = 8, .blocks = 8, .steps = true},
+    {.plan = fft::realPlan(1024), .rows = 8, .blocks = 4, .steps = true},
+    {.plan = fft::realPlan(2048), .rows = 4, .blocks = 4, .steps = true},
+    {.plan = fft::realPlan(4096), .rows = 2, .blocks = 4, .steps = true},
+    {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4, .steps = true},
+    {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4, .steps = true},
 });
 
 template <int Index>
@@ -50,6 +62,11 @@ struct Tile {
   static constexpr Policy kPolicy = kPolicies[Index];
   static constexpr fft::Plan kPlan = kPolicy.plan;
   using Fft = fft::Stockham<kPlan.real, kPlan.first, kPlan.second, kPlan.third>;
+  static constexpr bool kSteps = kPolicy.steps;
+  // How many of a thread's points may be other than zero.
+  static constexpr int kLivePoints = kPolicy.sliceSize > 0
+                                         ? Fft::kLoaded* kPolicy.sliceSize / kPlan.size()
+                                         : Fft::kLoaded;
   static constexpr int kRows = kPolicy.rows;
   static constexpr int kThreads = kRows * Fft::kTeam;
   static constexpr int kBlocksPerMultiprocessor = kPolicy.blocks;

@@ -69,8 +69,9 @@ CUDADSP_DEVICE void readFresh(const FusedStft& stft, Reader reader, unsigned row
 // The general way, for carried samples, padding and any stored type. The whole block reads the
 // rows that there are, and leaves each thread's points where its first pass will write.
 template <class T>
-CUDADSP_DEVICE void stageRows(const Slices& slices, unsigned firstRow, int rows, int pitch) {
+CUDADSP_DEVICE void stageRows(const FusedStft& stft, unsigned firstRow, int rows, int pitch) {
   using Fft = typename T::Fft;
+  const Slices& slices = stft.slices;
   constexpr int kPointsAtOnce = 4;
   constexpr int kJobsPerRow = Fft::kPoints / kPointsAtOnce;
   static_assert(Fft::kPoints % kPointsAtOnce == 0);
@@ -80,14 +81,25 @@ CUDADSP_DEVICE void stageRows(const Slices& slices, unsigned firstRow, int rows,
     const RowOrigin origin = originOf(slices, firstRow + slot);
     const std::int64_t start = slices.start + origin.offset;
     const auto pointOf = [&](int i) { return job % kJobsPerRow + i * kJobsPerRow; };
-    std::int64_t indexes[2 * kPointsAtOnce];
-    unroll<2 * kPointsAtOnce>([&]<int I> {
-      indexes[I] = Fft::kReal
-                       ? slices.signal.locate(start + 2 * pointOf(I / 2) + I % 2, origin.channel)
-                       : slices.signal.locate(start + pointOf(I / 2), 2 * origin.channel + I % 2);
-    });
+    const auto load = [&](auto locate, float (&target)[2 * kPointsAtOnce]) {
+      std::int64_t indexes[2 * kPointsAtOnce];
+      unroll<2 * kPointsAtOnce>([&]<int I> {
+        const int offset = Fft::kReal ? 2 * pointOf(I / 2) + I % 2 : pointOf(I / 2);
+        const int lane = Fft::kReal ? origin.channel : 2 * origin.channel + I % 2;
+        indexes[I] = T::kSteps && offset >= slices.size ? SignalView::kPadding
+                                                        : locate(start + offset, lane);
+      });
+      framing::loadBatch(slices.signal, indexes, target);
+    };
     float values[2 * kPointsAtOnce];
-    framing::loadBatch(slices.signal, indexes, values);
+    load([&](std::int64_t at, int lane) { return slices.signal.locate(at, lane); }, values);
+    if (T::kSteps && Fft::kReal && stft.steps.emphasis == Emphasis::OfSignal) {
+      float before[2 * kPointsAtOnce];
+      load([&](std::int64_t at, int lane) { return locateBefore(slices.signal, at, lane); },
+           before);
+      unroll<2 * kPointsAtOnce>(
+          [&]<int I> { values[I] = stft.steps.emphasized(values[I], before[I]); });
+    }
     unroll<kPointsAtOnce>([&]<int I> {
       const int home = Fft::homeOf(pointOf(I) % Fft::kTeam) + pointOf(I) / Fft::kTeam;
       dynamicShared<float2>()[slot * pitch + home] = {values[2 * I], values[2 * I + 1]};
@@ -96,10 +108,10 @@ CUDADSP_DEVICE void stageRows(const Slices& slices, unsigned firstRow, int rows,
   __syncthreads();
 }
 
-template <class Fft>
+template <class Fft, int Points>
 CUDADSP_DEVICE void applyWindow(const float* window, int t, float2* v) {
   const float* own = window + (Fft::kReal ? 2 * t : t);
-  unroll<Fft::kLoaded>([&]<int R> {
+  unroll<Points>([&]<int R> {
     if constexpr (Fft::kReal) {
       const float2 gain = __ldg(reinterpret_cast<const float2*>(own) + R * Fft::kTeam);
       v[R] = {v[R].x * gain.x, v[R].y * gain.y};

@@ -84,20 +84,22 @@ CUDADSP_DEVICE void sumBands(const MelSchedule& mel, float* powers, float* bands
 }
 
 // Reads out the sums, four bands at a time.
-template <int Threads>
+template <class T>
 CUDADSP_DEVICE void writeBands(const FusedStft& stft, const TileLayout& layout, const float* sums,
                                int rows, float* target) {
   const int bands = stft.mel.bands;
   const int quads = (bands + 3) / 4;
   const bool aligned = bands % 4 == 0 && floatsPastAlignment(stft.output) == 0;
 #pragma unroll 1
-  for (int i = threadIdx.x; i < rows * quads; i += Threads) {
+  for (int i = threadIdx.x; i < rows * quads; i += T::kThreads) {
     const int row = __umulhi(2 * i, layout.quadsReciprocal);
     const int band = 4 * (i - row * quads);
     float4 x = *reinterpret_cast<const float4*>(sums + row * quadPitch(bands) + band);
     if (const Readout<float>& readout = stft.readout; readout.form == BinForm::Logarithm) {
-      x = {readout.logarithm(x.x), readout.logarithm(x.y), readout.logarithm(x.z),
-           readout.logarithm(x.w)};
+      const auto level = [&](float sum) {
+        return T::kSteps ? stft.steps.levelOfBand(readout, sum) : readout.logarithm(sum);
+      };
+      x = {level(x.x), level(x.y), level(x.z), level(x.w)};
     }
     if (aligned) {
       reinterpret_cast<float4*>(target)[i] = x;
@@ -107,6 +109,24 @@ CUDADSP_DEVICE void writeBands(const FusedStft& stft, const TileLayout& layout, 
     unroll<4>([&]<int K> {
       if (band + K < bands) target[row * bands + band + K] = values[K];
     });
+  }
+}
+
+// Leaves out the first coefficient where the energy stands there already.
+template <int Threads>
+CUDADSP_DEVICE void writeCepstra(const FusedStft& stft, float* sums, int rows, float* target) {
+  const int pitch = quadPitch(stft.mel.bands);
+  const int count = stft.cepstrum.coefficients;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < rows * pitch; i += Threads) {
+    sums[i] = stft.steps.levelOfBand(stft.readout, sums[i]);
+  }
+  __syncthreads();
+#pragma unroll 1
+  for (int i = threadIdx.x; i < rows * count; i += Threads) {
+    if (stft.steps.energy && i % count == 0) continue;
+    target[i] = cepstralCoefficient<float>(sums + i / count * pitch, stft.mel.bands,
+                                           stft.cepstrum.basis, count, i % count);
   }
 }
 
@@ -125,8 +145,12 @@ CUDADSP_DEVICE void storeBands(const FusedStft& stft, const TileLayout& layout, 
   __syncthreads();
   sumBands<T>(stft.mel, powers, sums);
   __syncthreads();
-  writeBands<T::kThreads>(stft, layout, sums, rows,
-                          stft.output + std::uint64_t{firstRow} * unsigned(stft.mel.bands));
+  if (const unsigned count = stft.cepstrum.coefficients; T::kSteps && count > 0) {
+    return writeCepstra<T::kThreads>(stft, sums, rows,
+                                     stft.output + std::uint64_t{firstRow} * count);
+  }
+  writeBands<T>(stft, layout, sums, rows,
+                stft.output + std::uint64_t{firstRow} * unsigned(stft.mel.bands));
 }
 
 }  // namespace cudadsp::kernels::stft

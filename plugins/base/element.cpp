@@ -71,10 +71,24 @@ gboolean srcEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   });
 }
 
+// Until a stream has started, pads may still be linking. Other rates must pass that check, or its
+// bare refusal would come before our own error.
+Owned<GstCaps> withRate(Owned<GstCaps> caps, int rate, GstPad* sinkPad) {
+  Owned<GstCaps> wanted(gst_caps_copy(caps.get()));
+  gst_caps_set_simple(wanted.get(), "rate", G_TYPE_INT, rate, nullptr);
+  const Owned<GstEvent> started(gst_pad_get_sticky_event(sinkPad, GST_EVENT_STREAM_START, 0));
+  if (!started) gst_caps_append(wanted.get(), caps.release());
+  return wanted;
+}
+
 void answerCapsQuery(const Parts& parts, GstQuery* query) {
   const Owned<GstCaps> downstream = peerCaps(parts.srcPad);
-  Owned<GstCaps> caps = inputCapsFor(downstream.get(), parts.info.inputs,
-                                     parts.element->keptFields(parts.shared.settings()));
+  const Settings settings = parts.shared.settings();
+  Owned<GstCaps> caps =
+      inputCapsFor(downstream.get(), parts.info.inputs, parts.element->keptFields(settings));
+  if (const int rate = parts.element->wantedRate(settings); rate > 0) {
+    caps = withRate(std::move(caps), rate, parts.sinkPad);
+  }
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
   if (filter != nullptr) {
@@ -190,6 +204,10 @@ void Element::publish(std::string_view name, Settings::Value value) const {
 
 Owned<GstBuffer> Element::copyToBuffer(const void* data, std::size_t bytes) const {
   return partsOf(owner_).stream->processor().copyToBuffer(data, bytes);
+}
+
+const std::shared_ptr<Link>& Element::link() const {
+  return partsOf(owner_).stream->processor().link();
 }
 
 void Element::pushEvent(Owned<GstEvent> event) const {

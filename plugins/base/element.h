@@ -15,6 +15,10 @@
 #include "plugins/base/timeline.h"
 #include "plugins/common/handles.h"
 
+namespace cudadsp {
+class Link;
+}  // namespace cudadsp
+
 namespace cudadsp::gst {
 
 class Outlet;
@@ -94,6 +98,8 @@ class Element {
   [[nodiscard]] virtual std::vector<const char*> keptFields(const Settings& /*settings*/) const {
     return {"format", "rate", "channels", "channel-mask"};
   }
+  // Negotiation upstream: the one rate to ask for, or 0 for any. Any thread may ask.
+  [[nodiscard]] virtual int wantedRate(const Settings& /*settings*/) const { return 0; }
 
  protected:
   [[nodiscard]] GstElement* owner() const { return owner_; }
@@ -105,6 +111,8 @@ class Element {
   void pushEvent(Owned<GstEvent> event) const;
   // A copy of memory on the operator's device, which is downloaded only if somebody maps it.
   [[nodiscard]] Owned<GstBuffer> copyToBuffer(const void* data, std::size_t bytes) const;
+  // The one whose work queue the operator has.
+  [[nodiscard]] const std::shared_ptr<Link>& link() const;
 
  private:
   GstElement* owner_;

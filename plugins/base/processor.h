@@ -32,6 +32,7 @@ class Processor {
   [[nodiscard]] bool hasOperator() const { return runner_ != nullptr; }
   [[nodiscard]] Runner& runner() const { return *runner_; }
   [[nodiscard]] Operator& op() const { return runner_->op(); }
+  [[nodiscard]] const std::shared_ptr<Link>& link() const { return link_; }
   // The last that the operator took.
   [[nodiscard]] const Settings& settings() const { return settings_; }
 

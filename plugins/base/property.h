@@ -12,6 +12,12 @@
 
 namespace cudadsp::gst {
 
+class Settings;
+
+// For a choice among sets of defaults. It is called whenever any property of the element is set,
+// and calls Settings::setDefault.
+using MoveDefaults = void (*)(Settings& settings);
+
 // What setting a property does to a running stream.
 enum class Change : std::uint8_t {
   Restarts,  // the element drains, and makes a new operator
@@ -69,6 +75,7 @@ struct EnumProperty {
   std::span<const char* const> names;
   int initial;
   Change change;
+  MoveDefaults moveDefaults;
 };
 
 template <class Enum>
@@ -79,10 +86,11 @@ struct ChoiceProperty {
   std::span<const char* const> names;  // in the order of Enum's values
   Enum initial;
   Change change = Change::Restarts;
+  MoveDefaults moveDefaults = nullptr;
 
   // NOLINTNEXTLINE(google-explicit-constructor): so that it can stand in a list of properties
   constexpr operator EnumProperty() const {
-    return {name, blurb, typeName, names, static_cast<int>(initial), change};
+    return {name, blurb, typeName, names, static_cast<int>(initial), change, moveDefaults};
   }
 };
 

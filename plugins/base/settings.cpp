@@ -95,9 +95,17 @@ void Settings::set(std::string_view name, Value value) {
   entries_[indexOf(name)] = {std::move(value), ++sets_};
 }
 
+void Settings::setDefault(std::string_view name, Value value) {
+  if (Entry& entry = entries_[indexOf(name)]; entry.setOrder == 0) entry.value = std::move(value);
+}
+
 bool Settings::set(guint id, const GValue* value) {
   Entry& entry = entries_.at(id - 1);
   const Entry before = std::exchange(entry, {fromGValue(value), ++sets_});
+  for (const Property& property : properties_) {
+    const auto* choice = std::get_if<EnumProperty>(&property);
+    if (choice != nullptr && choice->moveDefaults != nullptr) choice->moveDefaults(*this);
+  }
   return before.setOrder == 0 || before.value != entry.value;
 }
 

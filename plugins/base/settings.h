@@ -63,6 +63,8 @@ class Settings {
   void takeLive(const Settings& later);
 
   void set(std::string_view name, Value value);
+  // Gives a property that value for as long as it is not set.
+  void setDefault(std::string_view name, Value value);
   // For GObject's set_property and get_property, by the ids that installProperties gave. Setting
   // returns whether the value changed, or was set for the first time.
   bool set(guint id, const GValue* value);

@@ -15,7 +15,8 @@ WindowSpec readWindow(const CapsFields& fields) {
   return {.kind = fields.choice("window", kWindowNames, defaults.kind),
           .length = fields.integer("window-length", defaults.length),
           .kaiserBeta = fields.number("kaiser-beta", defaults.kaiserBeta),
-          .values = fields.doubles("window-values")};
+          .values = fields.doubles("window-values"),
+          .symmetric = fields.flag("window-symmetric", defaults.symmetric)};
 }
 
 void writeWindow(GstStructure* structure, const WindowSpec& window) {
@@ -28,6 +29,9 @@ void writeWindow(GstStructure* structure, const WindowSpec& window) {
   gst_structure_set(structure, "window", G_TYPE_STRING, nameIn(kWindowNames, window.kind), nullptr);
   if (window.length != 0) {
     gst_structure_set(structure, "window-length", G_TYPE_INT, window.length, nullptr);
+  }
+  if (window.symmetric) {
+    gst_structure_set(structure, "window-symmetric", G_TYPE_BOOLEAN, TRUE, nullptr);
   }
   if (window.kind == WindowKind::Kaiser) {
     gst_structure_set(structure, "kaiser-beta", G_TYPE_DOUBLE, window.kaiserBeta, nullptr);

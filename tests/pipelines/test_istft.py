@@ -36,6 +36,14 @@ def test_the_round_trip_returns_the_input(seed, backend):
     assert_transform_accuracy(output, signal)
 
 
+@pytest.mark.parametrize("symmetric", ["false", "true"])
+@pytest.mark.parametrize("window", ["povey", "sqrt-hann", "hann", "kaiser"])
+def test_each_form_of_a_window_reaches_the_inverse(window, symmetric, backend):
+    signal = noise(np.random.default_rng(1), (3000,), np.float32)
+    elements = f"cudastft fft-size=400 window={window} window-symmetric={symmetric} ! cudaistft"
+    assert_transform_accuracy(process(signal, audio_caps(16000), elements, backend), signal)
+
+
 def test_a_window_from_a_file_reaches_the_inverse(backend, tmp_path):
     np.savetxt(tmp_path / "window.txt", np.sqrt(get_window("hann", 400)))
     signal = noise(np.random.default_rng(1), (3000,), np.float32)

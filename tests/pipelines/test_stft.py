@@ -165,3 +165,28 @@ def test_filtered_speech_in_dbfs_equals_scipy(backend, tmp_path):
     allowed = 1e-5 + 2e-6 + 1e-6 * np.linalg.norm(speech) / np.linalg.norm(filtered)
     assert actual.size == 1101 * 201
     assert np.linalg.norm(actual - expected.ravel()) <= allowed * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("name", [*WINDOWS, "povey", "sqrt-hann"])
+def test_both_forms_of_each_window_equal_scipy_s(backend, name, symmetric):
+    exponent = {"povey": 0.85, "sqrt-hann": 0.5}.get(name, 1)
+    for size in (16, 17):
+        window = scipy.signal.get_window(WINDOWS.get(name, "hann"), size, not symmetric) ** exponent
+        element = f"cudastft fft-size={size} center=false window={name} "
+        element += f"window-symmetric={symmetric}"
+        bins = process(np.ones(size), audio_caps(8000, 1, "F64LE"), element, backend, complex)
+        assert_transform_accuracy(bins, np.fft.rfft(window))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "float64"])
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize("size", [1024, 300])
+def test_a_detrended_density_equals_welch_s_default(backend, dtype, offset, size):
+    signal = noise(np.random.default_rng(3), (9000, 2), dtype) + offset
+    element = f"cudastft fft-size={size} hop={size // 2} center=false detrend=constant output=psd"
+    actual = process(signal, caps_of(signal), f"{element} average=0", backend, signal.real.dtype)
+    iq = np.iscomplexobj(signal)
+    exact = signal.astype(np.result_type(signal, float)) - offset
+    _, expected = scipy.signal.welch(exact.T, 48000, nperseg=size, return_onesided=not iq)
+    assert_transform_accuracy(actual, expected)

@@ -9,8 +9,11 @@
 namespace cudadsp {
 namespace {
 
-bool isCentered(Edges edges) {
-  return edges == Edges::CenterReflect || edges == Edges::CenterWithZeros;
+// The mirror image at the run's end can reach further back than its slice does.
+int lookBackOf(const Framing& framing) {
+  const RunPadding& padding = framing.padding;
+  const int mirrored = padding.fill == PadFill::Zeros ? 0 : 2 * padding.after - framing.size + 1;
+  return std::max(mirrored, 0) + framing.history;
 }
 
 std::int64_t wholeSlices(std::int64_t frames, const Framing& framing) {
@@ -38,25 +41,27 @@ void carryInPasses(Queue& queue, const Carry& carry) {
 Framer::Framer(Queue& queue, const StreamFormat& input, const Framing& framing)
     : queue_(queue),
       framing_(framing),
-      padding_(isCentered(framing.edges) ? framing.size / 2 : 0),
+      lookBack_(lookBackOf(framing)),
       carriedFormat_{input.kind, floatType(precisionFor(input.type)), input.channels},
       frameBytes_(static_cast<std::int64_t>(carriedFormat_.frameBytes())),
-      carried_{DeviceMemory(queue, framing.size * frameBytes_),
-               DeviceMemory(queue, framing.size * frameBytes_)} {}
+      carried_{DeviceMemory(queue, (framing.size + lookBack_) * frameBytes_),
+               DeviceMemory(queue, (framing.size + lookBack_) * frameBytes_)} {}
 
 std::int64_t Framer::slicesAfter(std::int64_t frames) const {
-  return frames <= latency() ? 0 : wholeSlices(padding_ + frames, framing_);
+  return frames <= latency() ? 0 : wholeSlices(framing_.padding.before + frames, framing_);
 }
 
 std::int64_t Framer::slicesInRun(std::int64_t frames) const {
   if (frames == 0) return 0;
   if (framing_.edges == Edges::PadLast) return 1 + (frames - 1) / framing_.hop;
-  return wholeSlices(padding_ + frames + padding_, framing_);
+  return wholeSlices(framing_.padding.before + frames + framing_.padding.after, framing_);
 }
 
 std::int64_t Framer::latency() const {
-  // A mirror image leaves out the frame on its axis, so the first slice may need one more.
-  return framing_.edges == Edges::CenterReflect ? padding_ : framing_.size - padding_ - 1;
+  const RunPadding& padding = framing_.padding;
+  // A reflection leaves out the frame on its axis, so the first slice may need one more.
+  return std::max(framing_.size - padding.before - 1,
+                  padding.fill == PadFill::Reflect ? padding.before : 0);
 }
 
 FramerStep Framer::push(const Input& input) {
@@ -90,7 +95,9 @@ void Framer::resetChannel(int channel) {
                frameBytes_ / channels);
 }
 
-std::int64_t Framer::startOf(std::int64_t slice) const { return slice * framing_.hop - padding_; }
+std::int64_t Framer::startOf(std::int64_t slice) const {
+  return slice * framing_.hop - framing_.padding.before;
+}
 
 SignalView Framer::viewWith(const Input& input) const {
   return {.fresh = viewOf(input.data, input.type, carriedFormat_),
@@ -98,7 +105,8 @@ SignalView Framer::viewWith(const Input& input) const {
           .freshStart = frames_,
           .end = frames_ + input.frames,
           .channels = carriedFormat_.channels,
-          .reflect = framing_.edges == Edges::CenterReflect};
+          .reflect = framing_.padding.fill != PadFill::Zeros,
+          .repeatsEnds = framing_.padding.fill == PadFill::Symmetric};
 }
 
 Slices Framer::take(const SignalView& signal, std::int64_t slices) {
@@ -108,9 +116,7 @@ Slices Framer::take(const SignalView& signal, std::int64_t slices) {
 }
 
 Carry Framer::carryOver(const SignalView& signal) {
-  // The mirror image at the run's end can reach one frame further back than its slice does.
-  const std::int64_t needed =
-      std::clamp<std::int64_t>(startOf(slices_) - (signal.reflect ? 1 : 0), 0, signal.end);
+  const std::int64_t needed = std::clamp<std::int64_t>(startOf(slices_) - lookBack_, 0, signal.end);
   // Appending keeps many small pieces of one large slice from being copied again and again.
   if (needed == carriedStart_) {
     return {signal, frames_, carried_[0].data() + (frames_ - carriedStart_) * frameBytes_};

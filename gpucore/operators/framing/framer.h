@@ -16,10 +16,17 @@ using kernels::framing::Slices;
 
 // What happens at the two ends of a run.
 enum class Edges : std::uint8_t {
-  WholeSlices,     // only slices that lie within the signal
-  PadLast,         // the same, then slices that begin within it, filled up with zeros
-  CenterReflect,   // slice k is centred on frame k x hop, in a mirrored signal
-  CenterWithZeros  // the same, with zeros around the signal
+  WholeSlices,  // only slices that lie within the signal and its padding
+  PadLast,      // the same, then slices that begin within the signal, filled up with zeros
+};
+
+// As numpy.pad's constant, reflect and symmetric.
+enum class PadFill : std::uint8_t { Zeros, Reflect, Symmetric };
+
+struct RunPadding {
+  int before = 0;  // below 0, the first slice begins within the signal
+  int after = 0;
+  PadFill fill = PadFill::Zeros;
 };
 
 struct Framing {
@@ -27,6 +34,8 @@ struct Framing {
   int hop = 0;
   Edges edges = Edges::WholeSlices;
   bool countsNonFinite = true;  // false for a second framer on the same input
+  RunPadding padding;
+  int history = 0;  // how many frames before each of a slice's own its reader needs
 };
 
 // The work that one piece of input, or one part of a drain, leaves to do. Its reader gathers or
@@ -67,7 +76,7 @@ class Framer {
 
   Queue& queue_;
   Framing framing_;
-  int padding_;                 // before the first frame
+  int lookBack_;                // how far before the next slice the carried frames begin
   StreamFormat carriedFormat_;  // the input's, in floats
   std::int64_t frameBytes_;     // of that
   // One is read while the other is written, so that the launch that reads the slices can carry

@@ -57,27 +57,39 @@ MelTables scheduleBands(const std::vector<MelBand>& bands, std::size_t lists) {
   return tables;
 }
 
+FusedStftJob jobFor(const SliceTransformSpec& spec) {
+  return {spec.size(),     spec.iq,
+          spec.channels,   static_cast<int>(spec.bands.size()),
+          spec.hasSteps(), spec.steps.spanSize == spec.sliceSize() ? spec.sliceSize() : 0};
+}
+
 class FusedTransform final : public SliceTransform {
  public:
   FusedTransform(Queue& queue, const SliceTransformSpec& spec, const FusedStftShape& shape)
       : queue_(queue),
+        job_(jobFor(spec)),
         rowNumbers_(spec.rowBytes() / realBytes(spec.precision)),
         tileRows_(shape.tileRows),
         window_(queue, fusedWindow(spec)),
         twiddles_(queue, kernels::fft::stockhamTwiddles(shape.plan)),
         melSteps_(queue),
         melWeights_(queue),
+        cepstrum_(queue),
         planes_(queue),
         stft_{.window = window_.as<float>(),
               .twiddles = twiddles_.as<float>(),
               .edgeGain = static_cast<float>(spec.edgeGain),
-              .readout = spec.readout.as<float>()} {
+              .readout = spec.readout.as<float>(),
+              .steps = spec.steps.as<float>()} {
     if (spec.bands.empty()) return;
     const MelTables tables = scheduleBands(spec.bands, shape.melLists);
     melSteps_.assign(tables.steps);
     melWeights_.assign(tables.weights);
-    stft_.mel = {spec.columns(), static_cast<int>(tables.steps.size()), melSteps_.as<MelStep>(),
+    stft_.mel = {job_.bands, static_cast<int>(tables.steps.size()), melSteps_.as<MelStep>(),
                  melWeights_.as<float>()};
+    if (spec.cepstrum.empty()) return;
+    cepstrum_ = uploadAs(queue, spec.cepstrum, Precision::Single);
+    stft_.cepstrum = {spec.coefficients(), cepstrum_.as<float>()};
   }
 
   void run(const FramerStep& step, void* output) override {
@@ -114,8 +126,8 @@ class FusedTransform final : public SliceTransform {
     const SignalView& signal = slices.signal;
     const std::int64_t first = std::max(slices.start, signal.freshStart);
     const std::int64_t frames =
-        std::min(slices.startOf(slices.count - 1) + slices.size, signal.end) - first;
-    if (frames < slices.size) return inPlace(slices);
+        std::min(slices.startOf(slices.count - 1) + job_.size, signal.end) - first;
+    if (frames < job_.size) return inPlace(slices);
     const std::int64_t pitch = (frames + kAlignment - 1) / kAlignment * kAlignment;
     const SampleView source = signal.fresh.from(first - signal.freshStart);
     planes_.reserve(pitch * signal.lanes() * sampleBytes(source.type));
@@ -133,16 +145,18 @@ class FusedTransform final : public SliceTransform {
       carrySamples(queue_, part.carry);
       stft_.carry.start = stft_.carry.signal.end;
     }
-    if (part.slices.count > 0) launch(queue_, "transform frames", launchFusedStft, stft_);
+    if (part.slices.count > 0) launch(queue_, "transform frames", launchFusedStft, job_, stft_);
   }
 
   Queue& queue_;
+  FusedStftJob job_;
   std::int64_t rowNumbers_;
   int tileRows_;
   DeviceMemory window_;
   DeviceMemory twiddles_;
   DeviceMemory melSteps_;
   DeviceMemory melWeights_;
+  DeviceMemory cepstrum_;
   DeviceMemory planes_;
   FusedStft stft_;
 };
@@ -151,8 +165,7 @@ class FusedTransform final : public SliceTransform {
 
 std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec) {
   if (spec.precision != Precision::Single) return nullptr;
-  const auto shape = fusedStftShape(
-      streamOf(queue), {spec.size(), spec.iq, spec.channels, static_cast<int>(spec.bands.size())});
+  const auto shape = fusedStftShape(streamOf(queue), jobFor(spec));
   if (!shape) return nullptr;
   return std::make_unique<FusedTransform>(queue, spec, *shape);
 }

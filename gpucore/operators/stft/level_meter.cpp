@@ -36,7 +36,8 @@ LevelMeter::LevelMeter(Queue& queue, const StreamFormat& input, const StftSettin
   const StftSettings calibrated{.fftSize = stft.fftSize,
                                 .window = stft.window,
                                 .output = SpectrumOutput::Dbfs,
-                                .shift = stft.shift};
+                                .shift = stft.shift,
+                                .detrend = stft.detrend};
   SliceTransformSpec spec = calibrated.transformFor(input);
   spec.readout = {BinForm::Complex};
   transform_ = makeSliceTransform(queue, spec);

@@ -5,6 +5,7 @@
 
 #include "gpucore/operators/fft/row_fft.h"
 #include "gpucore/operators/samples/samples.h"
+#include "gpucore/operators/stft/step_passes.h"
 #include "gpucore/runtime/for_each.h"
 #include "kernels/framing/gather.h"
 #include "kernels/stft/launches.h"
@@ -24,17 +25,21 @@ class TransformInPasses final : public SliceTransform {
         complexBytes_(std::int64_t{2} * realBytes(spec.precision)),
         sliceRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
         outputRowBytes_(spec.rowBytes()),
-        rowsAtOnce_(scratchItems(queue, std::max(spec.bins(), spec.columns()) * complexBytes_)),
+        rowsAtOnce_(scratchItems(queue, std::max(spec.bins(), spec.binsOrBands()) * complexBytes_)),
         window_(uploadAs(queue, spec.window, spec.precision)),
         bands_(queue),
         weights_(queue),
         pass_{.precision = spec.precision,
               .bins = spec.bins(),
-              .columns = spec.columns(),
+              .columns = spec.binsOrBands(),
               .firstBin = spec.shift ? (spec.bins() + 1) / 2 : 0,
               .nyquistBin = spec.nyquistBin(),
               .edgeGain = spec.edgeGain,
-              .readout = spec.readout} {
+              .readout = spec.readout,
+              .steps = spec.steps},
+        stepPasses_(queue, spec),
+        hasFrameSteps_(spec.steps.any() || spec.zerosAfter > 0),
+        cepstral_(!spec.cepstrum.empty()) {
     if (!spec.bands.empty()) assignBands(spec.bands);
   }
 
@@ -55,11 +60,17 @@ class TransformInPasses final : public SliceTransform {
 
   struct Scratch {
     Scratch(Queue& queue, const RowFftSpec& spec)
-        : fft(makeRowFft(queue, spec)), windowed(queue), spectra(queue) {}
+        : fft(makeRowFft(queue, spec)),
+          windowed(queue),
+          spectra(queue),
+          levels(queue),
+          steps(queue) {}
 
     std::unique_ptr<RowFft> fft;
     DeviceMemory windowed;
     DeviceMemory spectra;
+    DeviceMemory levels;  // on their way to a cepstrum
+    StepPasses::Scratch steps;
   };
 
   void assignBands(const std::vector<MelBand>& bands) {
@@ -82,7 +93,8 @@ class TransformInPasses final : public SliceTransform {
     const std::int64_t rows = std::min(rowsAtOnce_, step.slices.rows() - firstRow);
     std::byte* output = static_cast<std::byte*>(all) + firstRow * outputRowBytes_;
     scratch.windowed.reserve(rows * sliceRowBytes_);
-    runPass(queue_, Gather{step.slices, firstRow, rows, window_.data(), scratch.windowed.data()});
+    const Gather gather{step.slices, firstRow, rows, window_.data(), scratch.windowed.data()};
+    hasFrameSteps_ ? stepPasses_.window(gather, scratch.steps) : runPass(queue_, gather);
     const bool plain =
         pass_.readout.form == BinForm::Complex && pass_.firstBin == 0 && pass_.edgeGain == 1;
     if (plain && reinterpret_cast<std::uintptr_t>(output) % complexBytes_ == 0) {
@@ -91,8 +103,15 @@ class TransformInPasses final : public SliceTransform {
     }
     scratch.spectra.reserve(rows * pass_.bins * complexBytes_);
     scratch.fft->run(scratch.windowed.data(), scratch.spectra.data(), rows);
+    if (!cepstral_) return readOut(scratch.spectra.data(), rows, output);
+    scratch.levels.reserve(rows * pass_.columns * realBytes(pass_.precision));
+    readOut(scratch.spectra.data(), rows, scratch.levels.data());
+    stepPasses_.takeCepstra(scratch.levels.data(), rows, scratch.steps, output);
+  }
+
+  void readOut(const void* spectra, std::int64_t rows, void* output) const {
     kernels::stft::BinPass pass = pass_;
-    pass.spectra = scratch.spectra.data();
+    pass.spectra = spectra;
     pass.output = output;
     pass.rows = rows;
     if (queue_.device().backend() == Backend::Cpu) return readBinsOnCpu(pass);
@@ -112,6 +131,9 @@ class TransformInPasses final : public SliceTransform {
   DeviceMemory bands_;
   DeviceMemory weights_;
   kernels::stft::BinPass pass_;
+  StepPasses stepPasses_;
+  bool hasFrameSteps_;
+  bool cepstral_;
 };
 
 }  // namespace

@@ -11,7 +11,9 @@
 namespace cudadsp {
 
 using kernels::stft::BinForm;
+using kernels::stft::Emphasis;
 using kernels::stft::Readout;
+using kernels::stft::Steps;
 
 struct SliceTransformSpec {
   Precision precision = Precision::Single;
@@ -22,11 +24,24 @@ struct SliceTransformSpec {
   double edgeGain = 1;         // on the amplitude at 0 Hz and Nyquist; real only
   Readout<double> readout;
   std::vector<MelBand> bands;  // if any, they take the place of the bins
+  int zerosAfter = 0;          // by so much a slice is shorter than the transform
+  Steps<double> steps;
+  std::vector<double> cepstrum;  // if any, [band][coefficient]; those take the place of the bands
 
   [[nodiscard]] int size() const { return static_cast<int>(window.size()); }
   [[nodiscard]] int bins() const { return iq ? size() : size() / 2 + 1; }
-  [[nodiscard]] int columns() const {
+  [[nodiscard]] int sliceSize() const { return size() - zerosAfter; }
+  [[nodiscard]] int binsOrBands() const {
     return bands.empty() ? bins() : static_cast<int>(bands.size());
+  }
+  [[nodiscard]] int coefficients() const {
+    return static_cast<int>(cepstrum.size()) / binsOrBands();
+  }
+  [[nodiscard]] int columns() const { return cepstrum.empty() ? binsOrBands() : coefficients(); }
+  // Whether there is more to do than a window, a transform and bands of power.
+  [[nodiscard]] bool hasSteps() const {
+    return zerosAfter > 0 || steps.any() || steps.magnitudes || steps.logOffset != 0 ||
+           !cepstrum.empty();
   }
   [[nodiscard]] int nyquistBin() const { return !iq && size() % 2 == 0 ? size() / 2 : -1; }
   // Of one row of output.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -56,6 +57,9 @@ LevelUnit levelUnitOf(const StreamFormat& format, const FrequencyAxis& axis) {
       return {"dB", {.logarithmic = true, .factor = 1}, format.silence()};
     case SpectrumOutput::Log10:
       return {"dB", {.logarithmic = true, .factor = 10}, 10 * format.silence()};
+    case SpectrumOutput::Ln:
+      factor /= std::numbers::ln10_v<float>;
+      return {"dB", {.logarithmic = true, .factor = factor}, factor * format.silence()};
     case SpectrumOutput::Psd:
       return {"dB/Hz", {}, kLowestDb};
     case SpectrumOutput::Magnitude:
@@ -63,6 +67,7 @@ LevelUnit levelUnitOf(const StreamFormat& format, const FrequencyAxis& axis) {
       break;
     case SpectrumOutput::Complex:
     case SpectrumOutput::Power:
+    case SpectrumOutput::Mfcc:
       break;
   }
   if (spectrum.mel) return {"dB", {.factor = factor}, kLowestDb};

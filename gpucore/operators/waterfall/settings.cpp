@@ -23,6 +23,9 @@ StreamFormat WaterfallSettings::outputFormat() const {
 void WaterfallSettings::validate(const StreamFormat& input) const {
   input.validate();
   if (input.kind != StreamKind::Spectrum) throw FormatError("a waterfall draws spectra only");
+  if (input.spectrum.output == SpectrumOutput::Mfcc) {
+    throw FormatError("output=mfcc: a waterfall draws frequencies, not cepstral coefficients");
+  }
   if (!binsFitTheTransform(input.spectrum)) {
     throw FormatError("bins=", input.spectrum.bins, ": no transform of ",
                       input.spectrum.iqSignal ? "an IQ" : "a real",

@@ -25,10 +25,15 @@ inline constexpr IntProperty kHop{
     .initial = 0};
 
 inline constexpr ChoiceProperty<WindowKind> kWindow{.name = "window",
-                                                    .blurb = "The window, in its periodic form",
+                                                    .blurb = "The shape of the window",
                                                     .typeName = "Window",
                                                     .names = kWindowNames,
                                                     .initial = WindowKind::Hann};
+
+inline constexpr FlagProperty kWindowSymmetric{
+    .name = "window-symmetric",
+    .blurb = "Take the window in its symmetric form, not its periodic one",
+    .initial = false};
 
 inline constexpr RealProperty kKaiserBeta{
     .name = "kaiser-beta",
@@ -59,27 +64,51 @@ inline constexpr ChoiceProperty<PadMode> kPadMode{
     .names = kPadModeNames,
     .initial = PadMode::Auto};
 
+inline constexpr ChoiceProperty<Detrend> kDetrend{
+    .name = "detrend",
+    .blurb = "constant takes from each frame its mean, before the window",
+    .typeName = "Detrend",
+    .names = kDetrendNames,
+    .initial = Detrend::None};
+
 inline std::vector<Property> withFramingProperties(std::vector<Property> own) {
-  own.insert(own.begin(), {kFftSize, kHop, kWindow, kKaiserBeta, kWindowLength, kWindowLocation,
-                           kCenter, kPadMode});
+  own.insert(own.begin(), {kFftSize, kHop, kWindow, kWindowSymmetric, kKaiserBeta, kWindowLength,
+                           kWindowLocation, kCenter, kPadMode, kDetrend});
   return own;
 }
 
 inline IdleRules withFramingRules(const Settings& settings, IdleRules own) {
   own.insert(own.end(),
-             {{{kWindow, kKaiserBeta}, !settings[kWindowLocation].empty(), "with window-location"},
+             {{{kWindow, kWindowSymmetric, kKaiserBeta},
+               !settings[kWindowLocation].empty(),
+               "with window-location"},
               {{kKaiserBeta}, settings[kWindow] != WindowKind::Kaiser, "without window=kaiser"},
-              {{kPadMode}, !settings[kCenter], "with center=false"}});
+              {{kWindowSymmetric},
+               settings[kWindow] == WindowKind::Rectangular,
+               "with window=rectangular"}});
   return own;
+}
+
+// Calls tie(property, field) for each property above that is a field of `stft`.
+template <class Tie>
+void tieFramingProperties(StftSettings& stft, Tie tie) {
+  tie(kFftSize, stft.fftSize);
+  tie(kHop, stft.hop);
+  tie(kWindow, stft.window.kind);
+  tie(kWindowSymmetric, stft.window.symmetric);
+  tie(kKaiserBeta, stft.window.kaiserBeta);
+  tie(kWindowLength, stft.window.length);
+  tie(kCenter, stft.center);
+  tie(kPadMode, stft.padMode);
+  tie(kDetrend, stft.detrend);
 }
 
 // Reads the window's file, if there is one.
 inline StftSettings framingSettings(const Settings& settings) {
-  StftSettings stft{.fftSize = settings[kFftSize],
-                    .hop = settings[kHop],
-                    .window = {settings[kWindow], settings[kWindowLength], settings[kKaiserBeta]},
-                    .center = settings[kCenter],
-                    .padMode = settings[kPadMode]};
+  StftSettings stft;
+  tieFramingProperties(stft,
+                       [&](const auto& property, auto& field) { field = settings[property]; });
+  if (stft.window.kind == WindowKind::Rectangular) stft.window.symmetric = false;
   if (const std::string& path = settings[kWindowLocation]; !path.empty()) {
     stft.window.values = readNumberList(path);
   }
