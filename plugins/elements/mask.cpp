@@ -5,6 +5,7 @@
 #include "gpucore/files/numbers.h"
 #include "plugins/base/element.h"
 #include "plugins/common/caps.h"
+#include "plugins/common/memory.h"
 
 namespace cudadsp::gst {
 namespace {
@@ -14,11 +15,15 @@ constexpr TextProperty kGains{
 constexpr TextProperty kLocation{"location", "A text or .npy file of such gains", Change::Live};
 
 guint computeGainsSignal = 0;
+guint replaceSpectraSignal = 0;
 
 void addSignals(GType type) {
   computeGainsSignal =
       g_signal_new("compute-gains", type, G_SIGNAL_RUN_LAST, 0, g_signal_accumulator_first_wins,
                    nullptr, nullptr, G_TYPE_BYTES, 1, GST_TYPE_SAMPLE);
+  replaceSpectraSignal =
+      g_signal_new("replace-spectra", type, G_SIGNAL_RUN_LAST, 0, g_signal_accumulator_first_wins,
+                   nullptr, nullptr, GST_TYPE_BUFFER, 1, GST_TYPE_SAMPLE);
 }
 
 void applyFixedGains(SpectrumMask& mask, const Settings& settings) {
@@ -60,9 +65,12 @@ class SpectrumMaskElement final : public Element {
                        ": set either gains or location, not both");
   }
 
+  void stop() noexcept override { lastAnswer_.reset(); }
+
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     auto mask = std::make_unique<SpectrumMask>(
-        setup.queue, setup.input, [this](const Input& frames) { return askApplication(frames); });
+        setup.queue, setup.input, [this](const Input& frames) { return askForGains(frames); },
+        [this](const Input& frames, const auto& use) { askForSpectra(frames, use); });
     applyFixedGains(*mask, setup.settings);
     return mask;
   }
@@ -77,8 +85,10 @@ class SpectrumMaskElement final : public Element {
   }
 
  private:
-  [[nodiscard]] std::vector<double> askApplication(const Input& frames) const {
-    if (g_signal_has_handler_pending(owner(), computeGainsSignal, 0, FALSE) == FALSE) return {};
+  // Null without a handler.
+  template <class Answer>
+  [[nodiscard]] Owned<Answer> ask(guint signal, const Input& frames) const {
+    if (g_signal_has_handler_pending(owner(), signal, 0, FALSE) == FALSE) return nullptr;
     const StreamFormat& format = mask_->inputFormat();
     const Owned<GstBuffer> buffer = copyToBuffer(frames.data, frames.frames * format.frameBytes());
     buffer->offset = mask_->framesIn();
@@ -87,11 +97,43 @@ class SpectrumMaskElement final : public Element {
     buffer->duration = timeline_.timeOf(mask_->framesIn() + frames.frames, format) - buffer->pts;
     const Owned<GstSample> sample(
         gst_sample_new(buffer.get(), makeCaps({format}).get(), &timeline_.segment, nullptr));
-    GBytes* answer = nullptr;
-    g_signal_emit(owner(), computeGainsSignal, 0, sample.get(), &answer);
-    if (answer == nullptr) return {};
-    return gainsIn(Owned<GBytes>(answer).get(), frames.frames * format.numbersPerFrame() / 2);
+    Answer* answer = nullptr;
+    g_signal_emit(owner(), signal, 0, sample.get(), &answer);
+    return Owned<Answer>(answer);
   }
+
+  [[nodiscard]] std::vector<double> askForGains(const Input& frames) const {
+    const Owned<GBytes> answer = ask<GBytes>(computeGainsSignal, frames);
+    if (!answer) return {};
+    return gainsIn(answer.get(), frames.frames * mask_->inputFormat().numbersPerFrame() / 2);
+  }
+
+  void askForSpectra(const Input& frames, const std::function<void(const void*)>& use) {
+    Owned<GstBuffer> answer = ask<GstBuffer>(replaceSpectraSignal, frames);
+    if (!answer) return use(frames.data);
+    const StreamFormat& format = mask_->inputFormat();
+    const std::size_t bytes = frames.frames * format.frameBytes();
+    if (gst_buffer_get_size(answer.get()) != bytes) {
+      throw FormatError("replace-spectra returned ", gst_buffer_get_size(answer.get()),
+                        " bytes: it must return ", bytes, ", which are ", frames.frames, " x ",
+                        format.channels, " x ", format.spectrum.bins,
+                        " complex numbers in the sample's precision");
+    }
+    BufferSlice slice = sliceBehind(answer.get());
+    BufferPtr uploaded;
+    if (slice.buffer == nullptr || &slice.buffer->device() != &link()->device() ||
+        !slice.buffer->isAligned(slice.offset, sampleBytes(format.type))) {
+      uploaded = Buffer::upload(link(), {}, ReadMapping(answer.get()).bytes());
+      slice = {uploaded.get(), 0, bytes};
+    }
+    const FinishIfThrown guard(link()->work());
+    use(slice.buffer->readOnDevice(*link()) + slice.offset);
+    slice.buffer->addReader(link()->work().record());
+    lastAnswer_ = std::move(answer);
+  }
+
+  // To let go of an application's device memory is to wait for its readers, so that comes later.
+  Owned<GstBuffer> lastAnswer_;
 
   // Of the call under way.
   const Operator* mask_ = nullptr;
@@ -101,16 +143,17 @@ class SpectrumMaskElement final : public Element {
 }  // namespace
 
 ElementInfo spectrumMaskElement() {
-  return {.name = "cudaspectrummask",
-          .typeName = "SpectrumMask",
-          .title = "Spectrum mask",
-          .classification = "Filter/Effect/Audio",
-          .description = "Multiplies a complex spectrum by fixed gains, or by the application's",
-          .inputs = {StreamKind::Spectrum},
-          .outputs = {StreamKind::Spectrum},
-          .properties = {kGains, kLocation},
-          .create = createElement<SpectrumMaskElement>,
-          .addSignals = addSignals};
+  return {
+      .name = "cudaspectrummask",
+      .typeName = "SpectrumMask",
+      .title = "Spectrum mask",
+      .classification = "Filter/Effect/Audio",
+      .description = "Multiplies a complex spectrum by gains, or lets the application replace it",
+      .inputs = {StreamKind::Spectrum},
+      .outputs = {StreamKind::Spectrum},
+      .properties = {kGains, kLocation},
+      .create = createElement<SpectrumMaskElement>,
+      .addSignals = addSignals};
 }
 
 }  // namespace cudadsp::gst

@@ -33,6 +33,15 @@ GBytes* answer(const Signal& gains, SampleType type) {
   return g_bytes_new(bytes.data(), bytes.size());
 }
 
+using Replacer = std::function<GstBuffer*(GstBuffer*)>;
+
+void connect(const Harness& harness, Replacer& replacer) {
+  const auto call = +[](GstElement* /*mask*/, GstSample* sample, Replacer* target) {
+    return (*target)(gst_sample_get_buffer(sample));
+  };
+  g_signal_connect(harness.element(kMask), "replace-spectra", G_CALLBACK(call), &replacer);
+}
+
 class SpectrumMaskTest : public BackendTest {
  protected:
   const Signal bins = noise(48);
@@ -104,6 +113,43 @@ TEST_P(SpectrumMaskTest, BadGainsFromTheApplicationAreAnError) {
   };
   EXPECT_NE(errorFor({1, 1}).find("compute-gains returned 8 bytes"), std::string::npos);
   EXPECT_NE(errorFor({1, NAN, 1}).find("gain 1 is nan"), std::string::npos);
+}
+
+TEST_P(SpectrumMaskTest, SpectraFromTheApplicationTakeThePlaceOfTheStreamsBeforeTheGains) {
+  for (const SampleType type : {SampleType::F32, SampleType::F64}) {
+    // Both sides of the size at which a buffer is copied to the card.
+    for (const std::int64_t frames : {2, 2000}) {
+      Harness harness(concat(kMask, " gains=\"1 2 4\""), backend(),
+                      spectrumCaps(2, type == SampleType::F32 ? "CF32LE" : "CF64LE"));
+      const Signal input = noise(3 * frames * 12);
+      Replacer negateLater = [&](GstBuffer* buffer) -> GstBuffer* {
+        if (buffer->offset == 0) return nullptr;
+        return makeBuffer(encode(masked(decode(bytesOf(buffer), type), {-1}), type)).release();
+      };
+      connect(harness, negateLater);
+      Signal expected = masked(input, {-1, -2, -4});
+      for (std::int64_t i = 0; i < frames * 12; ++i) expected[i] = -expected[i];
+      EXPECT_EQ(harness.runWhole(input, {frames}), expected);
+    }
+  }
+}
+
+TEST_P(SpectrumMaskTest, SpectraThatComeBackOnTheDeviceStayThere) {
+  Harness harness(concat("cudastft fft-size=16 ! ", kMask, " ! cudaistft"), backend(),
+                  audioCaps(1000));
+  Replacer same = gst_buffer_ref;
+  connect(harness, same);
+  const Signal signal = noise(203);
+  EXPECT_LE(relativeError(harness.runWhole(signal, {50}), signal), 2e-6);
+  EXPECT_EQ(harness.stat(kMask, "bytes-downloaded") + harness.stat(kMask, "bytes-uploaded"), 0);
+}
+
+TEST_P(SpectrumMaskTest, SpectraOfAnotherShapeAreAnError) {
+  Harness harness(kMask, backend(), spectrumCaps());
+  Replacer shorter = [](GstBuffer*) { return makeBuffer(Bytes(8)).release(); };
+  connect(harness, shorter);
+  EXPECT_EQ(harness.push(noise(6)), GST_FLOW_ERROR);
+  EXPECT_NE(harness.errors().find("returned 8 bytes: it must return 24"), std::string::npos);
 }
 
 TEST_P(SpectrumMaskTest, NonFiniteBinsAreCounted) {

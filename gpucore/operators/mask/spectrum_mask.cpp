@@ -10,9 +10,11 @@
 
 namespace cudadsp {
 
-SpectrumMask::SpectrumMask(Queue& queue, const StreamFormat& input, GainSource source)
+SpectrumMask::SpectrumMask(Queue& queue, const StreamFormat& input, GainSource source,
+                           Replacer replacer)
     : Operator(queue, input),
       source_(std::move(source)),
+      replacer_(std::move(replacer)),
       fixed_{DeviceMemory(queue)},
       given_{DeviceMemory(queue)} {
   requireComplexSpectrum(input);
@@ -20,9 +22,14 @@ SpectrumMask::SpectrumMask(Queue& queue, const StreamFormat& input, GainSource s
   setFixedGains("gains", {});
 }
 
-void SpectrumMask::setFixedGains(std::string_view setting, const std::vector<double>& gains) {
+void SpectrumMask::setFixedGains(std::string_view setting, const std::vector<double>& gains,
+                                 std::int64_t rows) {
   const std::int64_t bins = inputFormat().spectrum.bins;
   const std::int64_t frameBins = bins * inputFormat().channels;
+  if (rows > 1 && (rows != inputFormat().channels || std::ssize(gains) != frameBins)) {
+    throw SettingError(setting, ": has ", rows, " rows of ", std::ssize(gains) / rows,
+                       " gains, but [channel][bin] needs ", inputFormat().channels, " of ", bins);
+  }
   if (!gains.empty() && std::ssize(gains) != bins && std::ssize(gains) != frameBins) {
     throw SettingError(setting, ": has ", gains.size(), " gains, but needs one for each of the ",
                        bins, " bins",
@@ -45,6 +52,11 @@ void SpectrumMask::upload(std::string_view setting, const std::vector<double>& v
 }
 
 void SpectrumMask::onProcess(const Input& input, const Output& output) {
+  if (!replacer_) return multiply(input, output);
+  replacer_(input, [&](const void* data) { multiply({data, input.frames, input.type}, output); });
+}
+
+void SpectrumMask::multiply(const Input& input, const Output& output) {
   const std::int64_t bins = input.frames * inputFormat().numbersPerFrame() / 2;
   const std::vector<double> given = source_ ? source_(input) : std::vector<double>{};
   if (!given.empty()) {

@@ -16,11 +16,18 @@ class SpectrumMask final : public Operator {
   // gains.
   using GainSource = std::function<std::vector<double>(const Input& frames)>;
 
-  SpectrumMask(Queue& queue, const StreamFormat& input, GainSource source = {});
+  // Calls `use` once: with the frames that it is shown, or with as many others in their place.
+  // `use` queues the work that reads them.
+  using Replacer =
+      std::function<void(const Input& frames, const std::function<void(const void* data)>& use)>;
 
-  // One for each bin, or for each bin of each channel. None lets all pass. Anything else is a
-  // SettingError that names `setting`, and changes nothing.
-  void setFixedGains(std::string_view setting, const std::vector<double>& gains);
+  SpectrumMask(Queue& queue, const StreamFormat& input, GainSource source = {},
+               Replacer replacer = {});
+
+  // One for each bin, or for each bin of each channel, in one row or in a row for each channel.
+  // None lets all pass. Anything else is a SettingError that names `setting`, and changes nothing.
+  void setFixedGains(std::string_view setting, const std::vector<double>& gains,
+                     std::int64_t rows = 1);
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override {
     return inputFrames;
@@ -39,9 +46,11 @@ class SpectrumMask final : public Operator {
   void onReset() override {}
   void onResetChannel(int /*channel*/) override {}
 
+  void multiply(const Input& input, const Output& output);
   void upload(std::string_view setting, const std::vector<double>& values, Gains& gains) const;
 
   GainSource source_;
+  Replacer replacer_;
   Gains fixed_;
   Gains given_;
 };
