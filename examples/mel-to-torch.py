@@ -16,6 +16,8 @@ import torch
 NULL, PLAYING = 1, 4
 ERROR_MESSAGE = 2
 PATIENCE_NS = 100_000_000
+# The preset asks these for its rate, and the sink for one channel.
+TO_MONO_AT_16_KHZ = "audioconvert ! audioresample"
 
 gst = ctypes.CDLL("libgstapp-1.0.so.0")
 
@@ -35,14 +37,14 @@ def exit_on_error(bus: c_void_p, path: str) -> None:
         sys.exit(f"{path}: {error[1].decode()}")  # a GError's text follows two 32-bit numbers
 
 
-def log_mel(path: str, backend: str) -> tuple[torch.Tensor, int]:
+def log_mel(path: str, backend: str, bands: int = 80) -> tuple[torch.Tensor, int]:
     """Returns the frames, [time][band], and the bytes that were copied from the GPU."""
     call("gst_init", None, None)
     pipeline = call(
         "gst_parse_launch",
-        "filesrc name=file ! decodebin ! audioconvert ! audioresample "
-        f"! audio/x-raw,format=F32LE,rate=16000,channels=1 ! cudamelspectrogram name=mel "
-        f"backend={backend} fft-size=400 hop=160 output=log10 ! appsink name=sink sync=false",
+        f"filesrc name=file ! decodebin ! {TO_MONO_AT_16_KHZ} "
+        f"! cudamelspectrogram name=mel preset=whisper bands={bands} backend={backend} "
+        "! appsink name=sink sync=false caps=application/x-spectrum,format=F32LE,channels=1",
         None,
     )
     file, mel, sink = (call("gst_bin_get_by_name", pipeline, n) for n in ("file", "mel", "sink"))
