@@ -39,18 +39,20 @@ Cells wordsOf(const Document& document, std::string_view rest) {
 }
 
 // They end rows if there is more than one number between two of them.
-bool semicolonsEndRows(const Cells& words) {
+bool semicolonsEndRows(const Cells& words, bool commasSeparate) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view word = words[i].text;
     if (word.starts_with(';')) continue;
     const bool followsWord = !words[i].startsRow && !words[i - 1].text.starts_with(';');
-    if (followsWord || std::ranges::count(word, ',') > 1) return true;
+    const bool holdsTwo = !isQuoted(word) && has(trimmed(word, ","), ',') &&
+                          (commasSeparate || !mayHaveDecimalComma(word));
+    if (followsWord || holdsTwo) return true;
   }
   return false;
 }
 
-void removeSemicolons(const Document& document, Cells& words) {
-  const bool endRows = semicolonsEndRows(words);
+void removeSemicolons(const Document& document, Cells& words, bool commasSeparate) {
+  const bool endRows = semicolonsEndRows(words, commasSeparate);
   std::size_t kept = 0;
   std::size_t semicolons = 0;
   bool startsRow = false;
@@ -97,7 +99,7 @@ void addCell(const Document& document, Cells& cells, std::string_view text, bool
 
 Cells splitDelimited(const Document& document, std::string_view text, bool commasSeparate) {
   Cells words = wordsOf(document, text);
-  removeSemicolons(document, words);
+  removeSemicolons(document, words, commasSeparate);
   if (words.size() == 1 && mayHaveDecimalComma(words[0].text)) {
     // Whoever types taps=1,1 means two taps.
     if (document.isFile() && !commasSeparate) refuseComma(document, words[0].text);

@@ -96,7 +96,7 @@ Document Document::ofSetting(std::string_view setting, std::string_view text,
 Document::Document(std::string name, bool isFile, std::string bytes)
     : name_(std::move(name)),
       isFile_(isFile),
-      isNpy_(isFile && bytes.starts_with("\x93NUMPY")),
+      isNpy_(isFile && bytes.starts_with(kNpyMagic)),
       written_(std::move(bytes)) {
   if (!isNpy_ && has(written_, '\0')) {
     refuse({}, "is binary or UTF-16: save it as UTF-8 text, or with numpy.save");
@@ -130,6 +130,11 @@ double Document::number(std::string_view numeral) const {
            "save them all, with numpy.savetxt for one");
   }
   refuse(numeral, excerpt(numeral), " is not a number");
+}
+
+double Document::imaginaryPartOf(std::string_view numeral) const {
+  const auto found = imaginary_.find(static_cast<std::size_t>(numeral.data() - contents_.data()));
+  return found == imaginary_.end() ? 0 : found->second;
 }
 
 void Document::raise(const std::string& message) const {

@@ -4,9 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "gpucore/files/complex_numerals.h"
 #include "gpucore/text.h"
 
 namespace cudadsp::files {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 // What a file or a property holds, and the way to refuse it. Readers pass views into `contents()`
 // around, and a view's address tells its line.
@@ -41,6 +44,13 @@ class Document {
   // Refuses what is not a finite number.
   [[nodiscard]] double number(std::string_view numeral) const;
 
+  // From now on the contents hold only the real parts of complex numbers.
+  void splitComplexNumbers() {
+    if (!isNpy_) imaginary_ = takeImaginaryParts(*this, contents_);
+  }
+  [[nodiscard]] bool hasImaginaryParts() const { return !imaginary_.empty(); }
+  [[nodiscard]] double imaginaryPartOf(std::string_view numeral) const;
+
  private:
   Document(std::string name, bool isFile, std::string bytes);
   [[nodiscard]] std::ptrdiff_t linesAbove(std::string_view part) const;
@@ -51,6 +61,7 @@ class Document {
   bool isNpy_;
   std::string written_;
   std::string contents_;
+  ImaginaryParts imaginary_;
 };
 
 }  // namespace cudadsp::files

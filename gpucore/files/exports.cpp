@@ -74,12 +74,12 @@ Contents contentsOf(const Document& document) {
   return taps ? Contents::Taps : Contents::Sections;
 }
 
-Table readExportedList(const Document& document) {
+Table readExportedList(const Document& document, const TableNames& names) {
   const std::string_view text = document.contents();
-  if (document.isNpy()) return readTable(document, text);
+  if (document.isNpy()) return readTable(document, text, names);
   if (isCoe(startOf(text))) return readCoe(document);
   if (isRewResponse(document)) return readRewResponse(document);
-  if (!fromLabel(startOf(text), "restype", ",;\t")) return readTable(document, text);
+  if (!fromLabel(startOf(text), "restype", ",;\t")) return readTable(document, text, names);
   // GNU Radio lists the design's settings first. Its gain is in the taps already.
   const std::optional<std::string_view> taps = fromLabel(text, "taps", ",;\t");
   if (!taps) document.refuse({}, "is a design from GNU Radio, but has no row \"taps\"");

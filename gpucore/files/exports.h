@@ -13,6 +13,6 @@ enum class Contents : std::uint8_t { Unknown, Taps, Sections, TransferFunction }
 Contents contentsOf(const Document& document);
 
 // As readTable, but only the taps of a Xilinx .coe file, a GNU Radio design or a REW response.
-Table readExportedList(const Document& document);
+Table readExportedList(const Document& document, const TableNames& names = {});
 
 }  // namespace cudadsp::files

@@ -1,5 +1,6 @@
 #include "gpucore/files/file.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -22,7 +23,11 @@ std::string readFile(const std::string& path, std::uint64_t maxBytes) {
   if (size > maxBytes) {
     throw FileError(path, ": has ", size, " bytes, and the limit is ", maxBytes >> 20, " MiB");
   }
-  std::string bytes(size, '\0');
+  return readStartOfFile(path, size);
+}
+
+std::string readStartOfFile(const std::string& path, std::uint64_t count) {
+  std::string bytes(std::min(count, sizeOfFile(path)), '\0');
   errno = EIO;  // a file that shrinks meanwhile sets none
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
     throw FileError(path, ": cannot be read: ", std::generic_category().message(errno));

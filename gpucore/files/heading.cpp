@@ -48,13 +48,15 @@ std::size_t countedColumns(std::string_view line) {
 
 // pandas numbers the columns that have no name. One or two such numbers could be data, unless they
 // leave the place above an index column empty.
-bool isNumberedHeader(std::string_view line, std::string_view below) {
+bool isNumberedHeader(std::string_view line, std::string_view below, bool isMatrix) {
   takeAll(below, "\n");
   const std::size_t columns = countedColumns(line);
   if (columns == 0 || trimmed(below).empty()) return false;
   const std::string_view next = takeLine(below);
-  return columns > 2 || (startsWithOneOf(line, ",;\t") && !next.starts_with(line.front()) &&
-                         has(next, line.front()));
+  // Whole numbers below it may well be more rows like it.
+  const bool isLong = columns > 2 && (!isMatrix || (has(line, ',') && has(next, '.')));
+  return isLong || (startsWithOneOf(line, ",;\t") && !next.starts_with(line.front()) &&
+                    has(next, line.front()));
 }
 
 // As Python prints a float: "0.25", "-1.0" or "1e-05", and never "1", ".5" or "0.50".
@@ -71,19 +73,23 @@ bool isSpeltAsPandasWould(std::string_view value) {
   return value.size() >= 4 && (value.starts_with("e-") || value.starts_with("e+"));
 }
 
-// A first line "0" is a value or pandas' name for the column, and only the others can tell which.
+// A first line "0" or "0,1" is values or pandas' names, and only the other lines can tell which.
 // Programs that write zero as "0" never end a number in ".0".
 bool isNumberedColumn(const Document& document, std::string_view line, std::string_view below) {
-  if (line != "0" || !document.isFile() || trimmed(below).empty()) return false;
+  const std::size_t columns = countedColumns(line);
+  if (columns == 0 || (columns == 1 && line != "0") || !document.isFile() || trimmed(below).empty())
+    return false;
+  const std::string_view ends = columns == 1 ? "\n" : has(line, ',') ? "\n," : "\n;\t ";
   bool wholeFloat = false;
   while (takeAll(below, "\n"), !below.empty()) {
-    const std::string_view value = trimmed(takeLine(below), "\"");
+    const std::string_view value = trimmed(takeUntil(below, ends), "\"");
+    take(below, 1);
     if (value.empty()) return true;  // a missing one, which is refused in its place
     if (!isSpeltAsPandasWould(value)) return false;
     wholeFloat |= value.ends_with(".0") || value.ends_with(",0");
   }
   if (wholeFloat) return true;
-  document.refuse(line, "\"0\" may be the first value or the header that pandas writes: ",
+  document.refuse(line, excerpt(line), " may be the first value or the header that pandas writes: ",
                   "write 0.0 for a value, or remove the header");
 }
 
@@ -223,7 +229,8 @@ bool isTitle(std::string_view line) {
   return 2 * numbers < fields || (2 * numbers == fields && labelled && !opensWithNumber);
 }
 
-Heading::Heading(const Document& document, std::string_view& rest, std::size_t shortestRow)
+Heading::Heading(const Document& document, std::string_view& rest, std::size_t shortestRow,
+                 bool isMatrix)
     : document_(document) {
   const std::string_view whole = rest;
   for (int lines = 0; takeAll(rest, "\n"), !rest.empty(); ++lines) {
@@ -234,7 +241,7 @@ Heading::Heading(const Document& document, std::string_view& rest, std::size_t s
     if (line == R"("")" && !isTitle(firstLine(below))) break;
     if (!trimmed(line, kGaps).empty()) {
       if (findLiteral(line) || takeLabel(rest) ||
-          !(isTitle(line) || isNumberedHeader(line, below) ||
+          !(isTitle(line) || isNumberedHeader(line, below, isMatrix) ||
             (header_.empty() && isNumberedColumn(document, line, below)))) {
         break;
       }

@@ -16,7 +16,8 @@ class Heading {
  public:
   // Takes all that stands before the numbers from `rest`. Refuses a title that could hold as many
   // values as the shortest row has.
-  Heading(const Document& document, std::string_view& rest, std::size_t shortestRow);
+  Heading(const Document& document, std::string_view& rest, std::size_t shortestRow,
+          bool isMatrix = false);
 
   // The last of those lines, if any.
   [[nodiscard]] std::string_view header() const { return header_; }

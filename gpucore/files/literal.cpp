@@ -17,9 +17,10 @@ bool takeWrapper(std::string_view& rest) {
   std::string_view after = rest;
   const std::string_view name =
       takeWhile(after, [](char c) { return isLetter(c) || isDigit(c) || c == '.'; });
-  if (take(after, 1) != "(" || !isOneOf(name.substr(name.rfind('.') + 1),
-                                        {"array", "asarray", "matrix", "tensor", "double", "float",
-                                         "float32", "float64", "longdouble", "int32", "int64"})) {
+  if (take(after, 1) != "(" ||
+      !isOneOf(name.substr(name.rfind('.') + 1),
+               {"array", "asarray", "matrix", "tensor", "double", "float", "float32", "float64",
+                "longdouble", "int32", "int64", "complex64", "complex128"})) {
     return false;
   }
   rest = after;

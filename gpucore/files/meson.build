@@ -1,6 +1,7 @@
 core_sources += files(
   'cells.cpp',
   'coe.cpp',
+  'complex_numerals.cpp',
   'document.cpp',
   'equalizer_text.cpp',
   'exports.cpp',
@@ -14,6 +15,8 @@ core_sources += files(
   'sections.cpp',
   'sigmf.cpp',
   'sos_source.cpp',
+  'sound_file.cpp',
   'table.cpp',
 )
 core_dependencies += dependency('nlohmann_json', include_type: 'system')
+core_dependencies += dependency('sndfile', include_type: 'system')

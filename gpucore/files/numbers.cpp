@@ -4,18 +4,24 @@
 #include <utility>
 
 #include "gpucore/files/exports.h"
+#include "gpucore/files/file.h"
 
 namespace cudadsp {
 namespace {
 
 constexpr std::size_t kMaxListBytes = std::size_t{64} << 20;
+constexpr std::size_t kMaxArrayBytes = std::size_t{4097} << 20;
 
-std::vector<double> listIn(const files::Document& document) {
+files::Table tableIn(const files::Document& document, const files::TableNames& names = {}) {
   const files::Contents contents = files::contentsOf(document);
   if (contents == files::Contents::Sections || contents == files::Contents::TransferFunction) {
     document.refuse({}, "its names show a recursive filter, not a list: cudasosfilter runs those");
   }
-  files::Table table = files::readExportedList(document);
+  return files::readExportedList(document, names);
+}
+
+std::vector<double> listIn(const files::Document& document) {
+  files::Table table = tableIn(document);
   if (!table.isRowOrColumn()) {
     const auto wide =
         std::ranges::find_if(table.rows, [](const auto& row) { return row.size > 1; });
@@ -23,6 +29,46 @@ std::vector<double> listIn(const files::Document& document) {
                     " numbers: a list must be one row or one column");
   }
   return std::move(table.values);
+}
+
+// Without a header, only its counting shows that a column is an index.
+void refuseIndexColumn(const files::Document& document, const files::Table& table) {
+  constexpr std::size_t kFewestTellingRows = 4;
+  if (!document.isFile() || document.isNpy() || table.isRowOrColumn() ||
+      table.rows.size() < kFewestTellingRows) {
+    return;
+  }
+  double expected = table.values.front() == 1 ? 1 : 0;
+  if (std::ranges::all_of(table.rows,
+                          [&](const auto& row) { return table.values[row.first] == expected++; })) {
+    document.refuse(table.rows.front().place, "the first column counts the rows: remove it, or ",
+                    "write a header that names it \"index\"");
+  }
+}
+
+std::size_t planesOf(const files::Document& document, const files::Table& table) {
+  const auto planes = static_cast<std::size_t>(std::max<std::ptrdiff_t>(
+      std::ranges::count_if(table.rows, &files::Table::Row::startsPlane), 1));
+  for (std::size_t row = 1; row < table.rows.size(); ++row) {
+    if (table.rows[row].startsPlane != (row * planes % table.rows.size() == 0)) {
+      document.refuse(table.rows[row].place, "its matrices must have equally many rows");
+    }
+  }
+  return planes;
+}
+
+Matrix matrixIn(files::Document&& document) {
+  document.splitComplexNumbers();
+  files::Table table = tableIn(document, {.takesPlanes = true, .isMatrix = true});
+  const std::size_t columns = table.rows.front().size;
+  for (const auto& row : table.rows) {
+    if (row.size == columns) continue;
+    document.refuse(row.place, "one of ", table.rows.size(), " rows has ", row.size,
+                    " numbers, where the first has ", columns);
+  }
+  refuseIndexColumn(document, table);
+  const std::size_t planes = planesOf(document, table);
+  return {std::move(table.values), std::move(table.imaginary), columns, planes};
 }
 
 }  // namespace
@@ -33,6 +79,15 @@ std::vector<double> parseNumberList(std::string_view setting, std::string_view t
 
 std::vector<double> readNumberList(const std::string& path) {
   return listIn(files::Document::ofFile(path, kMaxListBytes));
+}
+
+Matrix parseMatrix(std::string_view setting, std::string_view text) {
+  return matrixIn(files::Document::ofSetting(setting, text, kMaxListBytes));
+}
+
+Matrix readMatrix(const std::string& path) {
+  const bool isNpy = readStartOfFile(path, files::kNpyMagic.size()) == files::kNpyMagic;
+  return matrixIn(files::Document::ofFile(path, isNpy ? kMaxArrayBytes : kMaxListBytes));
 }
 
 }  // namespace cudadsp

@@ -1,6 +1,7 @@
 // Lists of numbers as people write and save them: windows, taps, gains and filter sections.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,5 +13,19 @@ std::vector<double> parseNumberList(std::string_view setting, std::string_view t
 
 // The one row or column of finite numbers in a text or .npy file. A FileError names the place.
 std::vector<double> readNumberList(const std::string& path);
+
+// Rows of equal length. A list is one row or one column, as it was written.
+struct Matrix {
+  std::vector<double> values;     // [row][column]
+  std::vector<double> imaginary;  // none, or one for each value
+  std::size_t columns = 1;
+  std::size_t planes = 1;  // an array with three axes is that many matrices, one below the other
+
+  [[nodiscard]] std::size_t rows() const { return values.size() / columns; }
+};
+
+// As the two above, for real or complex numbers with up to three axes.
+Matrix parseMatrix(std::string_view setting, std::string_view text);
+Matrix readMatrix(const std::string& path);
 
 }  // namespace cudadsp

@@ -135,7 +135,7 @@ Sections readHeader(const Document& document) {
   }
   Sections sections;
   double gain = 1;
-  for (const auto& [first, size, place] : a.rows) {
+  for (const auto& [first, size, place, startsPlane] : a.rows) {
     Section section{{}, place};
     std::copy_n(&b.values[first], size, section.numbers.begin());
     std::copy_n(&a.values[first], size, section.numbers.begin() + kA0);

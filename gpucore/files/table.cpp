@@ -33,18 +33,40 @@ double valueOf(const Document& document, std::string_view cell) {
   return document.number(cell);
 }
 
+// Counted back from the end of `gap`, so that those of a declaration or an object do not count.
+std::ptrdiff_t bracketsIn(std::string_view gap) {
+  gap.remove_prefix(gap.find_last_of("]}=:") + 1);
+  return std::ranges::count_if(gap, [](char c) { return isIn(c, "[{"); });
+}
+
+// In a property, "1,0;0,1" is two rows. But "0,5;0,25" may as well have decimal commas.
+bool isTypedInPairs(const Document& document, std::string_view text) {
+  if (document.isFile() || !has(text, ';') || has(text, '.')) return false;
+  bool onlyBits = true;
+  for (std::string_view rest = text; takeAll(rest, " \t\n;"), !rest.empty();) {
+    const std::string_view pair = takeUntil(rest, " \t\n;");
+    if (!has(pair, ',') || !toNumber(pair)) return false;
+    onlyBits &= isOneOf(trimmed(pair, "-"), {"0,0", "0,1", "1,0", "1,1"});
+  }
+  if (onlyBits) return true;
+  document.refuse({}, "its commas may be decimal marks or separate columns: write decimal points, ",
+                  "or a blank after each comma");
+}
+
 }  // namespace
 
 Table readTable(const Document& document, std::string_view text, const TableNames& names) {
-  if (document.isNpy()) return readNpy(document);
+  if (document.isNpy()) return readNpy(document, names);
 
   const bool isList = names.columns.empty();
-  const Heading heading(document, text, isList ? 1 : names.columns.size() - 1);
+  const Heading heading(document, text, isList ? 1 : names.columns.size() - 1, names.isMatrix);
   const std::optional<std::size_t> literal = findLiteral(firstLine(text));
   if (isList && !literal) refuseLostField(document, text);
+  const bool commasSeparate = heading.showsThatCommasSeparate() ||
+                              (names.isMatrix && !literal && isTypedInPairs(document, text));
   const Cells cells =
       heading.dataOf(literal ? splitLiteral(document, text.substr(*literal), names.member)
-                             : splitDelimited(document, text, heading.showsThatCommasSeparate()),
+                             : splitDelimited(document, text, commasSeparate),
                      names.columns);
   if (cells.empty()) {
     const std::string_view header = heading.header();
@@ -55,8 +77,15 @@ Table readTable(const Document& document, std::string_view text, const TableName
   Table table;
   table.values.reserve(cells.size());
   for (const Cell& cell : cells) table.values.push_back(valueOf(document, cell.text));
+  if (document.hasImaginaryParts()) {
+    for (const Cell& cell : cells) table.imaginary.push_back(document.imaginaryPartOf(cell.text));
+  }
+  const char* lastEnd = text.data();
   forEachRow(cells, [&](std::size_t first, std::size_t size) {
-    table.rows.push_back({first, size, cells[first].text});
+    const std::string_view place = cells[first].text;
+    const bool startsPlane = literal && bracketsIn({lastEnd, place.data()}) >= (first == 0 ? 3 : 2);
+    table.rows.push_back({first, size, place, startsPlane});
+    lastEnd = cells[first + size - 1].text.data();
   });
   return table;
 }

@@ -11,16 +11,20 @@
 namespace cudadsp::files {
 
 inline constexpr std::size_t kMaxTableCells = std::size_t{1} << 22;
+// Of a matrix in a binary file.
+inline constexpr std::size_t kMaxArrayCells = std::size_t{1} << 29;
 
 struct Table {
   struct Row {
     std::size_t first;  // in `values`
     std::size_t size;
     std::string_view place;
+    bool startsPlane = false;  // of an array with three axes
   };
 
-  std::vector<double> values;  // finite
-  std::vector<Row> rows;       // at least one, and none empty
+  std::vector<double> values;     // finite
+  std::vector<Row> rows;          // at least one, and none empty
+  std::vector<double> imaginary;  // none, or one for each value
 
   [[nodiscard]] bool isRowOrColumn() const {
     return rows.size() == 1 || rows.size() == values.size();
@@ -31,12 +35,14 @@ struct Table {
 struct TableNames {
   std::string_view member;                    // of a JSON object that holds several arrays
   std::span<const std::string_view> columns;  // they come out in this order
+  bool takesPlanes = false;                   // a .npy file may have three axes
+  bool isMatrix = false;  // it may be complex, and a first row 0 1 2 may be values
 };
 
 // `text` is a part of the document's contents, or all of them.
 Table readTable(const Document& document, std::string_view text, const TableNames& names = {});
 
-// An array of one or two axes, as numpy.save writes it.
-Table readNpy(const Document& document);
+// An array as numpy.save writes it.
+Table readNpy(const Document& document, const TableNames& names = {});
 
 }  // namespace cudadsp::files

@@ -9,6 +9,7 @@ core_test_sources = files(
   'iir_design_test.cpp',
   'istft_test.cpp',
   'layouts_test.cpp',
+  'matrix_test.cpp',
   'mel_test.cpp',
   'numbers_test.cpp',
   'row_fft_test.cpp',

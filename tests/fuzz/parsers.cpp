@@ -72,12 +72,13 @@ void readAny(Readings... readings) {
 void readNumbersFile(std::string_view bytes) {
   const std::string path = saved("numbers", bytes);
   readAny([&] { checkSections(SosSource::fromFile(path)); },
-          [&] { checkList(readNumberList(path)); });
+          [&] { checkList(readNumberList(path)); }, [&] { checkList(readMatrix(path).values); });
 }
 
 void readCoefficients(std::string_view text) {
   readAny([&] { readNumbersFile(text); }, [&] { checkSections(SosSource::fromSosText(text)); },
           [&] { checkList(parseNumberList("taps", text)); },
+          [&] { checkList(parseMatrix("taps", text).values); },
           [&] { require(std::ranges::is_sorted(parseChannelList("list", text)), "unsorted"); });
 }
 
@@ -129,7 +130,8 @@ std::span<const Parser> parsers() {
   static const std::vector<Parser> all{
       {"coefficients",
        readCoefficients,
-       {"# order 4\n1 2 1 1 -1.5 0.75\r\n1e-3\t0\t-1e-3\t2\t-1\t.5\n",
+       {"[[(1+2j), -.5j], [3, 1e-2 - 4i]]",
+        "# order 4\n1 2 1 1 -1.5 0.75\r\n1e-3\t0\t-1e-3\t2\t-1\t.5\n",
         "sos = [1 2 1 1 -1.5 0.75; 1 1 0 1 -0.5 0]; % MATLAB",
         "array([[np.float64(1.), 2, 1, 1, -1.5, 0.75]], dtype=float32)",
         R"({"fs": 48000, "name": "a \"b\"", "sos": [[1, 2, 1, 1, -1.5, 0.75]]})",
