@@ -89,7 +89,7 @@ REFUSALS = [
     ),
     Refusal("designed taps", audio() + f"cudafirfilter {LOWPASS} transition=0.01", "4194304"),
     Refusal(
-        "channels x taps", audio(1024) + f"cudafirfilter {LOWPASS} transition=0.1", "268435456"
+        "channels x taps", audio(1024) + f"cudafirfilter {LOWPASS} transition=0.1", "536870912"
     ),
     Refusal(
         "given taps", audio() + f"cudafirfilter {IT}", "4194304", ("", "1\n", (1 << 22) + 1, "")

@@ -70,10 +70,10 @@ def run(pipeline: Gst.Pipeline, signal: Samples | None = None) -> Samples:
     return np.frombuffer(b"".join(pieces), np.float32)
 
 
-def read(path: str) -> Samples:
+def read(path: str, backend: str) -> Samples:
     pipeline = Gst.parse_launch(
-        f"filesrc name=file ! decodebin ! audioconvert ! audioresample ! {AUDIO} "
-        "! fakesink name=out"
+        f"filesrc name=file ! decodebin ! audioconvert ! cudaresample backend={backend} "
+        f"! {AUDIO} ! fakesink name=out"
     )
     pipeline.get_by_name("file").set_property("location", path)
     return run(pipeline)
@@ -89,7 +89,7 @@ def denoise(noisy: Samples, backend: str) -> Samples:
     pipeline = Gst.parse_launch(
         f"appsrc name=in caps={AUDIO} ! cudastft backend={backend} fft-size={4 * HOP} hop={HOP} "
         f"! cudaspectrummask backend={backend} name=mask ! cudaistft backend={backend} "
-        "! fakesink name=out"
+        f"! {AUDIO} ! fakesink name=out"
     )
     pipeline.get_by_name("mask").connect("compute-gains", WienerGains())
     return run(pipeline, noisy)
@@ -109,7 +109,7 @@ def main() -> None:
     options = parser.parse_args()
 
     Gst.init([])
-    speech = read(options.speech)
+    speech = read(options.speech, options.backend)
     if not speech.any():
         sys.exit(f"{options.speech} is silent")
     lead = (LEARNING_FRAMES + 2) * HOP

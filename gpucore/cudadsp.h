@@ -12,6 +12,7 @@
 #include "gpucore/operators/fft/plan_cache.h"
 #include "gpucore/operators/fir/channelizer.h"
 #include "gpucore/operators/fir/fir_filter.h"
+#include "gpucore/operators/fir/resampler.h"
 #include "gpucore/operators/istft.h"
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/sos_block_filter.h"

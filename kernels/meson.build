@@ -9,6 +9,7 @@ kernel_paths = [
   'fir/convolution.cu',
   'fir/decimator.cu',
   'fir/passes.cu',
+  'fir/pointwise.cu',
   'framing/gather.cu',
   'istft/fused.cu',
   'istft/overlap_add.cu',

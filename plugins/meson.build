@@ -19,6 +19,7 @@ plugin_sources = files(
   'elements/fft.cpp',
   'elements/fir/channelizer.cpp',
   'elements/fir/filter.cpp',
+  'elements/fir/resample.cpp',
   'elements/istft.cpp',
   'elements/mask.cpp',
   'elements/sos/element.cpp',

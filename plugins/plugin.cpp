@@ -12,6 +12,7 @@ ElementInfo fftElement();
 ElementInfo firFilterElement();
 ElementInfo istftElement();
 ElementInfo melSpectrogramElement();
+ElementInfo resampleElement();
 ElementInfo sosFilterElement();
 ElementInfo spectrumMaskElement();
 ElementInfo stftElement();
@@ -25,9 +26,10 @@ namespace {
 gboolean initPlugin(GstPlugin* plugin) {
   initLogging();
   bool registered = registerRawIqParse(plugin) && registerSigmfSource(plugin);
-  for (const auto describe : {channelizerElement, demodElement, fftElement, firFilterElement,
-                              istftElement, melSpectrogramElement, sosFilterElement,
-                              spectrumMaskElement, stftElement, waterfallElement}) {
+  for (const auto describe :
+       {channelizerElement, demodElement, fftElement, firFilterElement, istftElement,
+        melSpectrogramElement, resampleElement, sosFilterElement, spectrumMaskElement, stftElement,
+        waterfallElement}) {
     registered &= registerElement(plugin, describe());
   }
   return registered ? TRUE : FALSE;

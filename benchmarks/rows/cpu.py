@@ -23,8 +23,10 @@ def noise_buffers(channels: int) -> NDArray[np.float32]:
     return np.random.default_rng().standard_normal(shape, np.float32)
 
 
-def play(element: str, buffers: NDArray[np.float32]) -> tuple[PipelineResult, float]:
-    caps = audio_caps(RATE, buffers.shape[2]) + ",channel-mask=(bitmask)0"
+def play(
+    element: str, buffers: NDArray[np.float32], rate: int = RATE
+) -> tuple[PipelineResult, float]:
+    caps = audio_caps(rate, buffers.shape[2]) + ",channel-mask=(bitmask)0"
     run = run_pipeline(element, caps, buffers, 128, Memory.PAGEABLE)
     return run, 1e-6 * BUFFER_SAMPLES / run.seconds_per_buffer(8)
 

@@ -10,6 +10,7 @@
 namespace cudadsp {
 
 inline constexpr int kMaxTaps = 1 << 22;
+inline constexpr int kMaxTapsOverChannels = 1 << 29;
 inline constexpr Range<double> kFirAttenuationRange{8, 300};
 inline constexpr double kDefaultFirAttenuation = 60;
 
@@ -19,6 +20,8 @@ struct FirDesign {
   double cutoffHigh = 0;               // Hz: a band's upper edge
   double transition = 0;  // Hz from pass to stop; 0 means a fifth of the lowest edge or the band
   std::optional<double> attenuation;  // dB; kDefaultFirAttenuation unless set
+
+  bool operator==(const FirDesign&) const = default;
 
   // Throws a SettingError for what is wrong at any rate.
   void validate() const;

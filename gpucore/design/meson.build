@@ -11,6 +11,7 @@ core_sources += files(
   'iir_design.cpp',
   'mel.cpp',
   'prototypes.cpp',
+  'resampling.cpp',
   'sos.cpp',
   'transfer_function.cpp',
   'window.cpp',

@@ -83,6 +83,9 @@ class Element {
   // Sees each event from downstream, on any thread, before it is forwarded.
   virtual void observeUpstream(GstEvent* /*event*/) {}
 
+  // Whether `op` would give its input back, so that buffers may pass as they are.
+  [[nodiscard]] virtual bool changesNothing(const Operator& /*op*/) const { return false; }
+
   // Whether a hole in the input is shown as silence, where others leave it a hole.
   [[nodiscard]] virtual bool fillsHoles(const Settings& /*settings*/) const { return false; }
 

@@ -53,9 +53,8 @@ std::string describe(const GstStructure* structure, const char* field) {
 
 const char* remedyFor(std::string_view field, const StreamFormat& made) {
   if (field == "format" && made.isSignal()) return "; output-format=auto follows the next element";
-  if (made.kind != StreamKind::Audio) return "";
-  return field == "rate" ? "; audioresample between them converts that"
-                         : "; audioconvert between them converts that";
+  if (field == "rate" && made.isSignal()) return "; cudaresample between them converts that";
+  return made.kind == StreamKind::Audio ? "; audioconvert between them converts that" : "";
 }
 
 // From the pair that is nearest to agreeing.

@@ -44,11 +44,15 @@ std::int64_t minBlockFrames(const Settings& settings, const StreamFormat& input)
   return frames;
 }
 
-StoredFormat outputOf(const Operator& op, const Settings& settings, const StoredFormat& input,
-                      const GstCaps* downstream) {
+StoredFormat outputOf(const Element& element, const Operator& op, const Settings& settings,
+                      const StoredFormat& input, const GstCaps* downstream) {
   std::optional<SampleType> type;
   if (settings.has(kOutputFormat.name) && settings[kOutputFormat] != OutputFormat::Auto) {
     type = outputTypeFor(settings[kOutputFormat], op.outputFormat());
+  }
+  if (element.changesNothing(op) && type.value_or(input.stream.type) == input.stream.type &&
+      gst_caps_can_intersect(makeCaps(input).get(), downstream) != FALSE) {
+    return input;
   }
   return agreeOnOutput(op.outputFormat(), type, input, downstream);
 }
@@ -121,7 +125,7 @@ Processor::Successor Processor::prepare(const StoredFormat& input, const Setting
     useDevice(fallBackToCpu(owner_, settings_, error));
     op = make();
   }
-  const StoredFormat output = outputOf(*op, settings, input, downstream.get());
+  const StoredFormat output = outputOf(element_, *op, settings, input, downstream.get());
   return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings,
           fixated};
 }
@@ -165,7 +169,7 @@ bool Processor::wantsOtherOutput(const GstCaps* downstream) const {
 
 void Processor::followDownstream(const GstCaps* downstream) {
   if (gst_caps_can_intersect(makeCaps(runner_->output()).get(), downstream) != FALSE) return;
-  runner_->setOutput(outputOf(op(), settings_, runner_->input(), downstream));
+  runner_->setOutput(outputOf(element_, op(), settings_, runner_->input(), downstream));
 }
 
 void Processor::announce() {

@@ -57,6 +57,7 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   syncControllers(placement);
   applyChanges();
   room_.reset();
+  if (mayPassUntouched(buffer)) return passUntouched(buffer);
   if (!std::exchange(knowsPipeline_, true)) decideOnGathering();
   follow(placement);
   processor_.announce();
@@ -72,6 +73,22 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   }
   endRunIfComplete();
   return flow_;
+}
+
+// A buffer without a time, or with a part of a frame, still needs stamping and rejoining.
+bool Stream::mayPassUntouched(GstBuffer* buffer) const {
+  const Runner& runner = processor_.runner();
+  return element_.changesNothing(processor_.op()) && runner.output() == runner.input() &&
+         !time_.isRunning() && segmentWasInTime_ && GST_BUFFER_PTS_IS_VALID(buffer) &&
+         gst_buffer_get_size(buffer) % runner.input().frameBytes() == 0;
+}
+
+GstFlowReturn Stream::passUntouched(GstBuffer* buffer) {
+  const std::size_t frames = gst_buffer_get_size(buffer) / processor_.runner().input().frameBytes();
+  shared_.framesIn += frames;
+  shared_.framesOut += frames;
+  shared_.prerollWanted = false;
+  return gst_pad_push(outlet_->pad(), gst_buffer_ref(buffer));
 }
 
 Placement Stream::judge(const GstBuffer* buffer) {
@@ -169,7 +186,10 @@ void Stream::applyChanges() {
       changes.restart && warnIfRefused(owner_, [&] {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
       });
-  if (changes.live && !restarted) processor_.retune(time_.timeline());
+  if (changes.live && !restarted) {
+    processor_.retune(time_.timeline());
+    if (segmentIsSent_) pushSegment();  // new taps may have a longer tail
+  }
   if (outlet_->takeReconfigure()) {
     if (processor_.gathers()) flushBlock();
     knowsPipeline_ = false;

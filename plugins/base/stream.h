@@ -50,6 +50,8 @@ class Stream final : private Runner::Listener {
   };
 
   // Data.
+  [[nodiscard]] bool mayPassUntouched(GstBuffer* buffer) const;
+  GstFlowReturn passUntouched(GstBuffer* buffer);
   Placement judge(const GstBuffer* buffer);
   void syncControllers(const Placement& placement);
   void follow(const Placement& placement);

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "gpucore/operators/fft/plan_cache.h"
+#include "gpucore/operators/fir/oscillator.h"
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
@@ -329,7 +330,7 @@ TEST_P(FirFilterTest, BadSettingsAreRefusedByName) {
   EXPECT_THAT(errorFor(iq, {.frequencyOffset = 24001}), HasSubstr("frequency-offset=24001"));
   EXPECT_THAT(errorFor(iq, {.taps = {1, std::nan("")}}), HasSubstr("taps: number 2"));
   EXPECT_THAT(errorFor(iq, {.taps = Signal(kMaxTaps + 1)}), HasSubstr("to 4194304"));
-  EXPECT_THAT(errorFor({Iq, F32, 65536, 48000}, {.taps = Signal(5000)}),
+  EXPECT_THAT(errorFor({Iq, F32, 65536, 48000}, {.taps = Signal(9000)}),
               HasSubstr("65536 channels"));
   EXPECT_THAT(errorFor(iq, {{1}, lowpass}), HasSubstr("one source"));
   EXPECT_THAT(errorFor(iq, {.design = {FilterType::Lowpass}}), HasSubstr("cutoff=0"));

@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 #include <gst/controller/controller.h>
 
+#include <cmath>
+#include <numbers>
+
 #include "plugins/common/retune_event.h"
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
@@ -103,7 +106,42 @@ TEST_P(FirFilterElementTest, WhilePlayingTheTapsSetLastWin) {
   Harness harness("cudafirfilter taps=1,1", backend(), audioCaps(8000));
   ASSERT_EQ(harness.push({1, 2}), GST_FLOW_OK);
   harness.set("cudafirfilter", "location", file.path());
-  EXPECT_THAT(harness.runWhole({5}), ElementsAre(1, 3, 10));
+  const Signal output = harness.runWhole(Signal(200, 5));
+  ASSERT_EQ(output.size(), 202);
+  EXPECT_NEAR(output[2], 7, 0.001);
+  EXPECT_EQ(output.back(), 10);
+}
+
+TEST_P(FirFilterElementTest, ANewCutoffFadesInAndInsertsNothing) {
+  Signal tone(1600);
+  for (int n = 0; n < 1600; ++n) tone[n] = std::sin(2 * std::numbers::pi * n / 160);
+  Harness harness("cudafirfilter type=lowpass cutoff=2000", backend(), audioCaps(8000));
+  for (const char* cutoff : {"400", "-5", "3000", "3000"}) {
+    ASSERT_EQ(harness.push(tone, {160}), GST_FLOW_OK);
+    harness.set("cudafirfilter", "cutoff", cutoff);
+  }
+  harness.endStream();
+  std::int64_t frame = 0;
+  for (const auto& buffer : harness.pullBuffers()) {
+    ASSERT_EQ(buffer->pts, frame * GST_SECOND / 8000);
+    for (const double value : decode(bytesOf(buffer.get()), SampleType::F32)) {
+      ASSERT_NEAR(value, tone[frame++ % 1600], 0.01) << frame;
+    }
+  }
+  EXPECT_EQ(frame, 6400);
+  EXPECT_THAT(harness.warnings(), HasSubstr("cutoff=-5"));
+}
+
+TEST_P(FirFilterElementTest, TextGivesColumnsComplexTapsAndDelays) {
+  const auto outputOf = [](const std::string& settings, const std::string& caps) {
+    return Harness("cudafirfilter " + settings, backend(), caps).runWhole({1, 2, 0, 0});
+  };
+  EXPECT_THAT(outputOf("taps=\"1,0.5;0,-1\"", audioCaps(8000, 2)), ElementsAre(1, 1, 0, -2, 0, 0));
+  EXPECT_THAT(outputOf("taps=1,-1", audioCaps(8000, 2)), ElementsAre(1, 2, -1, -2, 0, 0));
+  EXPECT_THAT(outputOf("taps=1j", iqCaps(8000)), ElementsAre(-2, 1, 0, 0));
+  EXPECT_THAT(outputOf("delays=0,1", audioCaps(8000, 2)), ElementsAre(1, 0, 0, 2));
+  EXPECT_THAT(outputOf("taps=0.5 bypass-channels=1", audioCaps(8000, 2)),
+              ElementsAre(0.5, 2, 0, 0));
 }
 
 TEST_P(FirFilterElementTest, IntegerOutputIsRoundedSaturatedAndCounted) {

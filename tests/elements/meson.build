@@ -21,6 +21,7 @@ element_test_sources = files(
   'mel_spectrogram_test.cpp',
   'parsers_test.cpp',
   'rawiqparse_test.cpp',
+  'resample_test.cpp',
   'scale_test.cpp',
   'sigmfsrc_test.cpp',
   'sosfilter_test.cpp',

@@ -101,6 +101,11 @@ inline const auto kSubjects = std::to_array<Subject>({
     {"cudasosfilter type=highpass cutoff=3", Subject::Feed::Audio, 1, {"start", "steady"}},
     {"cudafft shape=5x10 shift=true", Subject::Feed::Iq, 1, {"axes", "0"}},
     {"cudademod deviation=4000 deemphasis=750", Subject::Feed::Iq, 2, {"deemphasis", "0"}},
+    // A sharp filter, and then the interpolator.
+    {"cudaresample rate=12001 quality=medium bypass-channels=1",
+     Subject::Feed::Audio,
+     2,
+     {"pad-mode", "edge"}},
 });
 
 }  // namespace cudadsp::test

@@ -47,6 +47,7 @@ SUBJECTS = [
     Subject("cudasosfilter type=highpass cutoff=100 min-block=30000", 0.07),
     Subject("cudafirfilter type=lowpass cutoff=4000"),
     Subject("cudafirfilter interpolation=2 decimation=3"),
+    Subject("cudaresample rate=44100"),
     Subject("rawiqparse ! cudademod mode=am"),
     Subject("rawiqparse ! cudachannelizer channels=2 ! cudademod mode=iq"),
     Subject("cudastft fft-size=512 ! cudaspectrummask ! cudaistft"),
@@ -350,7 +351,7 @@ def test_a_dry_branch_too_short_for_the_latency_is_named(queue, stalls):
 @pytest.mark.parametrize(
     ("behind", "message"),
     [
-        ("audio/x-raw,rate=16000", "has rate=48000, but .* only rate=16000; audioresample"),
+        ("audio/x-raw,rate=16000", "has rate=48000, but .* only rate=16000; cudaresample"),
         ("audio/x-raw,channels=1", "has channels=2, but .* only channels=1; audioconvert"),
     ],
 )

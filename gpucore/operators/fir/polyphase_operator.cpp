@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gpucore/design/fir_design.h"
+#include "gpucore/operators/fir/frames.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/dispatch.h"
 
@@ -15,8 +16,12 @@ namespace {
 // A count of frames times a factor may pass 64 bits.
 using Wide = __int128_t;
 
-bool isMultiple(const void* address, int bytes) {
-  return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
+// Whether each sample lies at a multiple of its size, which for IQ is that of two numbers.
+bool isAligned(const SampleView& view) {
+  const int numbers = view.lanesPerChannel();
+  const int bytes = numbers * sampleBytes(view.type);
+  return reinterpret_cast<std::uintptr_t>(view.data) % bytes == 0 &&
+         view.frameStride % numbers == 0 && view.channelStride % numbers == 0;
 }
 
 }  // namespace
@@ -25,20 +30,29 @@ PolyphaseOperator::PolyphaseOperator(Queue& queue, const StreamFormat& input)
     : Operator(queue, input), history_(queue, 0), unconverted_(queue) {}
 
 void PolyphaseOperator::install(const fir::Filter& filter, Ending ending,
-                                std::unique_ptr<fir::Engine> engine) {
+                                std::unique_ptr<fir::Engine> engine, int tailTaps) {
   tapCount_ = filter.tapCount();
+  tailTaps_ = tailTaps > 0 ? tailTaps : tapCount_;
   up_ = filter.up;
   down_ = filter.down;
   delay_ = filter.delay;
   type_ = filter.type;
   ending_ = ending;
   engine_ = std::move(engine);
+  keptFrames_ = engine_->historyFrames();
   history_ = FrameFifo(queue(), static_cast<std::size_t>(filter.channels) * type_.bytes());
 }
 
-void PolyphaseOperator::validateTaps(const std::vector<double>& taps) {
-  if (taps.empty() || std::ssize(taps) > kMaxTaps) {
-    throw SettingError("taps: there are ", taps.size(), ", but must be from 1 to ", kMaxTaps);
+void PolyphaseOperator::keepWholePast() {
+  constexpr std::int64_t kMostNumbers = 1 << 24;
+  keptFrames_ = std::max(keptFrames_,
+                         std::min(memoryFrames(), kMostNumbers / inputFormat().numbersPerFrame()));
+}
+
+void PolyphaseOperator::validateTaps(const std::vector<double>& taps, int columns) {
+  if (taps.empty() || std::ssize(taps) / columns > kMaxTaps) {
+    throw SettingError("taps: there are ", taps.size() / columns, ", but must be from 1 to ",
+                       kMaxTaps);
   }
   const auto bad = std::ranges::find_if(taps, [](double tap) { return !std::isfinite(tap); });
   if (bad != taps.end()) {
@@ -46,7 +60,7 @@ void PolyphaseOperator::validateTaps(const std::vector<double>& taps) {
   }
 }
 
-bool PolyphaseOperator::amplifiesRounding(const std::vector<double>& taps, int decimation) {
+bool PolyphaseOperator::amplifiesRounding(std::span<const double> taps, int decimation) {
   constexpr double kMostPowerGain = 4;
   return std::inner_product(taps.begin(), taps.end(), taps.begin(), 0.0) >
          kMostPowerGain * decimation;
@@ -54,7 +68,7 @@ bool PolyphaseOperator::amplifiesRounding(const std::vector<double>& taps, int d
 
 std::int64_t PolyphaseOperator::totalFrames(std::int64_t inputFrames) const {
   if (inputFrames == 0) return 0;
-  const Wide length = Wide{inputFrames - 1} * up_ + (ending_ == Ending::WithTail ? tapCount_ : up_);
+  const Wide length = Wide{inputFrames - 1} * up_ + (ending_ == Ending::WithTail ? tailTaps_ : up_);
   return static_cast<std::int64_t>((length + down_ - 1) / down_);
 }
 
@@ -73,12 +87,12 @@ std::int64_t PolyphaseOperator::outputFrames(std::int64_t inputFrames) const {
 
 std::int64_t PolyphaseOperator::latency() const {
   // With fewer taps than `up`, the zeros after them count only once another sample follows.
-  if (ending_ == Ending::WithTail) return tapCount_ < up_ ? 1 : 0;
-  return (delay_ + up_ - 1) / up_;
+  const bool waits = ending_ == Ending::WithTail && tailTaps_ < up_;
+  return std::max((delay_ + up_ - 1) / up_, waits ? 1 : 0);
 }
 
 fir::Signal PolyphaseOperator::signalOf(const Input& input) const {
-  return {.samples = viewOf(input.data, input.type, inputFormat()),
+  return {.samples = viewOf(input.data, input.type, inputFormat(), input.strides),
           .channels = inputFormat().channels,
           .frames = input.frames,
           .mixer = oscillator_.mixer(),
@@ -86,8 +100,8 @@ fir::Signal PolyphaseOperator::signalOf(const Input& input) const {
 }
 
 void PolyphaseOperator::onProcess(const Input& input, const Output& output) {
-  if (engine_->readsInputOf(input.type) && input.frames >= engine_->historyFrames() &&
-      output.frames > 0 && isMultiple(input.data, type_.numbers() * sampleBytes(input.type))) {
+  if (engine_->readsInputOf(input.type) && input.frames >= keptFrames_ && output.frames > 0 &&
+      isAligned(signalOf(input).samples)) {
     processInPlace(input, output);
   } else {
     processThroughHistory(input, output);
@@ -97,42 +111,40 @@ void PolyphaseOperator::onProcess(const Input& input, const Output& output) {
 // The engine reads the input where it lies, and only its end is kept.
 void PolyphaseOperator::processInPlace(const Input& input, const Output& output) {
   fir::Signal signal = signalOf(input);
+  if (!counts_) signal.tally = nullptr;
   signal.earlierFrames = static_cast<int>(history_.frames());
   signal.earlierEnd = history_.at(history_.frames());
   run(signal, framesIn(), framesOut(), output);
   history_.clear();
   const std::int64_t lastCounted = positionOf(framesOut() + output.frames - 1, framesIn()) / up_;
-  remember(input, input.frames - engine_->historyFrames(), lastCounted + 1);
+  remember(input, input.frames - keptFrames_, lastCounted + 1);
 }
 
 // In slices, which bound the history and keep it in the cache.
-void PolyphaseOperator::processThroughHistory(Input input, Output output) {
-  const std::int64_t numbers = inputFormat().numbersPerFrame();
+void PolyphaseOperator::processThroughHistory(const Input& input, const Output& output) {
   const std::int64_t sliceNumbers = queue().device().backend() == Backend::Cpu ? 1 << 18 : 1 << 23;
-  const std::int64_t kept = engine_->historyFrames();
-  const std::int64_t sliceFrames = std::max(sliceNumbers / numbers, kept);
-  std::int64_t taken = framesIn();
-  std::int64_t made = framesOut();
-  while (input.frames > 0) {
-    const std::int64_t frames = std::min(input.frames, sliceFrames);
-    remember({input.data, frames, input.type}, 0, 0);
+  const std::int64_t sliceFrames =
+      std::max(sliceNumbers / inputFormat().numbersPerFrame(), keptFrames_);
+  const SampleView source = signalOf(input).samples;
+  const SampleView target =
+      viewOf(output.data, outputFormat().type, outputFormat(), output.strides);
+  std::int64_t made = 0;
+  for (std::int64_t taken = 0; taken < input.frames;) {
+    const std::int64_t frames = std::min(input.frames - taken, sliceFrames);
+    remember(fir::inputAt(source.from(taken), frames), 0, 0);
     taken += frames;
-    output.frames = readyFrames(taken) - made;
-    runOnHistory(taken, made, output);
-    made += output.frames;
-    history_.drop(std::max<std::int64_t>(history_.frames() - kept, 0));
-    input.data =
-        static_cast<const std::byte*>(input.data) + frames * numbers * sampleBytes(input.type);
-    input.frames -= frames;
-    output.data =
-        static_cast<std::byte*>(output.data) + output.frames * outputFormat().frameBytes();
+    const std::int64_t ready = outputFrames(taken);
+    runOnHistory(framesIn() + taken, framesOut() + made,
+                 fir::outputAt(target.from(made), ready - made));
+    made = ready;
+    history_.drop(std::max<std::int64_t>(history_.frames() - keptFrames_, 0));
   }
 }
 
 // Adds the frames from `first` on to the history, and moves the oscillator past all of them.
 void PolyphaseOperator::remember(const Input& input, std::int64_t first,
                                  std::int64_t firstCounted) {
-  const fir::Intake intake{signalOf(input), first, firstCounted, type_,
+  const fir::Intake intake{signalOf(input), first, counts_ ? firstCounted : input.frames, type_,
                            history_.extend(input.frames - first)};
   CUDADSP_DISPATCH(takeIn, queue(), intake);
   oscillator_.advance(input.frames);
@@ -150,16 +162,22 @@ void PolyphaseOperator::run(const fir::Signal& signal, std::int64_t origin,
                             std::int64_t firstOutput, const Output& output) {
   fir::Step step{signal,        origin,     firstOutput, positionOf(firstOutput, origin),
                  output.frames, output.data};
-  const SampleType stored = outputFormat().type;
-  if (output.frames == 0 || (stored == type_.stored() && isMultiple(output.data, type_.bytes()))) {
+  const StreamFormat& format = outputFormat();
+  const SampleView target = viewOf(output.data, format.type, format, output.strides);
+  const bool holdsValues = target.type == type_.stored() && target.isTimeMajor() &&
+                           target.frameStride == format.numbersPerFrame();
+  if (output.frames == 0 || (isAligned(target) && holdsValues)) {
     engine_->run(step);
-    return;
+  } else if (isAligned(target) && engine_->writesOutputOf(target.type)) {
+    step.storedOutput = target;
+    engine_->run(step);
+  } else {
+    const SampleView values =
+        fir::scratchFrames(unconverted_, type_.stored(), format, output.frames);
+    step.output = values.data;
+    engine_->run(step);
+    fir::storeFrames(queue(), values, target, format, output.frames);
   }
-  const std::int64_t numbers = output.frames * outputFormat().numbersPerFrame();
-  unconverted_.reserve(numbers * realBytes(type_.precision));
-  step.output = unconverted_.data();
-  engine_->run(step);
-  convertSamples(queue(), {step.output, type_.stored(), output.data, stored, numbers});
 }
 
 void PolyphaseOperator::onDrain(const Output& output) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "gpucore/operators/fir/engine.h"
@@ -19,7 +20,7 @@ class PolyphaseOperator : public Operator {
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override { return (tapCount_ + up_ - 2) / up_; }
   [[nodiscard]] std::int64_t tailFrames() const override {
-    return ending_ == Ending::WithTail ? memoryFrames() : 0;
+    return ending_ == Ending::WithTail ? (tailTaps_ + up_ - 2) / up_ : 0;
   }
 
  protected:
@@ -28,17 +29,26 @@ class PolyphaseOperator : public Operator {
 
   PolyphaseOperator(Queue& queue, const StreamFormat& input);
 
-  // The subclass's constructor calls this once, after setOutputFormat.
-  void install(const fir::Filter& filter, Ending ending, std::unique_ptr<fir::Engine> engine);
+  // The subclass's constructor calls this once, after setOutputFormat. A tail is as long as
+  // `tailTaps` would make it, or else the filter's own.
+  void install(const fir::Filter& filter, Ending ending, std::unique_ptr<fir::Engine> engine,
+               int tailTaps = 0);
   fir::Oscillator& oscillator() { return oscillator_; }
+  // Whether the input's non-finite samples go into the tally, as they do at first.
+  void setCounting(bool counts) { counts_ = counts; }
+  // Keeps the input that the taps reach, within a bound, even if the engine needs less of it.
+  void keepWholePast();
+  // The latest input, as tuned values.
+  [[nodiscard]] Input past() const { return {history_.at(0), history_.frames(), type_.stored()}; }
 
   // Throws a SettingError for no taps, too many, or one that is not finite.
-  static void validateTaps(const std::vector<double>& taps);
+  static void validateTaps(const std::vector<double>& taps, int columns = 1);
   // Whether float's rounding could break the accuracy promise. It goes with the gain for noise,
   // over all outputs, however little of the signal itself passes.
-  static bool amplifiesRounding(const std::vector<double>& taps, int decimation);
+  static bool amplifiesRounding(std::span<const double> taps, int decimation);
 
  private:
+  [[nodiscard]] bool takesAnyLayout() const override { return engine_->takesAnyLayout(); }
   void onProcess(const Input& input, const Output& output) override;
   [[nodiscard]] std::int64_t runFrames() const override { return totalFrames(framesIn()); }
   void onDrain(const Output& output) override;
@@ -51,17 +61,20 @@ class PolyphaseOperator : public Operator {
   [[nodiscard]] fir::Signal signalOf(const Input& input) const;
 
   void processInPlace(const Input& input, const Output& output);
-  void processThroughHistory(Input input, Output output);
+  void processThroughHistory(const Input& input, const Output& output);
   void remember(const Input& input, std::int64_t first, std::int64_t firstCounted);
   void runOnHistory(std::int64_t endFrame, std::int64_t firstOutput, const Output& output);
   void run(const fir::Signal& signal, std::int64_t origin, std::int64_t firstOutput,
            const Output& output);
 
   int tapCount_ = 1;
+  int tailTaps_ = 1;
   int up_ = 1;
   int down_ = 1;
   int delay_ = 0;
   Ending ending_ = Ending::WithTail;
+  bool counts_ = true;
+  std::int64_t keptFrames_ = 0;
   fir::ValueType type_;
   std::unique_ptr<fir::Engine> engine_;
   fir::Oscillator oscillator_;

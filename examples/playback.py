@@ -1,0 +1,46 @@
+"""What the examples that play media through a filter share."""
+
+import argparse
+import sys
+
+import gi
+
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst  # noqa: E402
+
+
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    parser.add_argument("media", help="a file or a URI")
+    parser.add_argument("--output", help="write this WAV file, and play nothing")
+    parser.add_argument("--backend", default="auto", choices=("auto", "cuda", "cpu"))
+    return parser.parse_args()
+
+
+def bin_with_file(description: str, path: str) -> Gst.Element:
+    """Its element named "file" gets the path, which so needs no quoting."""
+    Gst.init([])
+    elements = Gst.parse_bin_from_description(description, True)
+    elements.get_by_name("file").set_property("location", path)
+    return elements
+
+
+def play(audio_filter: Gst.Element, options: argparse.Namespace) -> None:
+    player = Gst.ElementFactory.make("playbin")
+    player.set_property("audio-filter", audio_filter)
+    is_uri = Gst.uri_is_valid(options.media)
+    player.set_property("uri", options.media if is_uri else Gst.filename_to_uri(options.media))
+    if options.output:
+        writer = bin_with_file("audioconvert ! wavenc ! filesink name=file", options.output)
+        player.set_property("audio-sink", writer)
+        Gst.util_set_object_arg(player, "flags", "audio")
+
+    player.set_state(Gst.State.PLAYING)
+    try:
+        message = None
+        while not message:  # in short waits, so that Ctrl-C gets through
+            ending = Gst.MessageType.EOS | Gst.MessageType.ERROR
+            message = player.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)
+    finally:
+        player.set_state(Gst.State.NULL)
+    if message.type == Gst.MessageType.ERROR:
+        sys.exit(message.parse_error().gerror.message)

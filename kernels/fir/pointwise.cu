@@ -1,0 +1,14 @@
+#include "kernels/fir/pointwise.h"
+
+#include "kernels/common/for_each.cuh"
+#include "kernels/common/in_rows.h"
+
+using namespace cudadsp::kernels;
+
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::StoreFrames, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::PickLanes, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::PutLanes, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(fir::AddCrosswise<float>);
+CUDADSP_COMPILE_FOR_EACH(fir::AddCrosswise<double>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolate<float>, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolate<double>, std::int64_t>);
