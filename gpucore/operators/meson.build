@@ -39,6 +39,7 @@ core_sources += files(
   'sos/settings.cpp',
   'sos/sos_block_filter.cpp',
   'sos/sos_filter.cpp',
+  'stft/clips.cpp',
   'stft/frame_averager.cpp',
   'stft/level_meter.cpp',
   'stft/metered.cpp',

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/stft/fused.h"
+#include "kernels/stft/tile_clips.cuh"
 #include "kernels/stft/tile_input.cuh"
 #include "kernels/stft/tile_output.cuh"
 #include "kernels/stft/tile_steps.cuh"
@@ -69,8 +70,9 @@ CUDADSP_DEVICE void finishRows(const FusedStft& stft, const TileLayout& layout, 
 }
 
 template <class T>
-__global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fusedStftKernel(
-    const FusedStft stft, const TileLayout layout) {
+__global__ __launch_bounds__(T::kThreads,
+                             T::kBlocksPerMultiprocessor) void fusedStftKernel(FusedStft stft,
+                                                                               TileLayout layout) {
   using Fft = typename T::Fft;
   if (blockIdx.x >= layout.tiles) {
     const unsigned item = (blockIdx.x - layout.tiles) * T::kThreads + threadIdx.x;
@@ -80,6 +82,7 @@ __global__ __launch_bounds__(T::kThreads, T::kBlocksPerMultiprocessor) void fuse
     return;
   }
   const unsigned firstRow = blockIdx.x * T::kRows;
+  if (!enterClip<T>(stft, layout, firstRow)) return;
   const int rows = min(layout.rows - firstRow, unsigned{T::kRows});
   const int pitch = layout.acrossChannels ? T::kSpreadPitch : Fft::kPitch;
   const auto syncTeam = [] { Fft::syncTeam(); };
@@ -116,14 +119,15 @@ void chooseTile(const Stream& stream, const FusedStftJob& job, Visit visit) {
   });
 }
 
-Reader readerFor(const Slices& slices, const FreshRows& source) {
+Reader readerFor(const Slices& slices, const FreshRows& source, const Clips& clips) {
   const SignalView& signal = slices.signal;
   const bool iq = signal.fresh.complex;
   const auto numbers =
       reinterpret_cast<std::uintptr_t>(source.data) / sampleBytes(signal.fresh.type) +
       source.firstSlice;
-  const bool dense =
-      source.step() == signal.parts() && numbers % 2 == 0 && (iq || slices.hop % 2 == 0);
+  const bool evenPitch = clips.inputPitch / sampleBytes(signal.fresh.type) % 2 == 0;
+  const bool dense = source.step() == signal.parts() && numbers % 2 == 0 && evenPitch &&
+                     (iq || slices.hop % 2 == 0);
   switch (signal.fresh.type) {
     case SampleType::F32:
       return dense ? Reader::DenseF32 : Reader::StridedF32;
@@ -153,7 +157,7 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
   const auto rowsStartingBefore = [&](std::int64_t position) {
     return static_cast<unsigned>(slices.rowsStartingBefore(position));
   };
-  const Reader reader = readerFor(slices, stft.source);
+  const Reader reader = readerFor(slices, stft.source, stft.clips);
   const bool readsInOrder = slices.hop <= slices.size && stft.source.data == signal.fresh.data;
   const int bytes = signal.parts() * sampleBytes(signal.fresh.type);
   return {
@@ -167,7 +171,8 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
       .bulkStores = stream.bulkCopies,
       .bytesPerRow = readsInOrder ? static_cast<unsigned>(slices.hop * bytes) : 0,
       .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{slices.hop} * bytes),
-      .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes,
+      .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes +
+                     (stft.clips.count - 1) * stft.clips.inputPitch,
       .quadsReciprocal = INT32_MAX / std::max((stft.mel.bands + 3) / 4, 1) + 1U,
   };
 }
@@ -186,7 +191,9 @@ cudaError_t launchFusedStft(const Stream& stream, const FusedStftJob& job, const
     const TileLayout layout = layoutFor<T>(stream, stft);
     const auto carryBlocks =
         static_cast<unsigned>((stft.carry.items() + T::kThreads - 1) / T::kThreads);
-    const Grid grid{layout.tiles + carryBlocks, T::kThreads, sharedBytesFor<T>(stft.mel.bands)};
+    const Grid grid{{layout.tiles + carryBlocks, stft.clips.count},
+                    T::kThreads,
+                    sharedBytesFor<T>(stft.mel.bands)};
     result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
   });
   return result;

@@ -64,6 +64,21 @@ struct FreshRows : SampleView {
   [[nodiscard]] CUDADSP_HOST_DEVICE int step() const { return static_cast<int>(frameStride); }
 };
 
+struct alignas(16) ClipExtent {
+  std::int64_t frames;
+  unsigned rows;
+  unsigned endInnerRow;  // the first whose transform would read past the frames
+};
+
+// For more than one whole signal of one channel, with no carry. The slices are those of the first
+// at its full width, and each clip has that many rows in the output.
+struct Clips {
+  unsigned count = 1;  // up to kMostFusedClips
+  unsigned rowFloats = 0;
+  std::int64_t inputPitch = 0;          // in bytes
+  const ClipExtent* extents = nullptr;  // unless all have the full width
+};
+
 struct FusedStft {
   Slices slices;  // from 1 to kMostFusedRows rows
   FreshRows source;
@@ -76,8 +91,10 @@ struct FusedStft {
   float* output;
   Steps<float> steps;
   Cepstrum cepstrum;
+  Clips clips;
 };
 
+inline constexpr int kMostFusedClips = 65535;
 inline constexpr std::int64_t kMostFusedRows = 1 << 30;
 // Each block of the kernel is costly to start, so a large carry is cheaper in a launch of its own.
 inline constexpr std::int64_t kMostFusedCarry = 1 << 16;

@@ -25,6 +25,7 @@ core_test_sources = files(
   'sos_retune_test.cpp',
   'sos_zero_phase_test.cpp',
   'speech_test.cpp',
+  'stft_clips_test.cpp',
   'stft_reference.cpp',
   'stft_test.cpp',
   'waterfall_test.cpp',

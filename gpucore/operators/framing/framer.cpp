@@ -64,6 +64,15 @@ std::int64_t Framer::latency() const {
                   padding.fill == PadFill::Reflect ? padding.before : 0);
 }
 
+Slices Framer::wholeSignal(const Input& input) const {
+  SignalView signal = viewWith(input);
+  signal.fresh = viewOf(input.data, input.type, {.kind = carriedFormat_.kind});
+  signal.freshStart = 0;
+  signal.end = input.frames;
+  signal.channels = 1;
+  return {signal, startOf(0), slicesInRun(input.frames), framing_.size, framing_.hop};
+}
+
 FramerStep Framer::push(const Input& input) {
   const SignalView signal = viewWith(input);
   FramerStep step{.slices = take(signal, slicesAfter(signal.end) - slices_)};

@@ -60,6 +60,9 @@ class Framer {
   [[nodiscard]] std::int64_t framesTaken() const { return frames_; }
   [[nodiscard]] std::int64_t slicesGiven() const { return slices_; }
 
+  // All slices of one channel whose whole signal is at hand, apart from any run.
+  [[nodiscard]] Slices wholeSignal(const Input& input) const;
+
   // Valid until the next call.
   FramerStep push(const Input& input);
   // The next `slices` of those that remain at the run's end. Nothing is carried.

@@ -76,6 +76,7 @@ class FusedTransform final : public SliceTransform {
         melWeights_(queue),
         cepstrum_(queue),
         planes_(queue),
+        clipExtents_(queue),
         stft_{.window = window_.as<float>(),
               .twiddles = twiddles_.as<float>(),
               .edgeGain = static_cast<float>(spec.edgeGain),
@@ -103,7 +104,37 @@ class FusedTransform final : public SliceTransform {
                 });
   }
 
+  void runClips(Queue& queue, const ClipBatch& batch, void* output) override {
+    if (batch.first.count > kMostFusedRows) return SliceTransform::runClips(queue, batch, output);
+    const ClipExtent* extents = batch.extents.empty() ? nullptr : uploadExtents(batch);
+    FusedStft stft = stft_;
+    stft.carry = {};
+    for (int first = 0; first < batch.count; first += kMostFusedClips) {
+      stft.slices = batch.first;
+      stft.slices.signal.fresh.data += first * batch.inputPitch;
+      stft.source = inPlace(stft.slices);
+      stft.output = static_cast<float*>(output) + first * batch.first.count * rowNumbers_;
+      stft.clips = {static_cast<unsigned>(std::min(batch.count - first, kMostFusedClips)),
+                    static_cast<unsigned>(rowNumbers_), batch.inputPitch,
+                    extents != nullptr ? extents + first : nullptr};
+      launch(queue_, "transform clips", launchFusedStft, job_, stft);
+    }
+  }
+  [[nodiscard]] bool runsClipsAtOnce() const override { return true; }
+
  private:
+  const ClipExtent* uploadExtents(const ClipBatch& batch) {
+    std::vector<ClipExtent> extents;
+    for (int clip = 0; clip < batch.count; ++clip) {
+      const Slices slices = batch.slicesOf(clip);
+      const std::int64_t inner = slices.rowsStartingBefore(slices.signal.end - job_.size + 1);
+      extents.push_back(
+          {slices.signal.end, static_cast<unsigned>(slices.count), static_cast<unsigned>(inner)});
+    }
+    clipExtents_.assign(extents);
+    return clipExtents_.as<ClipExtent>();
+  }
+
   // A tile of few rows takes only a part of each sector from many interleaved channels, and takes
   // it again for every slice that overlaps.
   [[nodiscard]] bool gainsByPlanes(const Slices& slices) const {
@@ -158,6 +189,7 @@ class FusedTransform final : public SliceTransform {
   DeviceMemory melWeights_;
   DeviceMemory cepstrum_;
   DeviceMemory planes_;
+  DeviceMemory clipExtents_;
   FusedStft stft_;
 };
 

@@ -51,12 +51,34 @@ struct SliceTransformSpec {
   }
 };
 
+// Whole signals of one channel each, which lie equally far apart.
+struct ClipBatch {
+  struct Extent {
+    std::int64_t frames;
+    std::int64_t slices;
+  };
+
+  Slices first;  // at its full width
+  int count = 1;
+  std::int64_t inputPitch = 0;  // in bytes
+  std::int64_t rowBytes = 0;    // of the output
+  std::vector<Extent> extents;  // unless all have the full width
+
+  [[nodiscard]] Slices slicesOf(int clip) const;
+};
+
 // Windows, transforms and reads out the rows of slices.
 class SliceTransform {
  public:
   virtual ~SliceTransform() = default;
   // Does all of the step's work, and writes a row of output for each row of its slices.
   virtual void run(const FramerStep& step, void* output) = 0;
+
+  // For a transform of one channel. Each clip gets as many rows as the full width has, of which
+  // those past its own are zeros.
+  virtual void runClips(Queue& queue, const ClipBatch& batch, void* output);
+  // Whether that takes one launch, and not some for each clip.
+  [[nodiscard]] virtual bool runsClipsAtOnce() const { return false; }
 };
 
 // One kernel where there is one for the job, else passes around a RowFft.

@@ -35,6 +35,7 @@ std::string listEmptyBands(const std::vector<MelBand>& bands) {
 
 Stft::Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings)
     : Operator(queue, input),
+      settings_(settings),
       framer_(queue, input, validFraming(settings, input)),
       groupFrames_(settings.groupFrames()) {
   const SliceTransformSpec spec = settings.transformFor(input);

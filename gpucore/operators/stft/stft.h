@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/stft/frame_averager.h"
@@ -18,6 +19,14 @@ class Stft final : public Operator {
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
 
+  // Takes each channel as a whole signal of its own, apart from any run, with both arrays
+  // channel-major. `lengths` may give each its count of frames; its spectra are then followed by
+  // zeros. The output has room for exactly wholeRunFrames. Non-finite samples are not counted.
+  void transformClips(const Input& input, const Output& output,
+                      std::span<const std::int64_t> lengths = {});
+  // Whether that is quicker than `process` and `drain` for such input.
+  [[nodiscard]] bool gainsByClips(const Input& input);
+
  private:
   void onProcess(const Input& input, const Output& output) override;
   [[nodiscard]] std::int64_t runFrames() const override;
@@ -26,10 +35,13 @@ class Stft final : public Operator {
   void onResetChannel(int channel) override;
 
   void run(const FramerStep& step, bool closes, void* output);
+  SliceTransform& clipTransform();
 
+  StftSettings settings_;
   Framer framer_;
   std::int64_t groupFrames_;
   std::unique_ptr<SliceTransform> transform_;
+  std::unique_ptr<SliceTransform> clipTransform_;  // for one channel, if the input has more
   std::optional<FrameAverager> averager_;
 };
 
