@@ -58,7 +58,13 @@ struct Steps : FrameSteps {
   }
 
   [[nodiscard]] CUDADSP_HOST_DEVICE Real levelOfBand(const Readout<Real>& readout, Real sum) const {
-    return readout.form == BinForm::Logarithm ? readout.logarithm(sum + logOffset) : sum;
+    if (readout.form != BinForm::Logarithm) return sum;
+    // Kaldi's sums are near 2^36, where a float's log2 alone would use up most of the accuracy.
+    sum += logOffset;
+    const bool large = sum > Real{0x1p16};
+    const Real octaves = quickLog2(large ? sum * Real{0x1p-32} : sum);
+    return atLeast(readout.perOctave * octaves + (large ? 32 * readout.perOctave : 0),
+                   readout.floor);
   }
 
   [[nodiscard]] CUDADSP_HOST_DEVICE Real levelOfEnergy(const Readout<Real>& readout,
