@@ -36,6 +36,7 @@ cpu_kernel_sources = files(
   'sos/recursion_cpu.cpp',
   'sos/tile_cpu.cpp',
   'stft/passes_cpu.cpp',
+  'stft/step_passes_cpu.cpp',
   'waterfall/passes_cpu.cpp',
 )
 cpu_kernel_dependencies = [

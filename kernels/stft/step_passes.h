@@ -21,10 +21,14 @@ struct GatheredRows {
   // Rows between these hold no padding.
   std::int64_t firstInnerRow;
   std::int64_t endInnerRow;
-  const Real* samples;
+  Real* samples;
   Steps<Real> steps;
   RowSums* sums;  // [row][share]
   unsigned shares;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE bool holdsPadding(unsigned row) const {
+    return firstRow + row < firstInnerRow || firstRow + row >= endInnerRow;
+  }
 
   // After any pre-emphasis of the signal.
   [[nodiscard]] CUDADSP_HOST_DEVICE Real at(unsigned row, int offset, int part) const {
@@ -32,10 +36,8 @@ struct GatheredRows {
     const Real* sample =
         samples + (std::int64_t{row} * slices.size + offset) * signal.parts() + part;
     if (steps.emphasis != Emphasis::OfSignal) return *sample;
+    if (offset > 0 && !holdsPadding(row)) return steps.emphasized(*sample, sample[-1]);
     const std::int64_t own = firstRow + row;
-    if (offset > 0 && own >= firstInnerRow && own < endInnerRow) {
-      return steps.emphasized(*sample, sample[-1]);
-    }
     const std::int64_t before = locateBefore(signal, slices.startOf(own / signal.channels) + offset,
                                              static_cast<int>(own % signal.channels));
     return steps.emphasized(*sample, signal.load<Real>(before));
@@ -116,6 +118,10 @@ struct WindowRows : GatheredRows<Real> {
     return this->steps.emphasized(detrended(offset), detrended(offset > 0 ? offset - 1 : 0));
   }
 };
+
+// Does the work of the three passes above in the processor's vectors, and spoils the samples.
+template <class Real>
+void windowRowsOnCpu(const WindowRows<Real>& pass, unsigned rows, int transformSize);
 
 template <class Real>
 struct TakeCepstra {

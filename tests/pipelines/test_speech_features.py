@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from pipeline import PipelineError, assert_transform_accuracy, audio_caps, data_file, launch, process
+from pipeline import (
+    PipelineError,
+    assert_transform_accuracy,
+    audio_caps,
+    data_file,
+    launch,
+    process,
+)
 from scipy.io import wavfile
 from scipy.signal import get_window
 
@@ -108,7 +115,9 @@ def powers(padded, window, hop):
 
 
 @each_precision
-@pytest.mark.parametrize(("settings", "padding"), [("", "constant"), ("pad-mode=reflect", "reflect")])
+@pytest.mark.parametrize(
+    ("settings", "padding"), [("", "constant"), ("pad-mode=reflect", "reflect")]
+)
 def test_a_model_of_nemo_s_features(speech, backend, dtype, settings, padding):
     bank = pytest.importorskip("librosa").filters.mel(sr=16000, n_fft=512, n_mels=80, dtype=float)
     emphasized = speech - 0.97 * np.append(0, speech[:-1])

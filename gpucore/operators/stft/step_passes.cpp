@@ -53,13 +53,14 @@ void StepPasses::windowAs(const Gather& gather, Scratch& scratch) const {
                                     steps_.as<Real>(),
                                     scratch.sums.as<RowSums>(),
                                     shares_};
+  const WindowRows<Real> windowing{gathered, static_cast<const Real*>(gather.window),
+                                   static_cast<Real*>(gather.target)};
+  if (queue_.device().backend() == Backend::Cpu) return windowRowsOnCpu(windowing, rows, size_);
   if (steps_.detrend || steps_.energy) {
     forEachInRows(queue_, rows, shares_, SumShares<Real>{gathered});
     forEach(queue_, rows, CompleteSums{gathered.sums, shares_, steps_});
   }
-  forEachInRows(queue_, rows, static_cast<unsigned>(size_),
-                WindowRows<Real>{gathered, static_cast<const Real*>(gather.window),
-                                 static_cast<Real*>(gather.target)});
+  forEachInRows(queue_, rows, static_cast<unsigned>(size_), windowing);
 }
 
 void StepPasses::takeCepstra(const void* levels, std::int64_t rows, const Scratch& scratch,
