@@ -53,7 +53,11 @@ inline constexpr auto kPolicies = std::to_array<Policy>({
     {.plan = fft::realPlan(1024), .rows = 8, .blocks = 4, .steps = true},
     {.plan = fft::realPlan(2048), .rows = 4, .blocks = 4, .steps = true},
     {.plan = fft::realPlan(4096), .rows = 2, .blocks = 4, .steps = true},
+    {.plan = fft::realPlan(8192), .rows = 1, .blocks = 4, .steps = true},
+    {.plan = fft::complexPlan(256), .rows = 8, .blocks = 8, .steps = true},
+    {.plan = fft::complexPlan(512), .rows = 8, .blocks = 4, .steps = true},
     {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4, .steps = true},
+    {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4, .steps = true},
     {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4, .steps = true},
 });
 

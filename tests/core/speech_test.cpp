@@ -115,7 +115,7 @@ TEST_P(SpeechTest, RunsOfAnyLengthAreMirroredAtBothEnds) {
 }
 
 TEST_P(SpeechTest, DetrendingKeepsThePromiseBesideALargeOffset) {
-  for (const int size : {256, 400, 512, 1024, 2048, 4096, 100}) {
+  for (const int size : {256, 400, 512, 1024, 2048, 4096, 8192, 100}) {
     StftSettings settings{.fftSize = size, .hop = size / 2, .detrend = Detrend::Constant};
     expectReference(audio(), settings, 20LL * size, {}, 1e5);
     expectReference(audio(3), settings, 8LL * size, {5LL * size + 1}, -1000);

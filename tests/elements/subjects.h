@@ -85,6 +85,10 @@ inline const auto kSubjects = std::to_array<Subject>({
     {"cudastft fft-size=256 hop=80 ! cudaistft", Subject::Feed::Audio, 2, {"hop", "64"}},
     {"cudafft size=400 ! cudafft inverse=true", Subject::Feed::Audio, 1, {"size", "256"}},
     {"cudamelspectrogram fft-size=400 hop=160 bands=8", Subject::Feed::Audio, 2, {"bands", "12"}},
+    {"cudamelspectrogram preset=kaldi model-rate=0 bands=8 mfcc=5 snip-edges=false",
+     Subject::Feed::Audio,
+     2,
+     {"bands", "12"}},
     {"cudachannelizer channels=16", Subject::Feed::Iq, 1, {"channels", "32"}},
     // Enough taps for FFT convolution.
     {"cudafirfilter type=lowpass cutoff=1000 transition=50",
