@@ -16,8 +16,8 @@ import torch
 NULL, PLAYING = 1, 4
 ERROR_MESSAGE = 2
 PATIENCE_NS = 100_000_000
-# The preset asks these for its rate, and the sink for one channel.
-TO_MONO_AT_16_KHZ = "audioconvert ! audioresample"
+# The sink asks this for one channel, and the preset asks cudaresample for its rate.
+TO_MONO = "audioconvert"
 
 gst = ctypes.CDLL("libgstapp-1.0.so.0")
 
@@ -42,7 +42,7 @@ def log_mel(path: str, backend: str, bands: int = 80) -> tuple[torch.Tensor, int
     call("gst_init", None, None)
     pipeline = call(
         "gst_parse_launch",
-        f"filesrc name=file ! decodebin ! {TO_MONO_AT_16_KHZ} "
+        f"filesrc name=file ! decodebin ! {TO_MONO} ! cudaresample backend={backend} "
         f"! cudamelspectrogram name=mel preset=whisper bands={bands} backend={backend} "
         "! appsink name=sink sync=false caps=application/x-spectrum,format=F32LE,channels=1",
         None,

@@ -26,14 +26,21 @@ void addSignals(GType type) {
                    nullptr, nullptr, GST_TYPE_BUFFER, 1, GST_TYPE_SAMPLE);
 }
 
+void applyMatrix(SpectrumMask& mask, std::string_view setting, const Matrix& gains) {
+  if (!gains.imaginary.empty() || gains.planes > 1) {
+    throw SettingError(setting, ": must be real numbers, as a list or as [channel][bin]");
+  }
+  const std::size_t rows = gains.columns == 1 ? 1 : gains.rows();
+  mask.setFixedGains(setting, gains.values, static_cast<std::int64_t>(rows));
+}
+
 void applyFixedGains(SpectrumMask& mask, const Settings& settings) {
   const std::string& path = settings[kLocation];
   if (lastSet({settings.source(kGains), settings.source(kLocation)}) != kLocation.name) {
     const std::string& text = settings[kGains];
-    mask.setFixedGains(kGains.name,
-                       text.empty() ? std::vector<double>{} : parseNumberList(kGains.name, text));
+    applyMatrix(mask, kGains.name, text.empty() ? Matrix{} : parseMatrix(kGains.name, text));
   } else {
-    mask.setFixedGains(concat(kLocation.name, "=", path), readNumberList(path));
+    applyMatrix(mask, concat(kLocation.name, "=", path), readMatrix(path));
   }
 }
 

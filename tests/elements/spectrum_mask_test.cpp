@@ -56,6 +56,8 @@ TEST_P(SpectrumMaskTest, FixedGainsApplyToEveryFrameInBothPrecisions) {
     EXPECT_EQ(run(" gains=\"0.5 0 -2\""), masked(bins, {0.5, 0, -2}));
     const TemporaryFile file("# left, then right\n1\n2\n4\n0\n0.5\n1\n");
     EXPECT_EQ(run(" location=" + file.path()), masked(bins, {1, 2, 4, 0, 0.5, 1}));
+    EXPECT_EQ(run(" gains=\"1 2 4; 0 0.5 1\""), masked(bins, {1, 2, 4, 0, 0.5, 1}));
+    EXPECT_EQ(run(" gains=\"[[1, 2, 4], [0, 0.5, 1]]\""), masked(bins, {1, 2, 4, 0, 0.5, 1}));
   }
 }
 
@@ -115,6 +117,12 @@ TEST_P(SpectrumMaskTest, BadGainsFromTheApplicationAreAnError) {
   EXPECT_NE(errorFor({1, NAN, 1}).find("gain 1 is nan"), std::string::npos);
 }
 
+TEST_P(SpectrumMaskTest, GainsInRowsMustBeChannelsByBins) {
+  EXPECT_NE(errorFrom(concat(kMask, " gains=\"1 2; 3 4; 5 6\""), backend(), spectrumCaps(2))
+                .find("has 3 rows of 2 gains, but [channel][bin] needs 2 of 3"),
+            std::string::npos);
+}
+
 TEST_P(SpectrumMaskTest, SpectraFromTheApplicationTakeThePlaceOfTheStreamsBeforeTheGains) {
   for (const SampleType type : {SampleType::F32, SampleType::F64}) {
     // Both sides of the size at which a buffer is copied to the card.
@@ -162,6 +170,7 @@ TEST_P(SpectrumMaskTest, BadSettingsAndInputAreErrorsThatNameTheCause) {
   for (const auto& [settings, cause] :
        {std::pair{" gains=\"1 2\"", "gains: has 2 gains, but needs one for each of the 3 bins"},
         {" gains=\"1 two 3\"", "two"},
+        {" gains=\"1 2j 3\"", "must be real"},
         {" gains=\"1 1e60 3\"", "finite in 32 bits"},
         {" location=/missing/gains.txt", "/missing/gains.txt"},
         {" gains=\"1 2 3\" location=gains.txt", "not both"}}) {

@@ -159,7 +159,7 @@ def test_another_rate_is_an_error_that_names_the_cure(preset, backend):
 def test_a_resampler_learns_the_rate_and_without_one_the_error_says_so(way, backend, speech_wav):
     source = f"filesrc location={speech_wav} ! {way}"
     rest = f"cudamelspectrogram preset=hifigan ! filesink location={speech_wav}.f32"
-    launch(f"{source} ! audioresample ! {rest}", backend)
+    launch(f"{source} ! cudaresample ! {rest}", backend)
     assert len(np.fromfile(f"{speech_wav}.f32", np.float32)) == 44100 // 256 * 80
     with pytest.raises(PipelineError, match="cudaresample"):
         launch(f"{source} ! {rest}", backend)
