@@ -29,6 +29,7 @@ cpu_kernel_sources = files(
   'fft/dft.cpp',
   'fft/lane_dft.cpp',
   'fir/convolution_cpu.cpp',
+  'fir/interpolation_cpu.cpp',
   'fir/passes_cpu.cpp',
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',

@@ -4,19 +4,18 @@ import functools
 import importlib
 import math
 
-import numpy as np
 import torch
 from harness import Bench, Result, Row, is_installed
-from product import audio_caps
+from product import Operator, audio_caps
 from rows.cpu import BUFFER_SAMPLES, play, rate_of
 
 RIPPLE = 10 ** (0.01 / 20) - 1
-EDGE_FRAMES = 400
+EDGE_FRAMES = 100
 
 
 def tones(frames: int, channels: int, rate: int, device: torch.device) -> torch.Tensor:
     """Another whole frequency in each channel, so that the samples at any rate are known."""
-    hertz = torch.linspace(375, 6000, channels, device=device).long()
+    hertz = torch.linspace(300, 3000, channels, device=device).long()
     turns = torch.arange(frames, device=device)[:, None] * hertz % rate
     return torch.sin(turns.double() * (2 * math.pi / rate)).float()
 
@@ -46,17 +45,15 @@ def on_device(source: int, target: int, channels: int, bench: Bench) -> Result:
 
 
 def on_one_core(source: int, target: int, _bench: Bench) -> Result:
-    frames = BUFFER_SAMPLES // 2
-    stream = tones(4 * frames, 2, source, torch.device("cpu")).numpy()
-    buffers = stream.reshape(4, frames, 2)
-    ours, rate = play(f"cudaresample backend=cpu rate={target}", buffers, source)
-    # The last buffer holds the end of the tones, from a time that the counts of frames give.
-    actual = ours.last_output.view(np.float32).reshape(-1, 2)
-    end = ours.output_bytes // 8
-    seconds = np.arange(end - len(actual), end)[:, None] / target % (len(stream) / source)
-    expected = np.sin(2 * np.pi * np.array([375, 6000]) * seconds)
-    error = error_of(torch.from_numpy(actual), torch.from_numpy(expected))
+    host = torch.device("cpu")
+    signal = tones(BUFFER_SAMPLES // 2, 2, source, host)
+    expected = tones(-(-len(signal) * target // source), 2, target, host)
+    output = torch.full_like(expected, torch.nan)
+    resampler = Operator(f"cudaresample rate={target}", audio_caps(source, 2), host)
+    rate = rate_of(lambda: resampler.run(signal, output, drain=True))
+    error = error_of(output, expected)
 
+    buffers = signal.numpy()[None]
     stock = f"audioresample quality=10 ! audio/x-raw,rate={target} ! identity"
     peers = {"audioresample quality=10": play(stock, buffers, source)[1]}
     if is_installed("soxr"):

@@ -1,6 +1,7 @@
 #include "gpucore/files/numbers.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "gpucore/files/exports.h"
@@ -31,19 +32,24 @@ std::vector<double> listIn(const files::Document& document) {
   return std::move(table.values);
 }
 
-// Without a header, only its counting shows that a column is an index.
+// Without a header, only its even steps show that a column is an index or a time.
 void refuseIndexColumn(const files::Document& document, const files::Table& table) {
   constexpr std::size_t kFewestTellingRows = 4;
   if (!document.isFile() || document.isNpy() || table.isRowOrColumn() ||
       table.rows.size() < kFewestTellingRows) {
     return;
   }
-  double expected = table.values.front() == 1 ? 1 : 0;
-  if (std::ranges::all_of(table.rows,
-                          [&](const auto& row) { return table.values[row.first] == expected++; })) {
-    document.refuse(table.rows.front().place, "the first column counts the rows: remove it, or ",
-                    "write a header that names it \"index\"");
+  const double start = table.values.front();
+  const double step =
+      (table.values[table.rows.back().first] - start) / static_cast<double>(table.rows.size() - 1);
+  if (step <= 0 || (start != 0 && !(start == 1 && step == 1))) return;
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    // Printed times are rounded.
+    const double steps = (table.values[table.rows[row].first] - start) / step;
+    if (std::abs(steps - static_cast<double>(row)) > 0.1) return;
   }
+  document.refuse(table.rows.front().place,
+                  "the first column counts the rows, or their time: ", "remove it");
 }
 
 std::size_t planesOf(const files::Document& document, const files::Table& table) {

@@ -2,6 +2,7 @@
 
 #include "kernels/common/for_each.cuh"
 #include "kernels/common/in_rows.h"
+#include "kernels/fir/interpolation.h"
 
 using namespace cudadsp::kernels;
 
@@ -10,5 +11,5 @@ CUDADSP_COMPILE_FOR_EACH(InRows<fir::PickLanes, std::int64_t>);
 CUDADSP_COMPILE_FOR_EACH(InRows<fir::PutLanes, std::int64_t>);
 CUDADSP_COMPILE_FOR_EACH(fir::AddCrosswise<float>);
 CUDADSP_COMPILE_FOR_EACH(fir::AddCrosswise<double>);
-CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolate<float>, std::int64_t>);
-CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolate<double>, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolation<float>, std::int64_t>);
+CUDADSP_COMPILE_FOR_EACH(InRows<fir::Interpolation<double>, std::int64_t>);

@@ -79,11 +79,13 @@ TEST(Matrix, ThreeAxesArePlanes) {
 }
 
 TEST(Matrix, NothingIsGuessed) {
-  for (const auto& entry : {std::pair("1 2\n3\n", "line 2: one of 2 rows has 1"),
-                            std::pair("1 -2j", "one number or two"),
-                            std::pair("0 .5\n1 .5\n2 .5\n3 .5", "counts the rows"),
-                            std::pair("0,1\n0.5,0.25\n", "header that pandas writes"),
-                            std::pair("[[[1]], [[2], [3]]]", "equally many rows")}) {
+  for (const auto& entry :
+       {std::pair("1 2\n3\n", "line 2: one of 2 rows has 1"),
+        std::pair("1 -2j", "one number or two"),
+        std::pair("0 .5\n1 .5\n2 .5\n3 .5", "counts the rows"),
+        std::pair("time,value\n0,.5\n2.08e-5,1\n4.17e-5,1\n6.25e-5,.5", "their time"),
+        std::pair("0,1\n0.5,0.25\n", "header that pandas writes"),
+        std::pair("[[[1]], [[2], [3]]]", "equally many rows")}) {
     EXPECT_THAT(errorOf([&] { load(entry.first); }), HasSubstr(entry.second));
   }
   EXPECT_THAT(errorOf([] { parseMatrix("taps", "0,5;0,25"); }), HasSubstr("decimal marks"));

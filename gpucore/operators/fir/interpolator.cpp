@@ -43,19 +43,24 @@ void Interpolator::run(const SampleView& target) {
   const std::int64_t frames = outputFrames(0);
   if (frames == 0) return;
   const auto lanes = static_cast<int>(format_.numbersPerFrame());
-  const int columns =
-      queue_.device().backend() == Backend::Cpu ? 1 : (lanes - 1) / kLanesInAColumn + 1;
   const bool fits =
       target.type == format_.type && target.isTimeMajor() && target.frameStride == lanes;
   const SampleView dense =
       fits ? target : scratchFrames(unconverted_, format_.type, format_, frames);
   const Positions positions = positions_.from(framesOut_, framesIn_ - history_.frames());
   visitReal(precisionFor(format_.type), [&]<class Real>(Real) {
-    using Job = Interpolate<Real>;
-    forEachInRows<std::int64_t>(queue_, frames, columns,
-                                Job{positions, polynomials_.as<typename Job::Weights>(),
-                                    reinterpret_cast<const Real*>(history_.at(0)),
-                                    reinterpret_cast<Real*>(dense.data), lanes, columns});
+    using Job = Interpolation<Real>;
+    const Job job{positions,
+                  polynomials_.as<typename Job::Weights>(),
+                  reinterpret_cast<const Real*>(history_.at(0)),
+                  reinterpret_cast<Real*>(dense.data),
+                  lanes,
+                  (lanes - 1) / kLanesInAColumn + 1};
+    if (queue_.device().backend() != Backend::Cpu) {
+      return forEachInRows<std::int64_t>(queue_, frames, job.columns, job);
+    }
+    parallelFor(frames, kLeastNumbersForAWorker / lanes + 1,
+                [&](std::int64_t first, std::int64_t end) { interpolateOnCpu(job, first, end); });
   });
   if (!fits) storeFrames(queue_, dense, target, format_, frames);
   history_.drop(positions.frameBefore(frames));

@@ -5,7 +5,7 @@
 #include "gpucore/design/resampling.h"
 #include "gpucore/operators/operator.h"
 #include "gpucore/runtime/frame_fifo.h"
-#include "kernels/fir/pointwise.h"
+#include "kernels/fir/interpolation.h"
 
 namespace cudadsp::fir {
 
