@@ -30,13 +30,13 @@ struct Numeral {
 
 // Takes one number of either kind, and returns it if it is complex.
 std::optional<Numeral> takeComplex(const Document& document, std::string_view& rest) {
-  const char* start = rest.data();
+  const auto* start = rest.begin();
   const auto signOf = [](std::string_view signs) { return has(signs, '-') ? -1 : 1; };
   const std::string_view signs = takeAll(rest, "+-");
   const std::string_view first = takeMagnitude(rest);
   if (first.empty() || signs.size() > 1) return std::nullopt;
   if (takeImaginaryUnit(rest)) {
-    return Numeral{{start, rest.data()}, "0", signOf(signs) * document.number(first)};
+    return Numeral{{start, rest.begin()}, "0", signOf(signs) * document.number(first)};
   }
   std::string_view after = rest;
   const bool blankBefore = !takeAll(after, " ").empty();
@@ -46,7 +46,7 @@ std::optional<Numeral> takeComplex(const Document& document, std::string_view& r
   if (!isOneOf(joint, {"+", "-", "+-"}) || second.empty() || !takeImaginaryUnit(after)) {
     return std::nullopt;
   }
-  const std::string_view whole(start, after.data());
+  const std::string_view whole(start, after.begin());
   if (blankBefore && !blankAfter) {
     document.refuse(whole, excerpt(whole), " may be one number or two: remove the blank, or put a ",
                     "comma there");
