@@ -2,6 +2,7 @@
 
 #include <sndfile.h>
 
+#include <array>
 #include <cmath>
 #include <memory>
 
@@ -13,20 +14,33 @@
 namespace cudadsp {
 namespace {
 
-// libsndfile reads as much as there is of such a file, and says nothing.
-void refuseCutChunk(const std::string& path) {
-  constexpr std::uint64_t kUnknownLength = 0x7fff0000;  // or more, from a writer that cannot seek
-  const std::string start = readStartOfFile(path, 8);
-  const bool bigEndian = start.starts_with("FORM") || start.starts_with("RIFX");
-  if (start.size() < 8 || !(bigEndian || start.starts_with("RIFF"))) return;
-  std::uint64_t length = 0;
-  for (int i = 0; i < 4; ++i) {
-    length = length << 8 | static_cast<unsigned char>(start[bigEndian ? 4 + i : 7 - i]);
-  }
-  // The length should leave out the first 8 bytes, but some writers count them.
-  const std::uint64_t size = sizeOfFile(path);
-  if (length > size && length < kUnknownLength) {
-    throw FileError(path, ": is cut short: it has ", size, " of its ", length + 8, " bytes");
+// Where a header gives the file's length, give or take the header itself.
+struct LengthField {
+  std::string_view magic;
+  std::size_t offset;
+  std::size_t bytes;
+  bool bigEndian;
+};
+
+constexpr std::array kLengthFields{
+    LengthField{"RIFF", 4, 4, false},  LengthField{"RIFX", 4, 4, true},
+    LengthField{"RF64", 20, 8, false}, LengthField{"riff", 16, 8, false},
+    LengthField{"FORM", 4, 4, true},   LengthField{".snd", 8, 4, true}};
+
+// libsndfile takes all the rest of such a file for samples, also its tags, and says nothing.
+void refuseWrongLength(const std::string& path) {
+  const std::string start = readStartOfFile(path, 32);
+  for (const auto& [magic, offset, bytes, bigEndian] : kLengthFields) {
+    if (!start.starts_with(magic) || start.size() < offset + bytes) continue;
+    std::uint64_t length = 0;
+    for (std::size_t i = 0; i < bytes; ++i) {
+      length =
+          length << 8 | static_cast<unsigned char>(start[offset + (bigEndian ? i : bytes - 1 - i)]);
+    }
+    if (const std::uint64_t size = sizeOfFile(path); length > size) {
+      throw FileError(path, ": is cut short, or was written to a pipe: it has ", size,
+                      " bytes, but its header gives ", length);
+    }
   }
 }
 
@@ -40,7 +54,7 @@ bool isSoundFile(const std::string& path) {
 }
 
 Sound readSoundFile(const std::string& path) {
-  refuseCutChunk(path);
+  refuseWrongLength(path);
   SF_INFO info{};
   const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(sf_open(path.c_str(), SFM_READ, &info),
                                                          sf_close);

@@ -83,7 +83,8 @@ Table readTable(const Document& document, std::string_view text, const TableName
   const char* lastEnd = text.data();
   forEachRow(cells, [&](std::size_t first, std::size_t size) {
     const std::string_view place = cells[first].text;
-    const bool startsPlane = literal && bracketsIn({lastEnd, place.begin()}) >= (first == 0 ? 3 : 2);
+    const bool startsPlane =
+        literal && bracketsIn({lastEnd, place.begin()}) >= (first == 0 ? 3 : 2);
     table.rows.push_back({first, size, place, startsPlane});
     lastEnd = cells[first + size - 1].text.data();
   });

@@ -106,6 +106,7 @@ TEST(SoundFile, ADamagedOneIsRefused) {
     return errorOf([&] { readSoundFile(TemporaryFile(bytes).path()); });
   };
   EXPECT_THAT(refusal(wav(std::vector<float>(100)).substr(0, 300)), HasSubstr("cut short"));
+  EXPECT_THAT(refusal(wav({1, 1}).replace(4, 4, "\xff\xff\xff\xff")), HasSubstr("to a pipe"));
   EXPECT_THAT(refusal(wav({})), HasSubstr("no samples"));
   EXPECT_THAT(refusal(wav({1, 1, 1, std::nanf("")})), HasSubstr("sample 1 of channel 1"));
   EXPECT_THAT(refusal(wav({1, 1}).replace(12, 4, "junk")), HasSubstr("cannot be read as sound"));
