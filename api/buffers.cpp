@@ -103,7 +103,5 @@ GstBuffer* gst_cuda_dsp_buffer_new_wrapped(gint device, gconstpointer data, gsiz
 GstEvent* gst_cuda_dsp_event_new_end_run() { return makeEndRunEvent(); }
 
 GstEvent* gst_cuda_dsp_event_new_reset_channel(gint channel) {
-  return gst_event_new_custom(
-      GST_EVENT_CUSTOM_DOWNSTREAM,
-      gst_structure_new(kResetChannelEvent, kResetChannelField, G_TYPE_INT, channel, nullptr));
+  return makeResetChannelEvent(channel);
 }

@@ -1,9 +1,10 @@
 # The C API, with plugins/common. As a library of its own it gives a process one allocator type,
 # whether the application or the plugin loads it first.
 api_include = include_directories('.')
-api_header = files('gst/cudadsp.h')
+api_header = files('gst/cudadsp-batch.h', 'gst/cudadsp.h')
 api_library = shared_library(
   'gstcudadsp-1.0',
+  'batch.cpp',
   'buffers.cpp',
   'dlpack.cpp',
   link_whole: common_library,

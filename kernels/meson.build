@@ -16,6 +16,7 @@ kernel_paths = [
   'mask/mask.cu',
   'samples/passes.cu',
   'samples/transpose.cu',
+  'slots/mend.cu',
   'sos/edges.cu',
   'stft/fused.cu',
   'stft/passes.cu',

@@ -17,8 +17,10 @@ ElementInfo sosFilterElement();
 ElementInfo spectrumMaskElement();
 ElementInfo stftElement();
 ElementInfo waterfallElement();
+bool registerBatch(GstPlugin* plugin);
 bool registerRawIqParse(GstPlugin* plugin);
 bool registerSigmfSource(GstPlugin* plugin);
+bool registerUnbatch(GstPlugin* plugin);
 
 namespace {
 
@@ -26,6 +28,7 @@ namespace {
 gboolean initPlugin(GstPlugin* plugin) {
   initLogging();
   bool registered = registerRawIqParse(plugin) && registerSigmfSource(plugin);
+  registered &= registerBatch(plugin) && registerUnbatch(plugin);
   for (const auto describe :
        {channelizerElement, demodElement, fftElement, firFilterElement, istftElement,
         melSpectrogramElement, resampleElement, sosFilterElement, spectrumMaskElement, stftElement,

@@ -4,6 +4,7 @@
  * mean nothing, so the same code runs on the CPU backend. Any thread may call any function. */
 #pragma once
 
+#include <gst/cudadsp-batch.h>
 #include <gst/gst.h>
 
 /* This is C, with GLib's names.

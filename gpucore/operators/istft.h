@@ -7,19 +7,22 @@
 #include "gpucore/operators/istft/envelope.h"
 #include "gpucore/operators/istft/synthesis.h"
 #include "gpucore/operators/operator.h"
+#include "gpucore/operators/slot_edges.h"
 #include "gpucore/runtime/device_memory.h"
 
 namespace cudadsp {
 
 // The inverse of a short-time transform, as torch.istft. The input's format holds every setting.
 // Each input frame is a spectrum, which turns back into one slice of the signal.
-class Istft final : public Operator {
+class Istft final : public Operator, public SlotEdges {
  public:
   Istft(Queue& queue, const StreamFormat& input);
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   void setSignalLength(std::int64_t samples) override;
+  [[nodiscard]] Gains gainsAtStart() const override;
+  [[nodiscard]] Gains gainsAtEnd(std::int64_t slices) const override;
 
  private:
   void onProcess(const Input& input, const Output& output) override;

@@ -32,6 +32,8 @@ core_sources += files(
   'operator.cpp',
   'runner.cpp',
   'samples/samples.cpp',
+  'slots/mender.cpp',
+  'slots/tracker.cpp',
   'sos/cpu_engine.cpp',
   'sos/engine.cpp',
   'sos/retunable_cascade.cpp',

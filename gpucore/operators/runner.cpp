@@ -221,9 +221,8 @@ bool Runner::processSlices(Input input, Buffer* source) {
     const Input slice{input.data, sliceOf(input.frames), input.type, input.strides};
     listener_.beforeProcess(slice.frames);
     const std::int64_t frames = op_->outputFrames(slice.frames);
-    if (!produce(frames, source, [&](const Output& room) { op_->process(slice, room); })) {
-      return false;
-    }
+    const auto fill = [&](const Output& room) { listener_.process(*op_, slice, room); };
+    if (!produce(frames, source, fill)) return false;
     input.data =
         viewOf(input.data, input.type, op_->inputFormat(), input.strides).from(slice.frames).data;
     input.frames -= slice.frames;

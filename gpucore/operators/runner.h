@@ -28,6 +28,9 @@ class Runner {
     // That one step should make, if it can be cut so.
     [[nodiscard]] virtual std::int64_t mostOutputFrames() const { return INT64_MAX; }
     virtual void beforeProcess(std::int64_t inputFrames) = 0;
+    virtual void process(Operator& op, const Input& input, const Output& room) {
+      op.process(input, room);
+    }
     // Follows every step, with null if it made nothing. Returning false abandons the present call.
     virtual bool deliver(BufferPtr output, std::int64_t frames) = 0;
   };

@@ -114,6 +114,10 @@ gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
         partsOf(parent).stream->processor().proposeAllocation(query);
         return TRUE;
       default:
+        if (Survey* survey = Survey::in(query)) {
+          if (!isFlushing(pad)) partsOf(parent).stream->answer(*survey);
+          return FALSE;
+        }
         return gst_pad_query_default(pad, parent, query);
     }
   });

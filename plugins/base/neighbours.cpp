@@ -124,8 +124,8 @@ bool isFileJob(GstPad* sinkPad, GstPad* srcPad) {
   walkFrom(sinkPad, [&](GstElement* element, GstPad*) {
     const bool isSource = GST_IS_BASE_SRC(element);
     hasSource |= isSource;
-    suits = suits && !waitsOnTheClock(element) && linkedPads(element, GST_PAD_SRC) <= 1 &&
-            (!isSource || readsAFile(element));
+    suits = suits && !waitsOnTheClock(element) && !isMadeBy(element, "cudaunbatch") &&
+            linkedPads(element, GST_PAD_SRC) <= 1 && (!isSource || readsAFile(element));
     return suits;
   });
   walkFrom(srcPad, [&](GstElement* element, GstPad*) {

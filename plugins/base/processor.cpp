@@ -21,19 +21,6 @@ Device& fallBackToCpu(GstElement* owner, const Settings& settings, const DeviceE
   return cpuDevice();
 }
 
-Device& chooseDevice(GstElement* owner, const Settings& settings) {
-  if (settings[kBackend] == BackendChoice::Cpu) {
-    if (settings[kCudaDeviceId] >= 0)
-      postWarning(owner, "cuda-device-id has no effect with backend=cpu");
-    return cpuDevice();
-  }
-  try {
-    return cudaDevice(std::max(settings[kCudaDeviceId], 0));
-  } catch (const DeviceError& error) {
-    return fallBackToCpu(owner, settings, error);
-  }
-}
-
 std::int64_t minBlockFrames(const Settings& settings, const StreamFormat& input) {
   const std::int64_t step = input.samplesPerFrame();
   const std::int64_t frames = (settings[kMinBlock] + step - 1) / step;
@@ -58,6 +45,19 @@ StoredFormat outputOf(const Element& element, const Operator& op, const Settings
 }
 
 }  // namespace
+
+Device& chooseDevice(GstElement* owner, const Settings& settings) {
+  if (settings[kBackend] == BackendChoice::Cpu) {
+    if (settings[kCudaDeviceId] >= 0)
+      postWarning(owner, "cuda-device-id has no effect with backend=cpu");
+    return cpuDevice();
+  }
+  try {
+    return cudaDevice(std::max(settings[kCudaDeviceId], 0));
+  } catch (const DeviceError& error) {
+    return fallBackToCpu(owner, settings, error);
+  }
+}
 
 Processor::Processor(GstElement* owner, GstPad* srcPad, Element& element, SharedState& shared,
                      Runner::Listener& listener)

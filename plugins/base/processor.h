@@ -13,6 +13,9 @@
 
 namespace cudadsp::gst {
 
+// By the properties that all elements have.
+Device& chooseDevice(GstElement* owner, const Settings& settings);
+
 // A started element's device, and the operator that its settings make there.
 class Processor {
  public:

@@ -183,7 +183,7 @@ void Stream::applyChanges() {
   if (processor_.gathers() && shared_.hasChanges()) stopGathering();
   const SharedState::Changes changes = shared_.takeChanges();
   const bool restarted =
-      changes.restart && warnIfRefused(owner_, [&] {
+      slots_.allowsRestart(changes.restart) && warnIfRefused(owner_, [&] {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
       });
   if (changes.live && !restarted) {
@@ -341,10 +341,12 @@ void Stream::flushBlock() {
 bool Stream::deliver(BufferPtr output, std::int64_t frames) {
   processor_.announce();
   pushMade();
+  slots_.sendChanges(*outlet_);
   // Without output, no push would tell of a flush.
   if (!output && outlet_->isFlushing()) flow_ = GST_FLOW_FLUSHING;
   if (!output || outputRefused_ || !goesOn(flow_)) return goesOn(flow_);
   made_ = {processor_.wrap(std::move(output)), processor_.op().framesOut() - frames, frames};
+  slots_.describe(made_.buffer.get(), frames, processor_.op().outputFormat());
   // A file job keeps one step back, so that its sink need not wait for the card.
   if (!processor_.gathers() || frames >= mostOutputFrames()) pushMade();
   return goesOn(flow_);

@@ -12,6 +12,7 @@
 #include "plugins/base/outlet.h"
 #include "plugins/base/processor.h"
 #include "plugins/base/shared_state.h"
+#include "plugins/base/slots/keeper.h"
 #include "plugins/base/timekeeper.h"
 #include "plugins/common/length_event.h"
 
@@ -26,6 +27,7 @@ class Stream final : private Runner::Listener {
   GstFlowReturn chain(GstBuffer* buffer);
   // Takes a serialized event, and returns whether it was accepted.
   bool handle(Owned<GstEvent> event);
+  void answer(Survey& survey);
   [[nodiscard]] const Processor& processor() const { return processor_; }
   // Sends a serialized event after the output so far.
   void pushEvent(Owned<GstEvent> event) {
@@ -101,6 +103,10 @@ class Stream final : private Runner::Listener {
     return outlet_->mostFramesInABuffer();
   }
   void beforeProcess(std::int64_t inputFrames) override;
+  void process(Operator& op, const Input& input, const Output& room) override {
+    slots_.noteDrainOf(op, shared_.latency);
+    slots_.process(processor_.link()->work(), op, input, room);
+  }
   void pushMade();
   bool deliver(BufferPtr output, std::int64_t frames) override;
 
@@ -111,6 +117,7 @@ class Stream final : private Runner::Listener {
   std::unique_ptr<Outlet> outlet_;
   Processor processor_;
   Timekeeper time_;
+  SlotKeeper slots_{owner_, sinkPad_};
 
   // Only the next buffer's time tells whether a run goes on, and so what comes out before these.
   std::deque<Owned<GstEvent>> waiting_;

@@ -20,16 +20,6 @@ bool clockHasPassed(GstElement* element, const GstSegment& segment, GstClockTime
          now >= gst_segment_to_running_time(&segment, GST_FORMAT_TIME, position);
 }
 
-// How far the output can reach beyond the end of the input.
-GstClockTime overhangOf(const Operator& op) {
-  const StreamFormat& input = op.inputFormat();
-  const StreamFormat& output = op.outputFormat();
-  const GstClockTime tail = durationOf(op.tailFrames(), input);
-  if (input.isSignal() && output.isSignal() && input.rate == output.rate) return tail;
-  const bool isSpectrum = output.kind == StreamKind::Spectrum;
-  return after(tail, durationOfSamples(isSpectrum ? output.spectrum.hop : 1, output));
-}
-
 }  // namespace
 
 bool Stream::handle(Owned<GstEvent> event) {
@@ -44,6 +34,18 @@ bool Stream::handle(Owned<GstEvent> event) {
     GST_ELEMENT_FLOW_ERROR(owner_, flow_);
   }
   return accepted;
+}
+
+void Stream::answer(Survey& survey) {
+  if (failed_ || (!processor_.hasOperator() && !nextInput_)) return;
+  try {
+    if (nextInput_) install(processor_.prepareFor(*nextInput_));
+    applyChanges();
+    slots_.answer(survey, processor_.op(), shared_.latency, outlet_->pad());
+  } catch (const std::exception&) {
+    markFailed();
+    throw;
+  }
 }
 
 bool Stream::take(Owned<GstEvent> event) {
@@ -69,6 +71,10 @@ bool Stream::take(Owned<GstEvent> event) {
     default:
       if (gst_event_has_name(event.get(), kEndRunEvent) != FALSE) return takeEnd(std::move(event));
       if (!isWorking()) break;
+      if (slots_.take(event.get(), processor_.op())) {
+        slots_.sendChanges(*outlet_);
+        return true;
+      }
       if (gst_event_has_name(event.get(), kResetChannelEvent) != FALSE) {
         resetChannel(event.get());
         return true;
@@ -272,6 +278,7 @@ bool Stream::takeEnd(Owned<GstEvent> event) {
   }
   endRun(type == GST_EVENT_EOS || type == GST_EVENT_STREAM_GROUP_DONE ? Ending::Last
                                                                       : Ending::Break);
+  slots_.endRun();
   passWaitingEvents();
   if (type == GST_EVENT_EOS) endStream();
   if (type == GST_EVENT_SEGMENT_DONE && !segmentWasInTime_) {
@@ -317,6 +324,7 @@ bool Stream::flush(Owned<GstEvent> event) {
   length_.reset();
   segment_.reset();
   time_ = {};
+  slots_.endRun();
   shared_.seeks.noteFlush();
   shared_.prerollWanted = true;
   if (processor_.hasOperator()) processor_.runner().reset();

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "gpucore/runtime/memory_pool.h"
+#include "tests/elements/batch_rig.h"
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 #include "tests/support/driver.h"
@@ -134,6 +135,39 @@ TEST_P(AloneEndurance, MemoryStaysFlatThroughStartsAndStops) {
   const Footprint warm = footprint();
   cycle(starts);
   expectFlatSince(warm, concat(starts, " starts of ", all.size(), " pipelines"));
+}
+
+TEST_P(AloneEndurance, MemoryStaysFlatWhileStreamsComeAndGoInABatch) {
+  constexpr int kSlots = 8;
+  const std::chrono::seconds length(countFrom("CUDADSP_SOAK_SECONDS", 0));
+  const Subject& subject = batchedSubjects().front();
+  const Rig rig(Rig::around(subject.description, concat("slots=", kSlots)), backend());
+  const auto buffers = buffersOf(subject, 8000, subject.noise(900), {100});
+  int streams = 0;
+  // Each slot has several users, of which all but the last leave with their frames on the way.
+  const auto play = [&](int rounds) {
+    for (; rounds > 0 && !HasFailure(); --rounds) {
+      std::array<std::optional<Call>, kSlots> calls;
+      for (int turn = 0; turn < 3 * kSlots; ++turn, ++streams) {
+        const Call& call = calls[turn % kSlots].emplace(rig, turn % kSlots, subject.caps(8000));
+        for (const auto& buffer : std::span(buffers).first(1 + turn % buffers.size())) {
+          EXPECT_EQ(call.push(Owned<GstBuffer>(gst_buffer_ref(buffer.get()))), GST_FLOW_OK);
+        }
+      }
+      for (auto& call : calls) call->hangUp();
+      for (auto& call : calls) call->awaitEnd();
+      EXPECT_EQ(rig.messages(GST_MESSAGE_ERROR), "");
+    }
+  };
+  play(40);
+  Footprint warm = footprint();
+  const auto end = std::chrono::steady_clock::now() + length;
+  do {
+    play(60);
+  } while (std::chrono::steady_clock::now() < end && !HasFailure());
+  // Timing decides how many streams meet in a batch, and so which small blocks the pool has seen.
+  warm.pool += 256 << 10;
+  expectFlatSince(warm, concat(streams, " streams"));
 }
 
 CUDADSP_TEST_ON(AloneEndurance, kBothBackends);

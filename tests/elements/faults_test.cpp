@@ -2,9 +2,13 @@
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 
+#include <chrono>
+#include <thread>
+
 #include "gpucore/operators/fft/plan_cache.h"
 #include "gpucore/runtime/buffer.h"
 #include "gpucore/runtime/device_memory.h"
+#include "tests/elements/batch_rig.h"
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 
@@ -24,6 +28,36 @@ bool playInto(Bytes& output, Harness& harness, const Subject& subject) {
     errorOf([&] { std::ranges::copy(bytesOf(buffer.get()), std::back_inserter(output)); });
   }
   return flowed;
+}
+
+// One stream leaves while another goes on, and a third takes its slot. Returns the errors.
+std::string playBatch(const Subject& subject, const std::string& backend) {
+  const Rig rig(Rig::around(subject.description, "slots=2 min-block=400"), backend);
+  std::string errors = rig.messages(GST_MESSAGE_ERROR);
+  if (!errors.empty()) return errors;
+  const auto feed = [&](const Call& call, int frames) {
+    auto buffers = buffersOf(subject, kRate, subject.noise(frames), {});
+    call.push(Owned<GstBuffer>(gst_buffer_ref(buffers[0].get())));
+    call.send(gst_event_new_eos());
+    return buffers;
+  };
+  Call lasting(rig, 0, subject.caps(kRate));
+  auto leaving = std::make_unique<Call>(rig, 1, subject.caps(kRate));
+  feed(*leaving, 100);
+  leaving.reset();
+  Call joining(rig, 1, subject.caps(kRate));
+  const auto longer = feed(lasting, 1700);
+  const auto shorter = feed(joining, 300);
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (errors.empty() && !(lasting.hasEnded() && joining.hasEnded()) &&
+         std::chrono::steady_clock::now() < limit) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    errors = rig.messages(GST_MESSAGE_ERROR);
+  }
+  if (!errors.empty()) return errors;
+  expectSame(lasting.recording(), recordAlone(subject, kRate, longer));
+  expectSame(joining.recording(), recordAlone(subject, kRate, shorter));
+  return rig.messages(GST_MESSAGE_ERROR);
 }
 
 class Faults : public BackendTest {
@@ -55,6 +89,19 @@ class Faults : public BackendTest {
     }
   }
 
+  void failEachCallOfABatch(const Subject& subject) {
+    Device& device = cudaDevice(0);
+    for (long call = 1, left = 0; left == 0 && !HasFailure(); ++call) {
+      SCOPED_TRACE(concat(subject.description, ", call ", call));
+      failAfter_(call);
+      const std::string errors = playBatch(subject, backend());
+      left = failAfter_(0);
+      EXPECT_TRUE(left == 0 || errors.empty()) << errors;
+      planCache(device).clear();
+      EXPECT_EQ(heldBytes(device), 0);
+    }
+  }
+
  private:
   long (*failAfter_)(long) = reinterpret_cast<long (*)(long)>(dlsym(RTLD_DEFAULT,
                                                                     "cudadspSimulatorFailAfter"));
@@ -70,6 +117,14 @@ TEST_P(Faults, SoDoesEachOnTheWayToMessagesAndALabelledPicture) {
   failEachCallOf(
       {"cudastft fft-size=30 hop=900 post-messages=true ! cudawaterfall mode=whole ! "
        "capsfilter caps=video/x-raw,width=240,height=120",
+       Subject::Feed::Audio, 1});
+}
+
+TEST_P(Faults, SoDoesEachInABatchWhoseStreamsComeAndGo) {
+  closeQueue();
+  failEachCallOfABatch(
+      {"cudasosfilter type=highpass cutoff=900 ! cudastft fft-size=16 hop=50 "
+       "pad-mode=zeros",
        Subject::Feed::Audio, 1});
 }
 

@@ -1,5 +1,8 @@
 element_test_sources = files(
   'api_test.cpp',
+  'batch_rig.cpp',
+  'batch_sequences_test.cpp',
+  'batch_test.cpp',
   'breaks_test.cpp',
   'caps_test.cpp',
   'channelizer_test.cpp',

@@ -186,13 +186,6 @@ def test_log_mel_frames_reach_pytorch_without_a_download(backend, speech_wav, tm
     np.testing.assert_allclose(torch.load(saved).cpu().numpy().ravel(), expected, atol=1e-4)
 
 
-def test_calls_that_share_a_batch_come_out_as_they_would_alone(backend, speech_wav):
-    require_introspection()
-    options = ("--longest", 4, "--slots", 32 if SIMULATED else 512, "--backend", backend)
-    printed = python(EXAMPLES / "serve-calls.py", speech_wav, *options)
-    assert float(re.search(r"served alone: (\S+)", printed)[1]) < 1e-5
-
-
 def test_the_core_library_runs_on_a_programs_own_memory_and_stream(backend):
     program = "on-cpu" if backend == "cpu" else "on-simulator" if SIMULATED else "on-gpu"
     printed = subprocess.check_output(

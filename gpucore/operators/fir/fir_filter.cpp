@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gpucore/operators/fir/fading_filter.h"
+#include "gpucore/operators/fir/true_stereo.h"
 
 namespace cudadsp {
 namespace {
@@ -45,6 +46,7 @@ FirFilter::FirFilter(Queue& queue, const StreamFormat& input, const FirSettings&
   setOutputFormat(outputFormatFor(input, settings));
   bypass(settings.bypassChannels, {interpolation_, decimation_});
   fir::Taps taps = fir::tapsFor(input, settings, bypasses());
+  isTrueStereo_ = fir::isTrueStereo(taps.filter);
   filter_ = std::make_unique<fir::FadingFilter>(queue, input, outputFormat(), taps);
   for (std::string& warning : taps.warnings) warn(std::move(warning));
   setFrequencyOffset(settings.frequencyOffset);
@@ -73,6 +75,16 @@ std::int64_t FirFilter::outputFrames(std::int64_t inputFrames) const {
 std::int64_t FirFilter::latency() const { return filter_->latency(); }
 std::int64_t FirFilter::memoryFrames() const { return filter_->stage().memoryFrames(); }
 std::int64_t FirFilter::tailFrames() const { return filter_->stage().tailFrames(); }
+
+void FirFilter::requireSlotsApart(int slots) const {
+  if (!isTrueStereo_ || slots == 1) return;
+  throw SettingError("taps: four columns on two channels are true stereo, which would mix the ",
+                     "two streams of this batch");
+}
+
+double FirFilter::rotation(std::int64_t framesAgo) const {
+  return filter_->stage().rotation(framesAgo);
+}
 std::int64_t FirFilter::runFrames() const { return filter_->runFrames(); }
 
 void FirFilter::filter(const Input& input, const SampleView& target, std::int64_t /*frames*/) {

@@ -6,6 +6,7 @@
 #include "gpucore/design/fir_design.h"
 #include "gpucore/format/output_format.h"
 #include "gpucore/operators/fir/bypassing_operator.h"
+#include "gpucore/operators/slot_edges.h"
 
 namespace cudadsp {
 
@@ -34,7 +35,7 @@ struct FirSettings {
 };
 
 // Tunes, filters and resamples audio or IQ. Only the samples that are kept are computed.
-class FirFilter : public BypassingOperator {
+class FirFilter : public BypassingOperator, public SlotEdges {
  public:
   FirFilter(Queue& queue, const StreamFormat& input, const FirSettings& settings);
   ~FirFilter() override;
@@ -50,6 +51,8 @@ class FirFilter : public BypassingOperator {
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override;
   [[nodiscard]] std::int64_t tailFrames() const override;
+  void requireSlotsApart(int slots) const override;
+  [[nodiscard]] double rotation(std::int64_t framesAgo) const override;
 
  private:
   [[nodiscard]] std::int64_t runFrames() const override;
@@ -60,6 +63,7 @@ class FirFilter : public BypassingOperator {
 
   int interpolation_;
   int decimation_;
+  bool isTrueStereo_ = false;
   double frequencyOffset_ = 0;
   std::unique_ptr<fir::FadingFilter> filter_;
 };

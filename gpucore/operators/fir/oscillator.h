@@ -20,6 +20,11 @@ class Oscillator {
   void advance(std::int64_t frames) { phase_ += step_ * static_cast<Phase>(frames); }
   void rewind() { phase_ = 0; }
 
+  // What the phase was that many frames ago, at the present frequency.
+  [[nodiscard]] double turnsBefore(std::int64_t frames) const {
+    return std::ldexp(static_cast<double>(phase_ - step_ * static_cast<Phase>(frames)), -128);
+  }
+
   // For the frames of one call, over which 64 bits are enough.
   [[nodiscard]] kernels::fir::Mixer mixer() const {
     return {static_cast<std::uint64_t>(phase_ >> 64), static_cast<std::uint64_t>(step_ >> 64)};

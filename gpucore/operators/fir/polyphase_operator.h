@@ -8,19 +8,23 @@
 #include "gpucore/operators/fir/engine.h"
 #include "gpucore/operators/fir/oscillator.h"
 #include "gpucore/operators/operator.h"
+#include "gpucore/operators/slot_edges.h"
 #include "gpucore/runtime/frame_fifo.h"
 
 namespace cudadsp {
 
 // What a FIR filter and a filter bank share: the counting of scipy.signal.upfirdn, and the carried
 // input. Each output leaves as soon as its newest input has come.
-class PolyphaseOperator : public Operator {
+class PolyphaseOperator : public Operator, public SlotEdges {
  public:
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override { return (tapCount_ + up_ - 2) / up_; }
   [[nodiscard]] std::int64_t tailFrames() const override {
     return ending_ == Ending::WithTail ? (tailTaps_ + up_ - 2) / up_ : 0;
+  }
+  [[nodiscard]] double rotation(std::int64_t framesAgo) const override {
+    return -oscillator_.turnsBefore(framesAgo);
   }
 
  protected:

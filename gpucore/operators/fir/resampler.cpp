@@ -48,6 +48,7 @@ std::int64_t Resampler::outputFrames(std::int64_t inputFrames) const {
 }
 
 std::int64_t Resampler::latency() const { return chain_->latency(); }
+std::int64_t Resampler::startAlignment() const { return chain_->period(); }
 
 std::int64_t Resampler::runFrames() const {
   return static_cast<std::int64_t>((__int128_t{framesIn()} * ratio_.up + ratio_.down - 1) /

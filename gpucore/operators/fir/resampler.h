@@ -6,6 +6,7 @@
 
 #include "gpucore/format/output_format.h"
 #include "gpucore/operators/fir/bypassing_operator.h"
+#include "gpucore/operators/slot_edges.h"
 
 namespace cudadsp {
 
@@ -26,7 +27,7 @@ struct ResamplerSettings {
 };
 
 // Brings audio or IQ to another rate. n frames give ceil(n out / in), in time with the input.
-class Resampler final : public BypassingOperator {
+class Resampler final : public BypassingOperator, public SlotEdges {
  public:
   Resampler(Queue& queue, const StreamFormat& input, const ResamplerSettings& settings);
   ~Resampler() override;
@@ -34,6 +35,7 @@ class Resampler final : public BypassingOperator {
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override { return 2 * latency(); }
+  [[nodiscard]] std::int64_t startAlignment() const override;
 
  private:
   [[nodiscard]] std::int64_t runFrames() const override;

@@ -1,6 +1,7 @@
 #include "gpucore/operators/fir/resampling_chain.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace cudadsp::fir {
@@ -32,6 +33,7 @@ ResamplingChain::ResamplingChain(Queue& queue, const StreamFormat& input, Resamp
     const std::int64_t reach = half + leadFrames_ * down;
     leadFrames_ = reach / up;
     latency_ = (half + latency_ * down + up - 1) / up;
+    period_ = period_ * down / std::gcd<std::int64_t>(period_ * down, up);
     filter.delay = static_cast<int>(2 * half - reach % up);
     stages_[index] = std::make_unique<Stage>(queue, index == 0 ? input : between_, filter,
                                              makeFilterEngine(queue, filter));

@@ -22,6 +22,8 @@ class ResamplingChain {
   // The input frames that must come before time 0.
   [[nodiscard]] std::int64_t leadFrames() const { return leadFrames_; }
   [[nodiscard]] std::int64_t latency() const { return latency_; }
+  // The input frames after which every stage is back at the same phase.
+  [[nodiscard]] std::int64_t period() const { return period_; }
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const;
 
   // Whether the input's non-finite samples go into the tally.
@@ -40,6 +42,7 @@ class ResamplingChain {
   std::array<DeviceMemory, 2> scratch_;
   std::int64_t leadFrames_;
   std::int64_t latency_ = 0;
+  std::int64_t period_ = 1;
 };
 
 }  // namespace cudadsp::fir

@@ -127,6 +127,13 @@ void Istft::warnOfLoss(std::int64_t samples, std::string_view where, bool& warne
               "hop up to a quarter of the window keep every sample"));
 }
 
+SlotEdges::Gains Istft::gainsAtStart() const { return {-padding_, envelope_.headGains()}; }
+
+SlotEdges::Gains Istft::gainsAtEnd(std::int64_t slices) const {
+  return {slices * spectrum_.hop - lag_ - padding_,
+          envelope_.tailGains(slices, spectrum_.hop - lag_)};
+}
+
 void Istft::onResetChannel(int channel) {
   const Overlap overlap = overlapAt(0, 0);
   clearChannel(queue(), carried_[0].data(), overlap.carriedFrames(), overlap.channels, channel,

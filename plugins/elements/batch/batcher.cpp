@@ -1,0 +1,192 @@
+// The part of Batcher that decides when a batch is made.
+#include "plugins/elements/batch/batcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "plugins/base/neighbours.h"
+#include "plugins/base/processor.h"
+#include "plugins/common/messages.h"
+
+namespace cudadsp::gst::batch {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr GstClockTime kUsualBatch = 10 * GST_MSECOND;
+constexpr std::size_t kLargestUsualBytes = std::size_t{32} << 20;
+constexpr std::size_t kLargestBytes = std::size_t{4} << 30;
+constexpr GstClockTime kLongestFileBatch = GST_SECOND / 2;
+constexpr std::size_t kFileBatchBytes = std::size_t{4} << 20;
+// As a queue holds by default.
+constexpr GstClockTime kLongestQueue = GST_SECOND;
+constexpr std::size_t kLargestQueueBytes = std::size_t{10} << 20;
+constexpr GstClockTime kLongestPatience = 3600 * GST_SECOND;
+
+Settings checked(Settings settings) {
+  settings.checkRanges();
+  return settings;
+}
+
+std::int64_t framesIn(std::size_t bytes, const StoredFormat& format) {
+  return static_cast<std::int64_t>(bytes / format.frameBytes());
+}
+
+}  // namespace
+
+Batcher::Batcher(GstElement* owner, GstPad* srcPad, SharedState& shared, Sources& sources)
+    : owner_(owner),
+      srcPad_(srcPad),
+      shared_(shared),
+      sources_(sources),
+      settings_(checked(shared.settings())),
+      patience_(std::chrono::nanoseconds(std::min(settings_[kLatency], kLongestPatience))),
+      link_(std::make_shared<Link>(chooseDevice(owner, settings_))),
+      allocator_(makeAllocator(link_, owner)),
+      describer_(settings_[kSlots]) {
+  for (int slot = 0; slot < settings_[kSlots]; ++slot) feeds_.emplace_back(board_, slot);
+  // Streams that end before any has a format still bring segments.
+  plan_.format.stream.rate = 1;
+  plan_.latency = patience_;
+  shared_.setLink(link_);
+  sources_.forgetLatency();
+  thread_ = std::thread([this] { run(); });
+}
+
+Batcher::~Batcher() { stop(); }
+
+void Batcher::stop() {
+  if (!thread_.joinable()) return;
+  stops_ = true;
+  board_.wake();
+  thread_.join();
+  shared_.setLink(nullptr);
+}
+
+std::int64_t Batcher::batchFramesFor(const StoredFormat& batch) const {
+  const StreamFormat& stream = batch.stream;
+  if (const int samples = settings_[kBatchFrames]; samples > 0) {
+    const std::int64_t frames = (samples - 1) / stream.samplesPerFrame() + 1;
+    if (frames <= framesIn(kLargestBytes, batch)) return frames;
+    throw SettingError("min-block=", samples, ": a batch of this input must not exceed ",
+                       kLargestBytes, " bytes");
+  }
+  std::int64_t frames =
+      std::min(gst::framesIn(kUsualBatch, stream), framesIn(kLargestUsualBytes, batch));
+  const auto readsAFile = [&](const Owned<GstPad>& pad) { return isFileJob(pad.get(), srcPad_); };
+  if (std::ranges::all_of(sources_.pads(), readsAFile)) {
+    frames = std::max(frames, std::min(gst::framesIn(kLongestFileBatch, stream),
+                                       framesIn(kFileBatchBytes, batch)));
+  }
+  return std::max<std::int64_t>(frames, 1);
+}
+
+StoredFormat Batcher::agreeOn(const StoredFormat& format) {
+  if (const std::optional<StoredFormat> agreed = this->format()) return *agreed;
+  const std::int64_t frames = batchFramesFor(batchFormatOf(format, slots()));
+  const std::scoped_lock lock(mutex_);
+  if (format_) return *format_;
+  board_.batchFrames = frames;
+  board_.mostFramesQueued = std::max(
+      2 * frames,
+      std::min(gst::framesIn(kLongestQueue, format.stream), framesIn(kLargestQueueBytes, format)));
+  return format_.emplace(format);
+}
+
+std::optional<StoredFormat> Batcher::format() const {
+  const std::scoped_lock lock(mutex_);
+  return format_;
+}
+
+void Batcher::askSourceOf(int slot) { announce(sources_.latencyWith(slot)); }
+
+Sources::Latency Batcher::latency() {
+  Sources::Latency latency = sources_.latency();
+  if (!latency.isLive) return latency;
+  if (!board_.isLive.exchange(true)) reviewAll();
+  {
+    const std::scoped_lock lock(mutex_);
+    announced_ = latency;
+  }
+  latency.least = after(after(latency.least, gathering_), settings_[kLatency]);
+  return latency;
+}
+
+void Batcher::announce(Sources::Latency sources) {
+  if (sources.isLive && !board_.isLive.exchange(true)) reviewAll();
+  if (const std::scoped_lock lock(mutex_); std::exchange(announced_, sources) == sources) return;
+  gst_element_post_message(owner_, gst_message_new_latency(GST_OBJECT_CAST(owner_)));
+}
+
+void Batcher::restart() {
+  board_.restarts = true;
+  reviewAll();
+}
+
+void Batcher::reviewAll() {
+  for (Feed& feed : feeds_) feed.inbox().review();
+}
+
+void Batcher::fail(GstFlowReturn flow) {
+  board_.flow = flow;
+  reviewAll();
+}
+
+void Batcher::run() noexcept {
+  pthread_setname_np(pthread_self(), "cudabatch");
+  try {
+    while (awaitReadySlot()) {
+      if (!isSurveyed_) {
+        prepareRun();
+        if (board_.standings().ready == 0) continue;
+      }
+      awaitOtherSlots();
+      if (!stops_) makeBatch();
+    }
+  } catch (const std::exception& error) {
+    postError(owner_, error);
+    fail(GST_FLOW_ERROR);
+  }
+}
+
+bool Batcher::awaitReadySlot() {
+  std::unique_lock lock(board_.mutex);
+  const auto hasWork = [&] { return stops_ || board_.standings().ready > 0; };
+  if (!hasWork()) {
+    board_.news.wait(lock, hasWork);
+    readySince_ = Clock::now();
+  }
+  return !stops_ && board_.flow == GST_FLOW_OK;
+}
+
+// A stream is late only while another has its frames ready, so a pause of all makes no hole.
+void Batcher::awaitOtherSlots() {
+  constexpr milliseconds kTimersError{2};
+  constexpr milliseconds kLongestWait{100};
+  const auto isComplete = [&] { return stops_ || board_.standings().awaited == 0; };
+  const auto waitUntil = [&](Clock::time_point limit) {
+    std::unique_lock lock(board_.mutex);
+    return board_.news.wait_until(lock, limit, isComplete);
+  };
+  Clock::time_point limit = board_.isLive
+                                ? std::max(readySince_ + patience_, Clock::now() + patience_ / 4)
+                                : Clock::now() + kLongestWait;
+  while (!waitUntil(limit)) {
+    // If this thread was kept from running, so may the sources have been.
+    if (Clock::now() > limit + kTimersError && waitUntil(Clock::now() + patience_ / 2)) return;
+    const Clock::time_point now = Clock::now();
+    limit = std::max(excuseOverdueSlots(now).value_or(now + kLongestWait), now + milliseconds{1});
+  }
+}
+
+std::optional<Clock::time_point> Batcher::excuseOverdueSlots(Clock::time_point now) {
+  std::optional<Clock::time_point> next;
+  for (Feed& feed : feeds_) {
+    if (const auto limit = feed.inbox().excuseIfOverdue(now, readySince_, patience_)) {
+      next = std::min(next.value_or(*limit), *limit);
+    }
+  }
+  return next;
+}
+
+}  // namespace cudadsp::gst::batch

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gpucore/format/stored_format.h"
+#include "plugins/common/length_event.h"
+#include "plugins/elements/batch/inbox.h"
+#include "plugins/elements/batch/interleave.h"
+
+namespace cudadsp::gst::batch {
+
+// What holds for all slots while one batch is filled. Frames count from the element's start.
+struct Plan {
+  StoredFormat format;  // of one stream
+  Survey chain;
+  std::int64_t quietFrames = 0;  // that a slot needs between two runs
+  std::int64_t historyFrames = 0;
+  Clock::duration latency{};
+  bool isLive = false;
+  bool restarts = false;
+
+  std::int64_t origin = 0;  // of the batch's own run
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+
+// What some slots put into one batch.
+struct Filling {
+  std::vector<Piece> pieces;
+  SlotChanges changes;
+  bool needsBatch = false;
+  bool needsMore = false;  // batches in this run of the batch
+  int lateStreams = 0;
+  int openStreams = 0;
+  int endedStreams = 0;  // that still have their pads
+};
+
+// Turns the parcels of one slot into runs in the batch, by the rules for time that an element has.
+class Feed {
+ public:
+  Feed(Board& board, int slot) : inbox_(board), slot_(slot) {}
+
+  [[nodiscard]] Inbox& inbox() { return inbox_; }
+  void fill(const Plan& plan, Filling& filling);
+  void lengthenDrain(std::int64_t now, std::int64_t frames) {
+    if (freeAt_ > now) freeAt_ += frames;
+  }
+  // Once the pieces are copied.
+  void releaseBuffers(const Plan& plan);
+
+ private:
+  // Frames of the run that have been in a batch.
+  struct Kept {
+    ParcelPtr parcel;
+    const std::byte* data;
+    std::int64_t first;
+    std::int64_t end;
+  };
+
+  // Each returns whether to go on.
+  bool step();
+  bool repeat();
+  bool resume();
+  bool feed(const ParcelPtr& parcel);
+  bool begin(Parcel& parcel);
+
+  void judge(const Parcel& parcel);
+  [[nodiscard]] Arrival arrivalOf(const Parcel& parcel) const;
+  void shiftIfLate(const Parcel& parcel, std::int64_t start);
+  void follow(const Placement& placement);
+  void endRun(bool isBreak, std::optional<GstClockTime> room = std::nullopt);
+  void forgetRun();
+  void cut();
+
+  // Events, in feed_events.cpp.
+  void handle(Parcel& parcel);
+  void takeEvent(Parcel& parcel);
+  void takeSegment(Parcel& parcel);
+  void takeLength(const SignalLength& length);
+  void takeFlush();
+  void forgetTimes();
+  void pass(Owned<GstEvent> event);
+  void passWaitingEvents();
+
+  [[nodiscard]] const StreamFormat& format() const { return plan_->format.stream; }
+  [[nodiscard]] bool isHeld() const { return ticket_ && ticket_->holds > 0; }
+  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] std::int64_t nextStart() const;
+  void addPiece(const std::byte* data, std::int64_t frames);
+  SlotChange& addChange(SlotChange::Kind kind);
+  Notice& addNotice(SlotChange& change, Notice::Kind kind);
+
+  Inbox inbox_;
+  int slot_;
+  // Within `fill`.
+  const Plan* plan_ = nullptr;
+  Filling* filling_ = nullptr;
+  std::int64_t at_ = 0;
+
+  std::int64_t freeAt_ = 0;  // for another run
+
+  std::shared_ptr<Ticket> ticket_;
+  int flushes_ = 0;
+  bool hasSent_ = false;  // an event, so that a sink may be waiting for its end
+  bool hasEnded_ = false;
+  Timekeeper time_;
+  // Only the next buffer tells whether the run goes on, and so what comes out before these.
+  std::vector<Owned<GstEvent>> waiting_;
+  bool segmentIsInTime_ = true;
+  bool stopsOnRequest_ = false;
+  bool wasMissed_ = false;  // by a batch that could wait no longer
+  GstClockTime shift_ = 0;  // of its timestamps, for having been late
+
+  bool isPlaced_ = false;
+  bool isJudged_ = false;  // the data at the front of the inbox
+  std::int64_t taken_ = 0;
+  std::int64_t next_ = 0;  // frame of the run to go into a batch; less than taken_ in a repeat
+  std::optional<std::int64_t> lastFrames_;  // of a spectrum's run, once upstream has told
+  std::deque<Kept> kept_;
+  std::size_t keptOfEarlierRuns_ = 0;
+};
+
+}  // namespace cudadsp::gst::batch

@@ -1,0 +1,171 @@
+#include "plugins/elements/batch/inbox.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "plugins/base/pads.h"
+
+namespace cudadsp::gst::batch {
+namespace {
+
+constexpr int kMostEvents = 1024;
+// Setting a stream aside costs work, so a sink that is only a little behind is waited for.
+constexpr std::chrono::milliseconds kPatienceWithASink{100};
+constexpr Standings kReady{.ready = 1};
+constexpr Standings kAwaited{.awaited = 1};
+
+}  // namespace
+
+void Board::count(std::int64_t change) {
+  if (change == 0) return;
+  const std::int64_t before = word.fetch_add(change);
+  const Standings old = Standings::of(before);
+  const Standings now = Standings::of(before + change);
+  if (now.ready > 0 && (old.ready == 0 || (now.awaited == 0 && old.awaited > 0))) wake();
+}
+
+void Board::wake() {
+  {
+    const std::scoped_lock lock(mutex);
+  }
+  news.notify_one();
+}
+
+bool Inbox::isFull() const { return frames_ >= board_.mostFramesQueued || others_ >= kMostEvents; }
+
+void Inbox::account(const Parcel& parcel, int sign) {
+  frames_ += sign * (parcel.frames - parcel.framesUsed);
+  others_ += parcel.kind != Parcel::Kind::Data ? sign : 0;
+  endings_ += parcel.ends == Parcel::Ends::AnyRun ? sign : 0;
+  transformEndings_ += parcel.ends == Parcel::Ends::ATransformsRun ? sign : 0;
+}
+
+bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration patience) {
+  std::unique_lock lock(mutex_);
+  const bool isData = parcel->kind == Parcel::Kind::Data;
+  if (isData || parcel->kind == Parcel::Kind::Event) {
+    ++waiters_;
+    room_.wait(lock, [&] {
+      return isInterrupted_ || board_.flow != GST_FLOW_OK ||
+             (isData ? !isFull() : others_ < kMostEvents);
+    });
+    --waiters_;
+    if (isInterrupted_ || board_.flow != GST_FLOW_OK) return false;
+  }
+  if (isData) {
+    // The earliest pace holds, until a pause that nobody waited for shows that it has moved.
+    const Clock::time_point now = Clock::now();
+    parcel->overdue = now - due_.value_or(now);
+    due_ = (parcel->overdue > patience ? now : std::min(now, due_.value_or(now))) + duration;
+    isExpected_ = true;
+  } else if (parcel->ends == Parcel::Ends::AnyRun) {
+    isExpected_ = false;
+  }
+  account(*parcel, 1);
+  parcels_.push_back(std::move(parcel));
+  restand();
+  return true;
+}
+
+void Inbox::setInterrupted(bool interrupted) {
+  const std::scoped_lock lock(mutex_);
+  isInterrupted_ = interrupted;
+  room_.notify_all();
+}
+
+void Inbox::flush() {
+  const std::scoped_lock lock(mutex_);
+  // What lies before the user's Join is the end of the last user.
+  const auto isJoin = [](const ParcelPtr& parcel) { return parcel->kind == Parcel::Kind::Join; };
+  const auto own = std::find_if(parcels_.rbegin(), parcels_.rend(), isJoin).base();
+  const auto isDiscarded = [&](const ParcelPtr& parcel) {
+    GstEvent* event = parcel->event.get();
+    if (parcel->kind == Parcel::Kind::Flush ||
+        (outlastsFlush(event) && GST_EVENT_TYPE(event) != GST_EVENT_EOS)) {
+      return false;
+    }
+    account(*parcel, -1);
+    return true;
+  };
+  parcels_.erase(std::remove_if(own, parcels_.end(), isDiscarded), parcels_.end());
+  parcels_.push_back(std::make_shared<Parcel>(Parcel::Kind::Flush, Parcel::Ends::AnyRun));
+  account(*parcels_.back(), 1);
+  due_.reset();
+  isExpected_ = false;
+  isInterrupted_ = true;
+  room_.notify_all();
+  restand();
+}
+
+void Inbox::setExpected(bool expected) {
+  const std::scoped_lock lock(mutex_);
+  isExpected_ = expected;
+  restand();
+}
+
+void Inbox::review() {
+  const std::scoped_lock lock(mutex_);
+  if (waiters_ > 0) room_.notify_all();
+  restand();
+}
+
+std::optional<Clock::time_point> Inbox::excuseIfOverdue(Clock::time_point now,
+                                                        Clock::time_point othersReadySince,
+                                                        Clock::duration latency) {
+  const std::scoped_lock lock(mutex_);
+  if (standing_ != kAwaited || !(heldSince_ || board_.isLive)) return std::nullopt;
+  const Clock::time_point limit =
+      heldSince_ ? *heldSince_ + kPatienceWithASink
+                 : std::max(due_.value_or(othersReadySince), othersReadySince) + latency;
+  if (now < limit) return limit;
+  isExcused_ = true;
+  restand();
+  return std::nullopt;
+}
+
+void Inbox::pop() {
+  account(*parcels_.front(), -1);
+  parcels_.pop_front();
+}
+
+void Inbox::use(std::int64_t frames) {
+  Parcel& parcel = *parcels_.front();
+  parcel.framesUsed += frames;
+  frames_ -= frames;
+  if (parcel.framesUsed == parcel.frames) pop();
+}
+
+bool Inbox::canFill(std::int64_t frames) const {
+  return frames_ >= frames || endings_ > 0 || (transformEndings_ > 0 && !board_.isFilter) ||
+         others_ >= kMostEvents;
+}
+
+Standings Inbox::standing() const {
+  const bool isLive = board_.isLive;
+  const bool hasEnough = canFill(board_.batchFrames - progress_.framesToRepeat);
+  if (board_.restarts) return progress_.isRunning || progress_.isDraining ? kReady : Standings{};
+  if (progress_.isPlaced) {
+    if (isHeld() ? isLive : hasEnough) return kReady;
+    return isExcused_ ? Standings{} : kAwaited;
+  }
+  if (progress_.isDraining) return kReady;
+  if (isHeld()) return {};
+  // A sink may need it to preroll.
+  const bool endsInAGap = frames_ == 0 && !progress_.isRunning && !parcels_.empty() &&
+                          parcels_.back()->event &&
+                          GST_EVENT_TYPE(parcels_.back()->event.get()) == GST_EVENT_GAP;
+  if (hasEnough || endsInAGap) return kReady;
+  return isExpected_ && !isLive ? kAwaited : Standings{};
+}
+
+void Inbox::restand() {
+  if (!progress_.isPlaced || !isHeld()) {
+    heldSince_.reset();
+  } else if (!heldSince_) {
+    heldSince_ = Clock::now();
+  }
+  const Standings now = standing();
+  board_.count(now.word() - std::exchange(standing_, now).word());
+}
+
+}  // namespace cudadsp::gst::batch

@@ -1,0 +1,150 @@
+// Where the streams' threads meet the one that makes the batches.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "plugins/base/slots/messages.h"
+#include "plugins/common/memory.h"
+
+namespace cudadsp::gst::batch {
+
+using Clock = std::chrono::steady_clock;
+
+// One thing that came in for a slot.
+struct Parcel {
+  enum class Kind : std::uint8_t { Data, Event, Join, Flush, Stop, Leave };
+  // Whether it ends a run, so that the frames before it need not fill a batch.
+  enum class Ends : std::uint8_t { Nothing, ATransformsRun, AnyRun };
+
+  Kind kind = Kind::Data;
+  Ends ends = Ends::Nothing;
+  std::shared_ptr<Ticket> ticket;  // of a Join
+  Owned<GstEvent> event;
+  bool stopsOnRequest = false;  // of a segment
+
+  Owned<GstBuffer> buffer;
+  std::optional<ReadMapping> mapping;
+  const std::byte* data = nullptr;  // null for silence
+  std::int64_t frames = 0;
+  std::int64_t framesUsed = 0;
+  Arrival arrival;
+  Clock::duration overdue{};  // against the pace of the buffers before
+};
+
+using ParcelPtr = std::shared_ptr<Parcel>;
+
+// Counts of slots, in one word so that both change at once.
+struct Standings {
+  std::int32_t ready = 0;    // have something for the next batch
+  std::int32_t awaited = 0;  // keep it back
+
+  bool operator==(const Standings&) const = default;
+  [[nodiscard]] std::int64_t word() const { return (std::int64_t{awaited} << 32) + ready; }
+  static Standings of(std::int64_t word) {
+    return {static_cast<std::int32_t>(word & INT32_MAX), static_cast<std::int32_t>(word >> 32)};
+  }
+};
+
+// What all slots share. A buffer costs it one addition, and a lock only if that is news.
+struct Board {
+  // Adds to the word of the standings, and wakes the batching thread if it has reason to look.
+  void count(std::int64_t change);
+  void wake();
+  [[nodiscard]] Standings standings() const { return Standings::of(word); }
+
+  std::atomic<std::int64_t> word = 0;
+  std::atomic<std::int64_t> batchFrames = INT64_MAX;
+  std::atomic<std::int64_t> mostFramesQueued = INT64_MAX;  // in each slot
+  std::atomic<bool> isLive = false;
+  std::atomic<bool> isFilter = true;
+  std::atomic<bool> restarts = false;  // all runs are to end, and none begins until they have
+  std::atomic<GstFlowReturn> flow = GST_FLOW_OK;
+
+  std::mutex mutex;
+  std::condition_variable news;
+};
+
+// The queue of one slot. It outlasts the slot's users, so that one follows the other in order.
+class Inbox {
+ public:
+  // How far the batching thread has got with the slot.
+  struct Progress {
+    const Ticket* ticket = nullptr;
+    bool isRunning = false;
+    bool isPlaced = false;  // the run takes part in the batches, and is not set aside
+    bool isDraining = false;
+    std::int64_t framesToRepeat = 0;
+  };
+
+  explicit Inbox(Board& board) : board_(board) {}
+
+  // For the slot's present user. `post` waits for room, and returns false if it was interrupted.
+  bool post(ParcelPtr parcel, Clock::duration duration = {}, Clock::duration patience = {});
+  void setInterrupted(bool interrupted);
+  // Discards what the user has posted, but for events that outlast a flush.
+  void flush();
+  void setExpected(bool expected);
+  // After something else has changed on which the standing depends.
+  void review();
+
+  // For the batching thread. Gives up on a slot that is overdue, or else tells when it will be.
+  std::optional<Clock::time_point> excuseIfOverdue(Clock::time_point now,
+                                                   Clock::time_point othersReadySince,
+                                                   Clock::duration latency);
+
+  // Calls take(), which may use the functions below. It returns the slot's Progress.
+  template <class Take>
+  void open(const Take& take) {
+    const std::scoped_lock lock(mutex_);
+    progress_ = take();
+    isExcused_ = false;
+    if (waiters_ > 0 && !isFull()) room_.notify_all();
+    restand();
+  }
+  [[nodiscard]] const ParcelPtr* front() const {
+    return parcels_.empty() ? nullptr : &parcels_.front();
+  }
+  void pop();
+  // Of the data at the front, which is popped once it is used up.
+  void use(std::int64_t frames);
+  // Whether it has that many frames, or else what ends their run.
+  [[nodiscard]] bool canFill(std::int64_t frames) const;
+  [[nodiscard]] bool isExcused() const { return isExcused_; }
+  [[nodiscard]] std::int64_t frames() const { return frames_; }
+
+ private:
+  [[nodiscard]] bool isFull() const;
+  [[nodiscard]] bool isHeld() const { return progress_.ticket && progress_.ticket->holds > 0; }
+  [[nodiscard]] Standings standing() const;
+  void restand();
+  void account(const Parcel& parcel, int sign);
+
+  Board& board_;
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::deque<ParcelPtr> parcels_;
+  std::int64_t frames_ = 0;
+  int others_ = 0;  // parcels that are no data
+  int endings_ = 0;
+  int transformEndings_ = 0;
+  int waiters_ = 0;
+  bool isInterrupted_ = false;
+  bool isExpected_ = false;  // more will come, so a batch without live sources waits for it
+  bool isExcused_ = false;   // from the next batch
+  std::optional<Clock::time_point> due_;  // of the next buffer
+  std::optional<Clock::time_point> heldSince_;
+  Progress progress_;
+  Standings standing_;
+};
+
+}  // namespace cudadsp::gst::batch

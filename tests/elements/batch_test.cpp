@@ -1,0 +1,338 @@
+#include <gmock/gmock.h>
+#include <gst/cudadsp.h>
+
+#include <chrono>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <thread>
+
+#include "tests/elements/batch_rig.h"
+#include "tests/support/backends.h"
+
+namespace cudadsp::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+constexpr int kRate = 8000;
+constexpr int kTick = kRate / 100;
+
+const Subject& features() { return batchedSubjects()[0]; }
+const Subject& filter() { return batchedSubjects()[1]; }
+
+Owned<GstBuffer> share(const Owned<GstBuffer>& buffer) {
+  return Owned<GstBuffer>(gst_buffer_ref(buffer.get()));
+}
+
+std::vector<Owned<GstBuffer>> ticksOf(const Subject& subject, int frames, unsigned seed,
+                                      GstClockTime start = 0) {
+  return buffersOf(subject, kRate, subject.noise(frames, seed), {kTick}, start);
+}
+
+void play(const Call& call, const std::vector<Owned<GstBuffer>>& buffers) {
+  for (const auto& buffer : buffers) EXPECT_EQ(call.push(share(buffer)), GST_FLOW_OK);
+  call.send(gst_event_new_eos());
+}
+
+void expectAsAlone(Call& call, const Subject& subject,
+                   const std::vector<Owned<GstBuffer>>& buffers) {
+  call.awaitEnd();
+  expectSame(call.recording(), recordAlone(subject, kRate, buffers));
+}
+
+class Batch : public BackendTest {};
+
+TEST_P(Batch, AStreamThatJoinsAnotherGetsWhatItWouldAloneAtAnyLength) {
+  for (const Subject& subject : batchedSubjects()) {
+    SCOPED_TRACE(subject.description);
+    const Rig rig(Rig::around(subject.description, "slots=2 min-block=250"), backend());
+    const auto lasting = ticksOf(subject, 3001, 1);
+    Call first(rig, 1, subject.caps(kRate));
+    for (const auto& buffer : lasting) first.push(share(buffer));
+    first.send(gst_event_new_eos());
+    for (const int frames : {777, 1, 0, 130}) {
+      SCOPED_TRACE(frames);
+      const auto buffers = ticksOf(subject, frames, 2, 5 * GST_SECOND);
+      Call second(rig, 0, subject.caps(kRate));
+      play(second, buffers);
+      expectAsAlone(second, subject, buffers);
+    }
+    expectAsAlone(first, subject, lasting);
+    EXPECT_EQ(rig.messages(GST_MESSAGE_ERROR), "");
+  }
+}
+
+TEST_P(Batch, NonFiniteSamplesReachNeitherANeighbourNorTheNextUser) {
+  const std::string chain =
+      "cudasosfilter type=lowpass cutoff=900 ! cudafirfilter type=lowpass cutoff=1000 "
+      "transition=50 ! cudastft fft-size=64 pad-mode=zeros ! cudaistft";
+  const std::string caps = audioCaps(kRate);
+  const Bytes good = encode(noise(6000), SampleType::F32);
+  const auto run = [&](Call& call, const Bytes& bytes) {
+    call.push(makeBuffer(bytes, 0));
+    call.send(gst_event_new_eos());
+  };
+  const Rig aloneRig(aloneOf({chain}), "cpu");
+  Call alone(aloneRig, caps);
+  run(alone, good);
+
+  const Rig rig(Rig::around(chain, "slots=2 min-block=500"), backend());
+  Call neighbour(rig, 0, caps);
+  auto bad = std::make_unique<Call>(rig, 1, caps);
+  run(neighbour, good);
+  Signal wild = noise(700);
+  wild[0] = 1e37;
+  wild[350] = INFINITY;
+  wild.back() = NAN;
+  run(*bad, encode(wild, SampleType::F32));
+  bad.reset();
+  Call next(rig, 1, caps);
+  run(next, good);
+  for (Call* call : {&neighbour, &next}) {
+    call->awaitEnd();
+    expectSame(call->recording(), alone.recording());
+  }
+}
+
+TEST_P(Batch, ALateLiveStreamGetsAHoleAndLosesNoSample) {
+  const Rig rig(Rig::around(filter().description, "slots=2"), backend());
+  const auto steady = ticksOf(filter(), 40 * kTick, 1);
+  const Signal signal = filter().noise(20 * kTick, 2);
+  const auto stalling = buffersOf(filter(), kRate, signal, {10 * kTick});
+  Call punctual(rig, 0, filter().caps(kRate), true);
+  Call late(rig, 1, filter().caps(kRate), true);
+  late.push(share(stalling[0]));
+  std::this_thread::sleep_for(200ms);
+  play(punctual, steady);
+  expectAsAlone(punctual, filter(), steady);
+  late.push(share(stalling[1]));
+  late.send(gst_event_new_eos());
+  late.awaitEnd();
+
+  const Recording recording = late.recording();
+  ASSERT_EQ(recording.times.size(), 20 * kTick);
+  const GstClockTime resumed = recording.times[10 * kTick];
+  EXPECT_GE(resumed, 200 * GST_MSECOND);
+  auto withHole = buffersOf(filter(), kRate, signal, {10 * kTick});
+  withHole[1]->pts = resumed;
+  expectSame(recording, recordAlone(filter(), kRate, withHole));
+  EXPECT_EQ(statOf(rig.element("in"), "late"), 1);
+}
+
+TEST_P(Batch, APauseOfAllLiveStreamsMakesNoHole) {
+  const Rig rig(Rig::around(features().description, "slots=2 latency=100000000"), backend());
+  const auto buffers = buffersOf(features(), kRate, features().noise(8 * kTick), {4 * kTick});
+  Call one(rig, 0, features().caps(kRate), true);
+  Call other(rig, 1, features().caps(kRate), true);
+  one.push(share(buffers[0]));
+  std::this_thread::sleep_for(300ms);
+  one.push(share(buffers[1]));
+  one.send(gst_event_new_eos());
+  expectAsAlone(one, features(), buffers);
+}
+
+TEST_P(Batch, ASinkThatBlocksHoldsBackItsOwnSourceAlone) {
+  const Rig rig(Rig::around(features().description, "slots=2 min-block=800"), backend());
+  const auto buffers = ticksOf(features(), 4 * kRate, 1);
+  Call free(rig, 0, features().caps(kRate));
+  Call blocked(rig, 1, features().caps(kRate));
+  blocked.block(true);
+  std::atomic<std::size_t> pushed = 0;
+  const std::jthread source([&] {
+    for (const auto& buffer : buffers) pushed += blocked.push(share(buffer)) == GST_FLOW_OK ? 1 : 0;
+    blocked.send(gst_event_new_eos());
+  });
+  play(free, buffers);
+  expectAsAlone(free, features(), buffers);
+  EXPECT_LT(pushed, buffers.size() * 3 / 4);
+  blocked.block(false);
+  expectAsAlone(blocked, features(), buffers);
+}
+
+TEST_P(Batch, OrLosesFramesThatAreCounted) {
+  for (const char* leaky : {"upstream", "downstream"}) {
+    const Rig rig(Rig::around(filter().description, "slots=2 min-block=400",
+                              concat("max-size-time=500000000 leaky=", leaky)),
+                  backend());
+    const auto buffers = buffersOf(filter(), kRate, filter().noise(kRate), {400});
+    Call free(rig, 0, filter().caps(kRate));
+    Call blocked(rig, 1, filter().caps(kRate));
+    blocked.block(true);
+    for (std::size_t done = 1; const auto& buffer : buffers) {
+      for (const Call* call : {&free, &blocked}) call->push(share(buffer));
+      free.awaitFrames(400 * done++);
+      blocked.awaitFrames(1);
+    }
+    for (const Call* call : {&free, &blocked}) call->send(gst_event_new_eos());
+    expectAsAlone(free, filter(), buffers);
+    blocked.block(false);
+    blocked.awaitEnd();
+    const std::vector<GstClockTime> times = blocked.recording().times;
+    EXPECT_EQ(times.size(), 400 + kRate / 2);
+    EXPECT_EQ(times.back() > 900 * GST_MSECOND, leaky == std::string("downstream"));
+    EXPECT_EQ(statOf(rig.element("out"), "dropped-src-1"), kRate - times.size());
+    EXPECT_EQ(statOf(rig.element("out"), "dropped"), kRate - times.size());
+    EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), HasSubstr("src_1 does not keep up"));
+  }
+}
+
+TEST_P(Batch, ARefusedOrFailingStreamDisturbsNoOther) {
+  const Rig rig(Rig::around(filter().description, "slots=3"), backend());
+  EXPECT_EQ(gst_element_request_pad_simple(rig.element("in"), "sink_3"), nullptr);
+  EXPECT_THAT(rig.messages(GST_MESSAGE_WARNING), HasSubstr("sink_3 is refused: slots=3"));
+  const auto buffers = ticksOf(filter(), 2000, 1);
+  Call good(rig, 0, filter().caps(kRate));
+  Call other(rig, 1, filter().caps(2 * kRate));
+  Call failing(rig, 2, filter().caps(kRate));
+  failing.failWith(GST_FLOW_ERROR);
+  play(good, buffers);
+  EXPECT_EQ(other.push(share(buffers[0])), GST_FLOW_NOT_NEGOTIATED);
+  EXPECT_THAT(rig.messages(GST_MESSAGE_ERROR),
+              testing::ContainsRegex("sink_1 is refused: it has .*16000.*must have .*8000"));
+  for (const auto& buffer : buffers) {
+    if (failing.push(share(buffer)) != GST_FLOW_OK) break;
+  }
+  failing.awaitFrames(2 * kTick);
+  EXPECT_EQ(failing.push(share(buffers[0])), GST_FLOW_ERROR);
+  failing.send(gst_event_new_eos());
+  expectAsAlone(good, filter(), buffers);
+}
+
+TEST_P(Batch, ASettingThatRestartsAnElementBeginsANewRunForEveryStream) {
+  const Subject subject{"cudastft name=stft fft-size=32 hop=8 pad-mode=zeros", Subject::Feed::Audio,
+                        1};
+  const Rig rig(Rig::around(subject.description, "slots=2"), backend());
+  const Signal signal = subject.noise(20 * kTick);
+  const auto buffers = buffersOf(subject, kRate, signal, {10 * kTick});
+  Call call(rig, 1, subject.caps(kRate));
+  call.push(share(buffers[0]));
+  call.awaitFrames(99);
+  g_object_set(rig.element("stft"), "hop", 7, nullptr);
+  call.push(share(buffers[1]));
+  call.send(gst_event_new_eos());
+  call.awaitEnd();
+
+  const Recording recording = call.recording();
+  ASSERT_EQ(recording.runs.size(), 2);
+  const GstClockTime change = recording.times[recording.runs[1]];
+  const auto before = static_cast<std::int64_t>(change * kRate / GST_SECOND);
+  EXPECT_EQ(recording.runs[1], 1 + before / 8);
+  const Recording expected =
+      recordAlone({"cudastft fft-size=32 hop=7 pad-mode=zeros", Subject::Feed::Audio, 1}, kRate,
+                  buffersOf(subject, kRate, {signal.begin() + before, signal.end()}, {}, change));
+  const std::ptrdiff_t frames =
+      std::ssize(recording.times) - static_cast<std::ptrdiff_t>(recording.runs[1]);
+  expectSame({{recording.bytes.end() - frames * 17 * 8, recording.bytes.end()},
+              {recording.times.end() - frames, recording.times.end()},
+              {0},
+              recording.caps},
+             expected);
+}
+
+TEST_P(Batch, LongerTapsThatComeWhilePlayingLeaveNoTailInTheNextStream) {
+  std::string taps = "1";
+  for (int tap = 0; tap < 900; ++tap) taps += ",.01";
+  const Subject longer{"cudafirfilter taps=" + taps, Subject::Feed::Audio, 1};
+  const Rig rig(Rig::around("cudafirfilter name=fir taps=1,1", "slots=1"), backend());
+  const auto buffers = buffersOf(longer, kRate, longer.noise(20 * kTick), {10 * kTick});
+  auto first = std::make_unique<Call>(rig, 0, longer.caps(kRate));
+  first->push(share(buffers[0]));
+  first->awaitFrames(10 * kTick);
+  g_object_set(rig.element("fir"), "taps", taps.c_str(), nullptr);
+  first->push(share(buffers[1]));
+  first.reset();
+  Call next(rig, 0, longer.caps(kRate));
+  play(next, buffers);
+  expectAsAlone(next, longer, buffers);
+}
+
+TEST_P(Batch, TheMetaSaysWhoseFramesAreWhose) {
+  constexpr int kSlots = 3;
+  constexpr std::size_t kFrameBytes = 8 * sizeof(float);
+  const Rig rig(concat("cudabatch name=in slots=", kSlots, " ! ", features().description,
+                       " ! appsink name=end sync=false async=false wait-on-eos=false"),
+                backend());
+  const std::map<int, int> lengths{{0, 1500}, {2, 555}};
+  std::deque<Call> calls;
+  for (const auto& [slot, frames] : lengths) calls.emplace_back(rig, slot, features().caps(kRate));
+  for (int call = 0; const auto& [slot, frames] : lengths) {
+    play(calls[call++], ticksOf(features(), frames, slot, slot * GST_SECOND));
+  }
+
+  std::map<int, Recording> recordings;
+  std::map<int, guint32> lastFlags;
+  for (GstSample* pulled = nullptr;
+       g_signal_emit_by_name(rig.element("end"), "try-pull-sample", 60 * GST_SECOND, &pulled),
+                  pulled;) {
+    const Owned<GstSample> sample(pulled);
+    const Bytes bytes = bytesOf(gst_sample_get_buffer(pulled));
+    const GstCudaDspBatchMeta* meta =
+        gst_cuda_dsp_buffer_get_batch_meta(gst_sample_get_buffer(pulled));
+    ASSERT_NE(meta, nullptr);
+    EXPECT_EQ(meta->slots, kSlots);
+    gsize count = 0;
+    const std::unique_ptr<GstCudaDspSpan, void (*)(void*)> spans(
+        gst_cuda_dsp_batch_meta_get_spans(meta, &count), g_free);
+    for (const GstCudaDspSpan& span : std::span(spans.get(), count)) {
+      Recording& recording = recordings[static_cast<int>(span.slot)];
+      EXPECT_EQ(lastFlags[span.slot] & GST_CUDA_DSP_SPAN_LAST, 0);
+      lastFlags[span.slot] = span.flags;
+      if ((span.flags & GST_CUDA_DSP_SPAN_DISCONT) != 0) recording.runs.push_back(span.offset);
+      for (std::size_t frame = 0; frame < span.frames; ++frame) {
+        const std::byte* own = &bytes[((span.first + frame) * kSlots + span.slot) * kFrameBytes];
+        recording.bytes.insert(recording.bytes.end(), own, own + kFrameBytes);
+        recording.times.push_back(span.time + frame * 20 * GST_MSECOND);
+      }
+    }
+  }
+  ASSERT_EQ(recordings.size(), lengths.size());
+  for (const auto& [slot, frames] : lengths) {
+    Recording expected =
+        recordAlone(features(), kRate, ticksOf(features(), frames, slot, slot * GST_SECOND));
+    expected.caps.clear();
+    expectSame(recordings[slot], expected);
+    EXPECT_NE(lastFlags[slot] & GST_CUDA_DSP_SPAN_LAST, 0);
+  }
+}
+
+TEST_P(Batch, UnsignedSamplesHaveExactSilenceAroundThem) {
+  for (const std::string& caps : {audioCaps(kRate, 1, "U8"), iqCaps(kRate, 1, "CU8")}) {
+    const Subject subject{"cudafirfilter taps=1,1,1,1,1,1,1,1"};
+    const Rig rig(Rig::around(subject.description, "slots=2"), backend());
+    const Rig aloneRig(aloneOf(subject), "cpu");
+    Call batched(rig, 1, caps);
+    Call alone(aloneRig, caps);
+    for (Call* call : {&batched, &alone}) {
+      call->push(makeBuffer(encode(noise(50), SampleType::U8), 0));
+      call->send(gst_event_new_eos());
+      call->awaitEnd();
+    }
+    expectSame(batched.recording(), alone.recording());
+  }
+}
+
+TEST_P(Batch, WhatCannotTreatAStreamAsAloneSaysSo) {
+  const auto messagesOf = [](const std::string& chain, GstMessageType type) {
+    const Rig rig(Rig::around(chain, "slots=2"), backend());
+    Call call(rig, 0, audioCaps(kRate));
+    // More than the slot holds, so that the second returns only once the chain has seen the first.
+    for (int round = 0; round < 2; ++round) call.push(makeBuffer(Bytes(sizeof(float) * 8400)));
+    return rig.messages(type);
+  };
+  EXPECT_THAT(messagesOf("cudastft", GST_MESSAGE_WARNING), HasSubstr("pad-mode=zeros is the same"));
+  EXPECT_EQ(messagesOf("cudastft center=false", GST_MESSAGE_WARNING), "");
+  EXPECT_THAT(
+      messagesOf("cudasosfilter type=lowpass cutoff=900 zero-phase=true", GST_MESSAGE_WARNING),
+      HasSubstr("zero-phase=true: in a batch"));
+  EXPECT_THAT(messagesOf("cudastft output=power average=0", GST_MESSAGE_ERROR),
+              HasSubstr("cannot share a batch"));
+  EXPECT_THAT(messagesOf("identity drop-buffer-flags=discont", GST_MESSAGE_ERROR),
+              HasSubstr("lost track of its streams"));
+}
+
+CUDADSP_TEST_ON(Batch, kBothBackends);
+
+}  // namespace
+}  // namespace cudadsp::test
