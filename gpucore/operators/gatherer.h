@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <utility>
 
 #include "gpucore/runtime/buffer.h"
+#include "gpucore/runtime/host_copy.h"
 
 namespace cudadsp {
 
@@ -25,7 +27,11 @@ class Gatherer {
       data_ = block_->map(Buffer::Access::Write);
     }
     const std::size_t taken = std::min(bytes.size(), block_->size() - held_);
-    std::ranges::copy(bytes.first(taken), data_ + held_);
+    if (link_->device().backend() == Backend::Cpu) {
+      std::memcpy(data_ + held_, bytes.data(), taken);
+    } else {
+      copyPastCaches(data_ + held_, bytes.data(), taken);
+    }
     bytes = bytes.subspan(taken);
     held_ += taken;
     if (held_ < block_->size()) return nullptr;

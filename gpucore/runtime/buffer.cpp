@@ -30,7 +30,9 @@ void Buffer::Copy::setWritten(const EventPtr& event) {
 }
 
 Buffer::Copy Buffer::takeCopy(Place place, Queue& queue) const {
-  return {device().pool().take(place, size_, queue, MemoryPool::Reuse::InRotation)};
+  Copy copy{link_->blocks_.take(device().pool(), place, size_)};
+  copy.block->users.handOverTo(queue);
+  return copy;
 }
 
 Buffer::Copy Buffer::transfer(Copy& source, Place place, Queue& queue) const {
@@ -50,18 +52,22 @@ void Buffer::download() {
 
 BufferPtr Buffer::forHost(std::shared_ptr<Link> link, std::size_t bytes) {
   BufferPtr buffer = make(std::move(link), bytes);
-  buffer->onHost_.block = buffer->device().pool().takeForHost(bytes);
+  buffer->onHost_.block =
+      buffer->link_->blocks_.take(buffer->device().pool(), Place::Pinned, bytes);
+  buffer->onHost_.block->users.wait();
   return buffer;
 }
 
 BufferPtr Buffer::upload(std::shared_ptr<Link> link, std::span<const std::byte> head,
                          std::span<const std::byte> body) {
-  BufferPtr buffer = make(std::move(link), head.size() + body.size());
-  if (buffer->direct()) {
-    buffer->onHost_.block = buffer->device().pool().takeForHost(buffer->size_);
-    std::ranges::copy(body, std::ranges::copy(head, buffer->onHost_.block->data).out);
+  const std::size_t bytes = head.size() + body.size();
+  if (isDirect(link->device(), bytes)) {
+    BufferPtr buffer = forHost(std::move(link), bytes);
+    std::byte* rest = std::copy_n(head.data(), head.size(), buffer->onHost_.block->data);
+    std::copy_n(body.data(), body.size(), rest);
     return buffer;
   }
+  BufferPtr buffer = make(std::move(link), bytes);
   Queue& queue = buffer->link_->uploads();
   Copy& copy = buffer->onDevice_ = buffer->takeCopy(Place::Device, queue);
   const FinishIfThrown guard(queue);

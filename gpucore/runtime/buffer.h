@@ -70,7 +70,10 @@ class Buffer {
   static BufferPtr make(std::shared_ptr<Link> link, std::size_t bytes);
 
   [[nodiscard]] bool onCpu() const { return device().backend() == Backend::Cpu; }
-  [[nodiscard]] bool direct() const { return onCpu() || size_ <= kDirectBytes; }
+  static bool isDirect(const Device& device, std::size_t bytes) {
+    return device.backend() == Backend::Cpu || bytes <= kDirectBytes;
+  }
+  [[nodiscard]] bool direct() const { return isDirect(device(), size_); }
   Copy takeCopy(Place place, Queue& queue) const;
   Copy transfer(Copy& source, Place place, Queue& queue) const;
   void download();

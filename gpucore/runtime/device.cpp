@@ -11,7 +11,11 @@ Device::Device() : pool_(std::make_unique<MemoryPool>(*this)) {}
 Device::~Device() = default;
 
 #if !CUDADSP_WITH_CUDA
-Device& cudaDevice(int /*index*/) { throw DeviceError("this build has no CUDA backend"); }
+void requireCudaDriver() { throw DeviceError("this build has no CUDA backend"); }
+Device& cudaDevice(int /*index*/) {
+  requireCudaDriver();
+  return cpuDevice();
+}
 int cardIndex(const Device& /*device*/) { return -1; }
 void* streamHandle(const Queue& /*queue*/) { return nullptr; }
 QueueOptions onStream(void* /*cudaStream*/) { return {}; }

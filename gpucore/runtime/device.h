@@ -52,5 +52,7 @@ Device& cpuDevice();
 // Throws a DeviceError that says why if CUDA is unusable, and a SettingError if it is usable but
 // has no device of that index.
 Device& cudaDevice(int index);
+// Throws that DeviceError if there is no driver at all, without opening a card.
+void requireCudaDriver();
 
 }  // namespace cudadsp

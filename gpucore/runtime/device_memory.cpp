@@ -18,7 +18,8 @@ DeviceMemory::~DeviceMemory() { release(); }
 void DeviceMemory::reserve(std::size_t bytes) {
   if (bytes <= capacity()) return;
   release();
-  block_ = queue_->device().pool().take(Place::Device, bytes, *queue_, MemoryPool::Reuse::AtOnce);
+  block_ = queue_->device().pool().take(Place::Device, bytes, queue_, MemoryPool::Reuse::AtOnce);
+  block_->users.handOverTo(*queue_);
 }
 
 void DeviceMemory::release() noexcept {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "gpucore/runtime/block_cache.h"
 #include "gpucore/runtime/queue.h"
 
 namespace cudadsp {
@@ -14,10 +15,16 @@ namespace cudadsp {
 // arithmetic.
 class Link {
  public:
-  explicit Link(Device& device, const QueueOptions& work = {}) : work_(device.makeQueue(work)) {}
+  explicit Link(Device& device, const QueueOptions& work = {});
+  // Opens that card in the background. Whatever needs it waits, and throws if it could not open.
+  explicit Link(int card);
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link();
 
-  [[nodiscard]] Device& device() const { return work_->device(); }
-  [[nodiscard]] Queue& work() const { return *work_; }
+  [[nodiscard]] bool isOpening() const;
+  [[nodiscard]] Device& device() const { return work().device(); }
+  [[nodiscard]] Queue& work() const { return work_ ? *work_ : awaitWork(); }
   Queue& uploads() { return madeOnce(uploads_); }
   Queue& downloads() { return madeOnce(downloads_); }
 
@@ -32,16 +39,17 @@ class Link {
     bool device;
   };
 
-  Queue& madeOnce(std::unique_ptr<Queue>& queue) {
-    const std::scoped_lock lock(mutex_);
-    if (!queue) queue = device().makeQueue({});
-    return *queue;
-  }
+  struct Opening;
 
+  [[nodiscard]] Queue& awaitWork() const;
+  Queue& madeOnce(std::unique_ptr<Queue>& queue);
+
+  std::unique_ptr<Opening> opening_;  // holds the work queue in place of work_
   std::unique_ptr<Queue> work_;
   std::mutex mutex_;
   std::unique_ptr<Queue> uploads_;
   std::unique_ptr<Queue> downloads_;
+  BlockCache blocks_;
   std::atomic<std::uint64_t> bytesUploaded_ = 0;
   std::atomic<std::uint64_t> bytesDownloaded_ = 0;
   // Who read the result that was last let go: the best guess at who reads the next.

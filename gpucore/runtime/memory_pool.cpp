@@ -12,17 +12,12 @@ constexpr std::size_t kSmallestBlock = 256;
 constexpr std::size_t kLargestBlock = std::size_t{1} << 46;
 constexpr std::size_t kFineClassesFrom = std::size_t{1} << 20;
 constexpr std::size_t kIdleBytesLimit = std::size_t{2} << 30;
-// Upload, compute and download each work on a block of their own.
-constexpr std::size_t kSpareBlocks = 2;
 constexpr std::size_t kLargestRotatingBlock = std::size_t{128} << 20;
-
-// Powers of two, and four steps to the octave where the waste would matter.
-std::size_t capacityFor(std::size_t bytes) {
-  const std::size_t power = std::bit_ceil(std::max(bytes, kSmallestBlock));
-  if (power <= kFineClassesFrom) return power;
-  const std::size_t step = power / 8;
-  return (bytes + step - 1) / step * step;
-}
+// Each call to the driver's allocator holds up all other streams, so with many of those, small
+// blocks share allocations. Until then each has its own, whose ends a memory checker can see.
+constexpr std::size_t kSlabsFromBlocks = 512;
+constexpr std::size_t kSlabBytes = std::size_t{2} << 20;
+constexpr std::size_t kLargestInSlab = kSlabBytes / 32;
 
 DeviceError outOfMemory(const Device& device, Place place, std::size_t bytes) {
   return DeviceError(device.name(), " is out of ", place == Place::Pinned ? "host " : "",
@@ -31,44 +26,66 @@ DeviceError outOfMemory(const Device& device, Place place, std::size_t bytes) {
 
 }  // namespace
 
-MemoryPool::Lease MemoryPool::take(Place place, std::size_t bytes, Queue& queue, Reuse reuse) {
-  Lease block = takeBusy(place, bytes, reuse);
-  block->users.handOverTo(queue);
-  return block;
+// Powers of two, and four steps to the octave where the waste would matter.
+MemoryPool::SizeClass MemoryPool::sizeClassOf(Place place, std::size_t bytes) {
+  const std::size_t power = std::bit_ceil(std::max(bytes, kSmallestBlock));
+  if (power <= kFineClassesFrom) return {place, power};
+  const std::size_t step = power / 8;
+  return {place, (bytes + step - 1) / step * step};
 }
 
-MemoryPool::Lease MemoryPool::takeForHost(std::size_t bytes) {
-  Lease block = takeBusy(Place::Pinned, bytes, Reuse::InRotation);
-  block->users.wait();
-  return block;
-}
-
-MemoryPool::Lease MemoryPool::takeBusy(Place place, std::size_t bytes, Reuse reuse) {
+MemoryPool::Lease MemoryPool::take(Place place, std::size_t bytes, const void* taker, Reuse reuse) {
   if (bytes > kLargestBlock) throw outOfMemory(device_, place, bytes);
-  const std::size_t capacity = capacityFor(bytes);
+  const SizeClass sizeClass = sizeClassOf(place, bytes);
+  std::unique_ptr<Block> block = takeIdle(sizeClass, taker, reuse);
+  if (!block) block = allocate(place, sizeClass.second);
+  block->taker = taker;
+  return {block.release(), {this}};
+}
+
+std::unique_ptr<Block> MemoryPool::takeIdle(const SizeClass& sizeClass, const void* taker,
+                                            Reuse reuse) {
   const bool rotates = reuse == Reuse::InRotation && device_.backend() != Backend::Cpu &&
-                       capacity <= kLargestRotatingBlock;
-  {
-    const std::scoped_lock lock(mutex_);
-    auto& idle = idle_[{place, capacity}];
-    if (idle.size() > (rotates ? kSpareBlocks : 0)) {
-      Lease block(idle.front().release(), {this});
-      idle.pop_front();
-      idleBytes_ -= capacity;
-      return block;
-    }
+                       sizeClass.second <= kLargestRotatingBlock;
+  const std::scoped_lock lock(mutex_);
+  auto& idle = idle_[sizeClass];
+  if (idle.size() <= (rotates ? kSpareBlocks : 0)) return nullptr;
+  const auto found = std::ranges::find_if(
+      idle, [&](const auto& block) { return block->taker == taker || block->users.isComplete(); });
+  if (found == idle.end()) return nullptr;
+  std::unique_ptr<Block> block = std::move(*found);
+  idle.erase(found);
+  idleBytes_ -= block->capacity;
+  return block;
+}
+
+std::shared_ptr<std::byte> MemoryPool::allocateAlone(Place place, std::size_t bytes) {
+  void* memory = device_.allocate(place, bytes);
+  if (memory == nullptr) {
+    freeIdleBlocks();
+    memory = device_.allocate(place, bytes);
   }
-  return {allocate(place, capacity).release(), {this}};
+  if (memory == nullptr) throw outOfMemory(device_, place, bytes);
+  return {static_cast<std::byte*>(memory), [this, place](void* old) { device_.free(place, old); }};
+}
+
+std::shared_ptr<std::byte> MemoryPool::allocateInSlab(Place place, std::size_t bytes) {
+  const std::scoped_lock lock(slabMutex_);
+  Slab& slab = slabs_[place];
+  std::shared_ptr<std::byte> whole = slab.allocation.lock();
+  if (!whole || slab.used + bytes > kSlabBytes) {
+    whole = allocateAlone(place, kSlabBytes);
+    slab = {whole};
+  }
+  return {whole, whole.get() + std::exchange(slab.used, slab.used + bytes)};
 }
 
 std::unique_ptr<Block> MemoryPool::allocate(Place place, std::size_t capacity) {
   auto block = std::make_unique<Block>(Block{.capacity = capacity, .place = place});
-  block->data = static_cast<std::byte*>(device_.allocate(place, capacity));
-  if (block->data == nullptr) {
-    freeIdleBlocks();
-    block->data = static_cast<std::byte*>(device_.allocate(place, capacity));
-  }
-  if (block->data == nullptr) throw outOfMemory(device_, place, capacity);
+  const bool shares = capacity <= kLargestInSlab && blocks_ >= kSlabsFromBlocks;
+  block->allocation = shares ? allocateInSlab(place, capacity) : allocateAlone(place, capacity);
+  block->data = block->allocation.get();
+  ++blocks_;
   const std::scoped_lock lock(mutex_);
   ++usage_.allocations;
   heldBytes(place) += capacity;
@@ -98,7 +115,8 @@ void MemoryPool::giveBack(Block* block) noexcept {
 
 void MemoryPool::free(std::unique_ptr<Block> block) noexcept {
   block->users.waitQuietly();
-  device_.free(block->place, block->data);
+  block->allocation.reset();
+  --blocks_;
   const std::scoped_lock lock(mutex_);
   heldBytes(block->place) -= block->capacity;
 }

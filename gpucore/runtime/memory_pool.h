@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -17,11 +18,13 @@ struct Block {
   std::byte* data = nullptr;  // aligned to 256 bytes
   std::size_t capacity = 0;
   Place place = Place::Device;
+  std::shared_ptr<std::byte> allocation;  // that holds it, perhaps with other blocks
   PendingWork users;
+  const void* taker = nullptr;  // the last, whose work `users` is
 };
 
 struct PoolUsage {
-  std::uint64_t allocations = 0;  // calls to the device's allocator, ever
+  std::uint64_t allocations = 0;  // new blocks, ever
   std::size_t deviceBytes = 0;    // held now, in use or idle
   std::size_t pinnedBytes = 0;
 };
@@ -43,24 +46,34 @@ class MemoryPool {
     InRotation,
   };
 
+  using SizeClass = std::pair<Place, std::size_t>;
+  // In rotation, upload, compute and download each work on a block of their own.
+  static constexpr std::size_t kSpareBlocks = 2;
+
   explicit MemoryPool(Device& device) : device_(device) {}
 
-  // A block that work given to `queue` from now on may use.
-  Lease take(Place place, std::size_t bytes, Queue& queue, Reuse reuse);
-  // A pinned block that the host may write now.
-  Lease takeForHost(std::size_t bytes);
+  static SizeClass sizeClassOf(Place place, std::size_t bytes);
+  // The block's `users` may still be at work, but only for the same `taker`: nobody waits for
+  // another's work.
+  Lease take(Place place, std::size_t bytes, const void* taker, Reuse reuse);
 
   void freeIdleBlocks() noexcept;
   [[nodiscard]] PoolUsage usage() const;
 
  private:
   friend class Queue;
-  using SizeClass = std::pair<Place, std::size_t>;
+
+  struct Slab {
+    std::weak_ptr<std::byte> allocation;
+    std::size_t used = 0;
+  };
 
   void queueOpened();
   void queueClosed() noexcept;
-  Lease takeBusy(Place place, std::size_t bytes, Reuse reuse);
+  std::unique_ptr<Block> takeIdle(const SizeClass& sizeClass, const void* taker, Reuse reuse);
   std::unique_ptr<Block> allocate(Place place, std::size_t capacity);
+  std::shared_ptr<std::byte> allocateAlone(Place place, std::size_t bytes);
+  std::shared_ptr<std::byte> allocateInSlab(Place place, std::size_t bytes);
   void giveBack(Block* block) noexcept;
   void free(std::unique_ptr<Block> block) noexcept;
   std::size_t& heldBytes(Place place);
@@ -70,6 +83,9 @@ class MemoryPool {
   std::map<SizeClass, std::deque<std::unique_ptr<Block>>> idle_;  // oldest first
   std::size_t idleBytes_ = 0;
   int openQueues_ = 0;
+  std::atomic<std::size_t> blocks_ = 0;
+  std::mutex slabMutex_;
+  std::map<Place, Slab> slabs_;  // that new blocks are cut from
   PoolUsage usage_;
 };
 

@@ -1,9 +1,12 @@
 core_sources += files(
+  'block_cache.cpp',
   'buffer.cpp',
   'cpu/device.cpp',
   'device.cpp',
   'device_memory.cpp',
   'frame_fifo.cpp',
+  'host_copy.cpp',
+  'link.cpp',
   'memory_pool.cpp',
   'pending_work.cpp',
   'queue.cpp',

@@ -1,5 +1,7 @@
 #include "gpucore/runtime/pending_work.h"
 
+#include <algorithm>
+
 #include "gpucore/error.h"
 
 namespace cudadsp {
@@ -26,6 +28,8 @@ void PendingWork::addAllOf(Queue& queue) noexcept {
     queue.finishQuietly();
   }
 }
+
+bool PendingWork::isComplete() const { return std::ranges::all_of(events_, &Event::isComplete); }
 
 void PendingWork::wait() {
   for (const EventPtr& event : events_) event->wait();

@@ -15,6 +15,7 @@ class PendingWork {
   // For destructors: adds all that `queue` has been given, or else waits for it.
   void addAllOf(Queue& queue) noexcept;
 
+  [[nodiscard]] bool isComplete() const;
   void wait();
   // For destructors: a device that has failed runs nothing more.
   void waitQuietly() noexcept;

@@ -1,12 +1,11 @@
 #include "gpucore/runtime/queue.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "gpucore/error.h"
 #include "gpucore/runtime/device_memory.h"
+#include "gpucore/runtime/host_copy.h"
 #include "gpucore/runtime/tally.h"
-#include "gpucore/runtime/workers.h"
 
 namespace cudadsp {
 namespace {
@@ -14,13 +13,11 @@ namespace {
 // Small enough that the host fills one piece while the card fetches the last.
 constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
-// One core copies at a fraction of what the bus to the card can take.
-void copyOnHost(void* target, const void* source, std::size_t bytes) {
-  constexpr std::int64_t kLeastBytesForAWorker = 256 << 10;
-  parallelFor(static_cast<std::int64_t>(bytes), kLeastBytesForAWorker, [&](auto first, auto end) {
-    std::memcpy(static_cast<std::byte*>(target) + first,
-                static_cast<const std::byte*>(source) + first, end - first);
-  });
+MemoryPool::Lease takeStaging(Queue& queue, std::size_t bytes) {
+  MemoryPool::Lease block =
+      queue.device().pool().take(Place::Pinned, bytes, &queue, MemoryPool::Reuse::InRotation);
+  block->users.wait();
+  return block;
 }
 
 }  // namespace
@@ -46,9 +43,9 @@ void Queue::upload(void* target, const void* source, std::size_t bytes) {
   }
   for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
     const std::size_t piece = std::min(kStagingBytes, bytes - done);
-    const auto staging = device_.pool().takeForHost(piece);
+    const auto staging = takeStaging(*this, piece);
     const FinishIfThrown guard(*this);
-    copyOnHost(staging->data, static_cast<const std::byte*>(source) + done, piece);
+    copyOnWorkers(staging->data, static_cast<const std::byte*>(source) + done, piece);
     copy(static_cast<std::byte*>(target) + done, staging->data, piece);
     staging->users.add(record());
   }
@@ -61,11 +58,11 @@ void Queue::download(void* target, const void* source, std::size_t bytes) {
   }
   for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
     const std::size_t piece = std::min(kStagingBytes, bytes - done);
-    const auto staging = device_.pool().takeForHost(piece);
+    const auto staging = takeStaging(*this, piece);
     const FinishIfThrown guard(*this);
     copy(staging->data, static_cast<const std::byte*>(source) + done, piece);
     finish();
-    copyOnHost(static_cast<std::byte*>(target) + done, staging->data, piece);
+    copyOnWorkers(static_cast<std::byte*>(target) + done, staging->data, piece);
   }
 }
 

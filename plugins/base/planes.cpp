@@ -32,7 +32,7 @@ std::optional<std::vector<std::byte>> gatherPlanes(GstBuffer* buffer, const Stor
   std::vector<std::byte> planes(planeBytes * offsets.size());
   auto next = planes.begin();
   for (const gsize offset : offsets) {
-    next = std::ranges::copy(mapping.bytes().subspan(offset, planeBytes), next).out;
+    next = std::copy_n(mapping.bytes().data() + offset, planeBytes, next);
   }
   return planes;
 }

@@ -116,6 +116,33 @@ TEST_P(Buffers, ThePoolFreesEverythingWhenTheLastQueueCloses) {
   EXPECT_EQ(heldBytes(device), 0);
 }
 
+TEST_P(Buffers, HundredsOfSmallOnesStayApartAndAreFreed) {
+  Device& device = queue().device();
+  {
+    const auto link = makeLink();
+    std::vector<BufferPtr> all;
+    for (unsigned i = 0; i < 700; ++i) all.push_back(resultOf(link, pattern(1 + i, i)));
+    for (unsigned i = 0; i < all.size(); ++i) ASSERT_EQ(contents(*all[i]), pattern(1 + i, i));
+  }
+  closeQueue();
+  EXPECT_EQ(heldBytes(device), 0);
+}
+
+TEST_P(Buffers, NoStreamGetsABlockThatAnotherStillUses) {
+  MemoryPool& pool = queue().device().pool();
+  const int one = 0;
+  const int other = 0;
+  const auto take = [&](const int& taker) {
+    return pool.take(Place::Device, kLarge, &taker, MemoryPool::Reuse::AtOnce);
+  };
+  {
+    const MemoryPool::Lease block = take(one);
+    queue().clear(block->data, kLarge);
+    block->users.add(queue().record());
+  }
+  EXPECT_TRUE(take(other)->users.isComplete());
+}
+
 TEST_P(Buffers, MoreMemoryThanThereIsGivesAnErrorAndTheDeviceGoesOn) {
   // A host may promise any amount that fits its address space.
   const std::size_t tooMuch = std::size_t{1} << (onCuda() ? 45 : 60);

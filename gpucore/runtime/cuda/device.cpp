@@ -15,13 +15,7 @@ constexpr int kFirstWithBulkCopies = 90;
 
 int countDevices() {
   int count = 0;
-  const cudaError_t result = cudaGetDeviceCount(&count);
-  int driverVersion = 0;
-  if (result != cudaSuccess && cudaDriverGetVersion(&driverVersion) == cudaSuccess &&
-      driverVersion == 0) {
-    throw DeviceError("no NVIDIA driver is installed");
-  }
-  check(result, "find a device");
+  check(cudaGetDeviceCount(&count), "find a device");
   return count;
 }
 
@@ -111,6 +105,18 @@ void CudaDevice::free(Place place, void* memory) noexcept {
 
 }  // namespace cuda
 
+void requireCudaDriver() {
+  static const bool isMissing = [] {
+    cuda::closeGateFirstAtExit();  // the process may exit while a card opens
+    const cuda::ExitGatePass pass;
+    int version = 0;
+    const bool missing = cudaDriverGetVersion(&version) == cudaSuccess && version == 0;
+    cuda::closeGateFirstAtExit();
+    return missing;
+  }();
+  if (isMissing) throw DeviceError("no NVIDIA driver is installed");
+}
+
 Device& cudaDevice(int index) {
   static std::mutex mutex;
   // Never destroyed: an application may let go of a buffer while the process exits.
@@ -118,6 +124,8 @@ Device& cudaDevice(int index) {
 
   const std::scoped_lock lock(mutex);
   if (const auto known = devices->find(index); known != devices->end()) return known->second;
+  requireCudaDriver();
+  const cuda::ExitGatePass pass;
   const int count = cuda::countDevices();
   if (index < 0 || index >= count) {
     throw SettingError("cuda-device-id=", index, ": must be below ", count,

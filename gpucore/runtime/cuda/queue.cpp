@@ -2,47 +2,89 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 #include "gpucore/runtime/cuda/launch.h"
 
 namespace cudadsp::cuda {
 
-// A queue's events complete in order, so one wait spares the driver's calls for all before it.
+// What a queue's events share. They complete in order, so one wait spares the driver's calls for
+// all before it. Their handles go round here, where no other stream contends for the lock.
 struct Progress {
   static inline std::atomic<std::uint64_t> queues = 0;
 
+  explicit Progress(CudaDevice& card) : device(card) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    for (cudaEvent_t handle : idleHandles) device.giveBack(handle);
+  }
+
+  cudaEvent_t takeHandle() {
+    const std::scoped_lock lock(mutex);
+    if (idleHandles.empty()) return device.takeEvent();
+    cudaEvent_t handle = idleHandles.back();
+    idleHandles.pop_back();
+    return handle;
+  }
+
+  CudaDevice& device;
   std::uint64_t queueNumber = ++queues;
-  std::mutex recording;
+  std::mutex mutex;
+  std::vector<cudaEvent_t> idleHandles;
   std::uint64_t recorded = 0;
   std::atomic<std::uint64_t> reached = 0;  // of two waits the earlier may write last, which is safe
 };
 
 namespace {
 
+// The driver waits by spinning, which is quickest while it leaves cores to others. So only a few
+// threads may, and the rest look between ever longer sleeps.
+cudaError_t waitForEvent(cudaEvent_t event) {
+  constexpr std::chrono::microseconds kShortestSleep{50};
+  constexpr std::chrono::microseconds kLongestSleep{2000};
+  static const unsigned mostSpinners = std::max(std::thread::hardware_concurrency() / 4, 1U);
+  static std::atomic<unsigned> spinners = 0;
+  for (auto sleep = kShortestSleep; ++spinners > mostSpinners;
+       sleep = std::min(sleep * 3 / 2, kLongestSleep)) {
+    --spinners;
+    std::this_thread::sleep_for(sleep);
+    if (const cudaError_t state = cudaEventQuery(event); state != cudaErrorNotReady) return state;
+  }
+  const cudaError_t result = cudaEventSynchronize(event);
+  --spinners;
+  return result;
+}
+
 class CudaEvent final : public Event {
  public:
-  CudaEvent(CudaDevice& device, std::shared_ptr<Progress> progress)
-      : device_(device), handle_(device.takeEvent()), progress_(std::move(progress)) {}
+  explicit CudaEvent(std::shared_ptr<Progress> progress)
+      : progress_(std::move(progress)), handle_(progress_->takeHandle()) {}
   CudaEvent(const CudaEvent&) = delete;
   CudaEvent& operator=(const CudaEvent&) = delete;
-  ~CudaEvent() override { device_.giveBack(handle_); }
+  ~CudaEvent() override {
+    const std::scoped_lock lock(progress_->mutex);
+    progress_->idleHandles.push_back(handle_);
+  }
 
   void record(cudaStream_t stream) {
-    const std::scoped_lock lock(progress_->recording);
+    const std::scoped_lock lock(progress_->mutex);
     check(cudaEventRecord(handle_, stream), "record an event");
     place_ = ++progress_->recorded;
   }
 
   void wait() const override {
     if (seenComplete()) return;
-    const DeviceScope scope(device_);
-    check(cudaEventSynchronize(handle_), "complete its work");
+    const DeviceScope scope(progress_->device);
+    check(waitForEvent(handle_), "complete its work");
     progress_->reached = place_;
   }
   [[nodiscard]] bool isComplete() const override {
     if (seenComplete()) return true;
-    const DeviceScope scope(device_);
+    const DeviceScope scope(progress_->device);
     return cudaEventQuery(handle_) == cudaSuccess;
   }
   [[nodiscard]] std::uint64_t queueNumber() const override { return progress_->queueNumber; }
@@ -51,9 +93,8 @@ class CudaEvent final : public Event {
   [[nodiscard]] bool seenComplete() const { return place_ <= progress_->reached; }
 
  private:
-  CudaDevice& device_;
-  cudaEvent_t handle_;
   std::shared_ptr<Progress> progress_;
+  cudaEvent_t handle_;
   std::uint64_t place_ = 0;
 };
 
@@ -64,7 +105,7 @@ CudaQueue::CudaQueue(CudaDevice& device, const kernels::Stream& stream)
       card_(device),
       stream_(stream),
       ownStream_(nullptr, {&device}),
-      progress_(std::make_shared<Progress>()) {
+      progress_(std::make_shared<Progress>(device)) {
   if (stream_.handle != nullptr) return;
   const DeviceScope scope(card_);
   check(cudaStreamCreateWithFlags(&stream_.handle, cudaStreamNonBlocking), "create a stream");
@@ -118,7 +159,7 @@ void CudaQueue::clear(void* target, std::size_t bytes) {
 
 EventPtr CudaQueue::record() {
   const DeviceScope scope(card_);
-  auto event = std::make_shared<CudaEvent>(card_, progress_);
+  auto event = std::make_shared<CudaEvent>(progress_);
   event->record(stream_.handle);
   return event;
 }
