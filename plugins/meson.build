@@ -1,5 +1,6 @@
 plugin_sources = files(
   'base/element.cpp',
+  'base/file_jobs.cpp',
   'base/idle_settings.cpp',
   'base/negotiation.cpp',
   'base/neighbours.cpp',
@@ -8,6 +9,7 @@ plugin_sources = files(
   'base/positions.cpp',
   'base/processor.cpp',
   'base/property.cpp',
+  'base/read_ahead.cpp',
   'base/segments.cpp',
   'base/settings.cpp',
   'base/shared_state.cpp',

@@ -74,15 +74,24 @@ std::int64_t Runner::sliceOf(std::int64_t frames) const {
   return fits;
 }
 
+// In few steps, because each size needs pinned memory of its own.
+std::int64_t Runner::leastFrames() const {
+  constexpr std::int64_t kGrowth = 8;
+  std::int64_t frames = minBlock_;
+  while (blockGrows_ && frames > op_->framesIn() / kGrowth) frames /= kGrowth;
+  return frames;
+}
+
+// A large buffer is better off with the workers, which share its copy.
+bool Runner::suitsGathering(std::size_t bytes) const {
+  return !hasPlanes(input_) && 4 * bytes < inputBytes(leastFrames()) && deviceBlock_.frames() == 0;
+}
+
 void Runner::gather(std::span<const std::byte> bytes) {
-  const std::size_t blockBytes = inputBytes(minBlock_);
-  // A large buffer is better off with the workers, which share its copy.
-  if (hasPlanes(input_) || 4 * bytes.size() >= blockBytes || deviceBlock_.frames() > 0)
-    return push(bytes);
   const std::vector<std::byte> earlier = std::exchange(hostBlock_, {});
   for (std::span<const std::byte> rest : {std::span(earlier), bytes}) {
     while (!rest.empty()) {
-      const BufferPtr block = gatherer_.add(rest, blockBytes);
+      const BufferPtr block = gatherer_.add(rest, inputBytes(leastFrames()));
       if (block && !processBuffer(*block, 0, wholeFrames(block->size()))) return;
     }
   }
@@ -103,9 +112,9 @@ void Runner::push(std::span<const std::byte> bytes) {
     if (!bytes.empty()) processHost({}, bytes);
     return;
   }
-  const std::int64_t leastFrames = std::max<std::int64_t>(minBlock_ - deviceBlock_.frames(), 1);
+  const std::int64_t lacking = std::max<std::int64_t>(leastFrames() - deviceBlock_.frames(), 1);
   std::int64_t frames = wholeFrames(hostBlock_.size() + bytes.size());
-  if (frames < leastFrames) frames = 0;
+  if (frames < lacking) frames = 0;
   while (frames > 0) {
     const std::int64_t piece = std::min(
         frames, std::max(framesThatFit(inputBytes(1)), wholeFrames(hostBlock_.size()) + 1));
@@ -199,7 +208,7 @@ bool Runner::processFrames(const std::byte* data, std::int64_t frames, Buffer* s
     data = inputScratch_.data();
   }
   const Input input{data, frames, format.type, stridesOf(input_, frames)};
-  if (deviceBlock_.frames() == 0 && frames >= minBlock_) return processSlices(input, source);
+  if (deviceBlock_.frames() == 0 && frames >= leastFrames()) return processSlices(input, source);
   if (hasPlanes(input_)) {
     copyFrames(link_->work(), viewOf(data, format.type, format, input.strides),
                viewOf(deviceBlock_.extend(frames), format.type, format), format, frames);
@@ -207,7 +216,7 @@ bool Runner::processFrames(const std::byte* data, std::int64_t frames, Buffer* s
     deviceBlock_.append(data, frames);
   }
   if (source != nullptr) source->addReader(link_->work().record());
-  return deviceBlock_.frames() < minBlock_ || flushDeviceBlock();
+  return deviceBlock_.frames() < leastFrames() || flushDeviceBlock();
 }
 
 bool Runner::flushDeviceBlock() {

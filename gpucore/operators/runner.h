@@ -47,13 +47,19 @@ class Runner {
   [[nodiscard]] std::int64_t framesTaken() const;
   [[nodiscard]] bool holdsPartOfAFrame() const { return hostBytes() % inputBytes(1) != 0; }
 
-  // Input waits until this many frames can be processed at once.
-  void setMinBlock(std::int64_t frames) { minBlock_ = frames; }
+  // Input waits until this many frames can be processed at once. A block that `grows` is at most an
+  // eighth of the run so far.
+  void setMinBlock(std::int64_t frames, bool grows) {
+    minBlock_ = frames;
+    blockGrows_ = grows;
+  }
 
   // Interleaved bytes may begin and end inside a frame. Planes are dense and whole.
   void push(std::span<const std::byte> bytes);
   void push(Buffer& buffer, std::size_t offset, std::size_t size);
-  // As push, for a caller that minds no delay: makes blocks of exactly the least size.
+  // Whether a buffer is so small that `gather` suits it better than `push`.
+  [[nodiscard]] bool suitsGathering(std::size_t bytes) const;
+  // For a caller that minds no delay: makes blocks of exactly the least size.
   void gather(std::span<const std::byte> bytes);
   void pushSilence(std::int64_t frames);
 
@@ -66,6 +72,7 @@ class Runner {
 
  private:
   [[nodiscard]] std::size_t hostBytes() const { return hostBlock_.size() + gatherer_.heldBytes(); }
+  [[nodiscard]] std::int64_t leastFrames() const;
   void stopGathering();
   [[nodiscard]] std::int64_t wholeFrames(std::size_t bytes) const;
   [[nodiscard]] std::size_t inputBytes(std::int64_t frames) const;
@@ -89,6 +96,7 @@ class Runner {
   StoredFormat output_;
   Listener& listener_;
   std::int64_t minBlock_ = 0;
+  bool blockGrows_ = false;
   // Frames that wait on the device are older than bytes that wait on the host.
   FrameFifo deviceBlock_;
   std::vector<std::byte> hostBlock_;

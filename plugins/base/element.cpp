@@ -6,6 +6,7 @@
 #include "plugins/base/negotiation.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/positions.h"
+#include "plugins/base/read_ahead.h"
 #include "plugins/base/stream.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/messages.h"
@@ -25,7 +26,9 @@ struct Parts {
   const ElementInfo& info;
   SharedState shared;
   std::unique_ptr<Element> element;
-  std::unique_ptr<Stream> stream;  // exists while the pads are active
+  // These two exist while the pads are active.
+  std::unique_ptr<Stream> stream;
+  std::unique_ptr<ReadAhead> readAhead;
   GstPad* sinkPad = nullptr;
   GstPad* srcPad = nullptr;
 };
@@ -38,24 +41,25 @@ Parts& partsOf(void* object) { return Type::of(object); }
 // GStreamer offers a refused event again and again, but its error is told once.
 template <class Result, class Body>
 Result onStream(GstObject* parent, Result onError, Body body) noexcept {
-  Stream& stream = *partsOf(parent).stream;
+  Parts& parts = partsOf(parent);
   try {
-    return body(stream);
+    return body(*parts.readAhead);
   } catch (const std::exception& error) {
-    if (stream.markFailed()) postError(elementOf(parent), error);
+    if (parts.stream->markFailed()) postError(elementOf(parent), error);
     return onError;
   }
 }
 
 GstFlowReturn chain(GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
-  const Owned<GstBuffer> input(buffer);
-  return onStream(parent, GST_FLOW_ERROR, [&](Stream& stream) { return stream.chain(buffer); });
+  Owned<GstBuffer> owned(buffer);
+  return onStream(parent, GST_FLOW_ERROR,
+                  [&](ReadAhead& inlet) { return inlet.chain(std::move(owned)); });
 }
 
 gboolean sinkEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   if (!GST_EVENT_IS_SERIALIZED(event)) return gst_pad_event_default(pad, parent, event);
   Owned<GstEvent> owned(event);
-  return onStream(parent, false, [&](Stream& stream) { return stream.handle(std::move(owned)); });
+  return onStream(parent, false, [&](ReadAhead& inlet) { return inlet.handle(std::move(owned)); });
 }
 
 gboolean srcEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
@@ -151,10 +155,14 @@ GstStateChangeReturn changeState(GstElement* owner, GstStateChange transition) {
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
       parts.stream = std::make_unique<Stream>(owner, parts.sinkPad, parts.srcPad, *parts.element,
                                               parts.shared);
+      parts.readAhead = std::make_unique<ReadAhead>(parts.sinkPad, parts.srcPad, *parts.stream);
     }
     if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) parts.shared.prerollWanted = true;
     const GstStateChangeReturn result = Type::parentClass().change_state(owner, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) parts.stream.reset();
+    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+      parts.readAhead.reset();
+      parts.stream.reset();
+    }
     return result;
   });
 }

@@ -1,10 +1,6 @@
 #include "plugins/base/neighbours.h"
 
-#include <gst/base/gstbasesink.h>
-#include <gst/base/gstbasesrc.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <set>
@@ -42,46 +38,6 @@ bool takesManyInputs(GstElement* element) {
   return false;
 }
 
-bool isMadeBy(GstElement* element, const char* name) {
-  const GstElementFactory* factory = gst_element_get_factory(element);
-  return factory != nullptr && std::strcmp(GST_OBJECT_NAME(factory), name) == 0;
-}
-
-// Sinks, identity and clocksync all call it that.
-bool waitsOnTheClock(GstElement* element) {
-  const GParamSpec* spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "sync");
-  gboolean sync = FALSE;
-  if (spec != nullptr && spec->value_type == G_TYPE_BOOLEAN)
-    g_object_get(element, "sync", &sync, nullptr);
-  return sync != FALSE;
-}
-
-// An application that pushes may wait for each buffer's output, even if it says that it can seek.
-bool readsAFile(GstElement* source) {
-  if (gst_base_src_is_live(GST_BASE_SRC(source)) != FALSE || isMadeBy(source, "appsrc"))
-    return false;
-  return std::ranges::any_of(std::array{GST_FORMAT_BYTES, GST_FORMAT_TIME}, [&](GstFormat format) {
-    const Owned<GstQuery> query(gst_query_new_seeking(format));
-    gboolean seekable = FALSE;
-    gint64 end = -1;
-    if (gst_element_query(source, query.get()) != FALSE) {
-      gst_query_parse_seeking(query.get(), nullptr, &seekable, nullptr, &end);
-    }
-    return seekable != FALSE && end >= 0;
-  });
-}
-
-int linkedPads(GstElement* element, GstPadDirection direction) {
-  int count = 0;
-  const auto each = [](GstElement*, GstPad* pad, gpointer counted) -> gboolean {
-    *static_cast<int*>(counted) += gst_pad_is_linked(pad) != FALSE ? 1 : 0;
-    return TRUE;
-  };
-  (direction == GST_PAD_SRC ? gst_element_foreach_src_pad : gst_element_foreach_sink_pad)(
-      element, each, &count);
-  return count;
-}
-
 // The nanoseconds of such buffers that `element` can hold. Other buffering elements get the benefit
 // of the doubt.
 double capacityOf(GstElement* element, const BufferSize& buffer) {
@@ -108,6 +64,11 @@ void walkFrom(GstPad* pad, const std::function<bool(GstElement*, GstPad*)>& visi
   step(pad, &walk);
 }
 
+bool isMadeBy(GstElement* element, const char* name) {
+  const GstElementFactory* factory = gst_element_get_factory(element);
+  return factory != nullptr && std::strcmp(GST_OBJECT_NAME(factory), name) == 0;
+}
+
 bool isEncoder(GstElement* element) {
   const char* kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
   return kind != nullptr && std::strstr(kind, "Encoder") != nullptr;
@@ -116,25 +77,6 @@ bool isEncoder(GstElement* element) {
 bool feedsAnEncoder(GstPad* srcPad) { return anyBeyond(srcPad, isEncoder); }
 
 bool followsAJoin(GstPad* sinkPad) { return anyBeyond(sinkPad, takesManyInputs); }
-
-bool isFileJob(GstPad* sinkPad, GstPad* srcPad) {
-  bool suits = true;
-  bool hasSource = false;
-  bool hasSink = false;
-  walkFrom(sinkPad, [&](GstElement* element, GstPad*) {
-    const bool isSource = GST_IS_BASE_SRC(element);
-    hasSource |= isSource;
-    suits = suits && !waitsOnTheClock(element) && !isMadeBy(element, "cudaunbatch") &&
-            linkedPads(element, GST_PAD_SRC) <= 1 && (!isSource || readsAFile(element));
-    return suits;
-  });
-  walkFrom(srcPad, [&](GstElement* element, GstPad*) {
-    hasSink |= GST_IS_BASE_SINK(element);
-    suits = suits && !waitsOnTheClock(element) && linkedPads(element, GST_PAD_SINK) <= 1;
-    return suits;
-  });
-  return suits && hasSource && hasSink;
-}
 
 bool hasLiveSource(GstPad* sinkPad) {
   const Owned<GstQuery> query(gst_query_new_latency());

@@ -13,15 +13,12 @@ namespace cudadsp::gst {
 // it. The walk goes on through an element if `visit` returns true.
 void walkFrom(GstPad* pad, const std::function<bool(GstElement*, GstPad*)>& visit);
 
+bool isMadeBy(GstElement* element, const char* name);
 bool isEncoder(GstElement* element);
 bool feedsAnEncoder(GstPad* srcPad);
 bool hasLiveSource(GstPad* sinkPad);
 // Whether an element upstream can put one stream after another, as concat and playbin do.
 bool followsAJoin(GstPad* sinkPad);
-
-// Whether nobody waits for any particular buffer: the data comes from files, nothing is timed by
-// the clock, and no branch beside this one depends on its progress.
-bool isFileJob(GstPad* sinkPad, GstPad* srcPad);
 
 // One buffer of a stream, for the limits of a queue.
 struct BufferSize {

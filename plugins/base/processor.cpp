@@ -21,6 +21,20 @@ Device& fallBackToCpu(GstElement* owner, const Settings& settings, const DeviceE
   return cpuDevice();
 }
 
+// In the background where the sources can wait. What the user has insisted on is checked at once.
+std::shared_ptr<Link> openLink(GstElement* owner, const Settings& settings) {
+  if (settings[kBackend] == BackendChoice::Cpu || settings[kCudaDeviceId] > 0 ||
+      !sourcesCanWait(owner)) {
+    return std::make_shared<Link>(chooseDevice(owner, settings));
+  }
+  try {
+    if (settings[kBackend] == BackendChoice::Cuda) requireCudaDriver();
+    return std::make_shared<Link>(0);
+  } catch (const DeviceError& error) {
+    return std::make_shared<Link>(fallBackToCpu(owner, settings, error));
+  }
+}
+
 std::int64_t minBlockFrames(const Settings& settings, const StreamFormat& input) {
   const std::int64_t step = input.samplesPerFrame();
   const std::int64_t frames = (settings[kMinBlock] + step - 1) / step;
@@ -69,7 +83,7 @@ Processor::Processor(GstElement* owner, GstPad* srcPad, Element& element, Shared
       settings_(shared.settings()) {
   settings_.checkRanges();
   element_.start(settings_);
-  useDevice(chooseDevice(owner_, settings_));
+  useLink(openLink(owner_, settings_));
 }
 
 Processor::~Processor() {
@@ -78,25 +92,33 @@ Processor::~Processor() {
   shared_.latency = 0;
 }
 
-void Processor::useDevice(Device& device) {
-  link_ = std::make_shared<Link>(device);
+Device& Processor::awaitDevice() {
+  try {
+    return link_->device();
+  } catch (const DeviceError& error) {
+    useLink(std::make_shared<Link>(fallBackToCpu(owner_, settings_, error)));
+    return link_->device();
+  }
+}
+
+void Processor::useLink(std::shared_ptr<Link> link) {
+  link_ = std::move(link);
   allocator_ = makeAllocator(link_, owner_);
   shared_.setLink(link_);
-  GST_INFO_OBJECT(owner_, "running on %s", device.name().c_str());
 }
 
 bool Processor::followDeviceOf(const Buffer& input) {
   Device& device = input.device();
-  if (settings_[kCudaDeviceId] >= 0 || &device == &link_->device() ||
+  if (settings_[kCudaDeviceId] >= 0 || &device == &awaitDevice() ||
       device.backend() != link_->device().backend()) {
     return false;
   }
-  useDevice(device);
+  useLink(std::make_shared<Link>(device));
   return true;
 }
 
-void Processor::proposeAllocation(GstQuery* query) const {
-  if (link_->device().backend() == Backend::Cuda) {
+void Processor::proposeAllocation(GstQuery* query) {
+  if (link_->isOpening() || awaitDevice().backend() == Backend::Cuda) {
     gst_query_add_allocation_param(query, allocator_.get(), nullptr);
   }
 }
@@ -112,6 +134,8 @@ Owned<GstBuffer> Processor::copyToBuffer(const void* data, std::size_t bytes) co
 Processor::Successor Processor::prepare(const StoredFormat& input, const Settings& settings) {
   settings.checkRanges();
   minBlockFrames(settings, input.stream);
+  const std::string device = awaitDevice().name();
+  GST_INFO_OBJECT(owner_, "running on %s", device.c_str());
   const Owned<GstCaps> downstream = downstreamCaps(srcPad_);
   const auto fixated = element_.fixateOutput(input.stream, settings, downstream.get());
   const auto make = [&] {
@@ -122,7 +146,7 @@ Processor::Successor Processor::prepare(const StoredFormat& input, const Setting
   try {
     op = make();
   } catch (const MissingLibraryError& error) {
-    useDevice(fallBackToCpu(owner_, settings_, error));
+    useLink(std::make_shared<Link>(fallBackToCpu(owner_, settings_, error)));
     op = make();
   }
   const StoredFormat output = outputOf(element_, *op, settings, input, downstream.get());
@@ -130,7 +154,14 @@ Processor::Successor Processor::prepare(const StoredFormat& input, const Setting
           fixated};
 }
 
+void Processor::holdSettings() {
+  shared_.takeChanges();
+  settings_ = shared_.settings();
+  holdsSettings_ = true;
+}
+
 Processor::Successor Processor::prepareFor(const StoredFormat& input) {
+  if (holdsSettings_) return prepare(input, settings_);
   shared_.takeChanges();
   try {
     return prepare(input, shared_.settings());
@@ -177,15 +208,15 @@ void Processor::announce() {
   announceLatency();
 }
 
-void Processor::setGathering(bool gathers) {
-  gathers_ = gathers;
+void Processor::setGathering(Gathering wanted) {
+  gathering_ = wanted;
   const auto gathered = static_cast<std::int64_t>(kGatheredBytes / runner_->input().frameBytes());
-  runner_->setMinBlock(this->gathers() ? gathered : minBlock_);
+  runner_->setMinBlock(gathers() ? gathered : minBlock_, gathering() == Gathering::InGrowingBlocks);
 }
 
 void Processor::applySettings(const Timeline& timeline) {
   minBlock_ = minBlockFrames(settings_, op().inputFormat());
-  setGathering(gathers_);
+  setGathering(gathering_);
   warnOfIdleSettings(timeline);
   announceLatency();
 }

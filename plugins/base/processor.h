@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "gpucore/error.h"
 #include "gpucore/operators/runner.h"
 #include "plugins/base/element.h"
+#include "plugins/base/file_jobs.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/common/caps.h"
 
@@ -35,13 +37,20 @@ class Processor {
   [[nodiscard]] bool hasOperator() const { return runner_ != nullptr; }
   [[nodiscard]] Runner& runner() const { return *runner_; }
   [[nodiscard]] Operator& op() const { return runner_->op(); }
-  [[nodiscard]] const std::shared_ptr<Link>& link() const { return link_; }
   // The last that the operator took.
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
+  [[nodiscard]] const std::shared_ptr<Link>& link() const { return link_; }
+
+  // For input that is worked on late: it gets the present settings, whatever is set meanwhile.
+  void holdSettings();
+  void releaseSettings() { holdsSettings_ = false; }
+  [[nodiscard]] bool holdsSettings() const { return holdsSettings_; }
+  [[nodiscard]] bool hasNewSettings() const { return shared_.hasChanges(); }
+
   // Moves to the card that holds `input`, unless one was asked for. Returns whether it did.
   bool followDeviceOf(const Buffer& input);
-  void proposeAllocation(GstQuery* query) const;
+  void proposeAllocation(GstQuery* query);
   // Whether upstream filled it on the host, in memory that was proposed.
   [[nodiscard]] bool hasProposed(GstBuffer* buffer) const {
     return gst_buffer_peek_memory(buffer, 0)->allocator == allocator_.get();
@@ -60,13 +69,17 @@ class Processor {
   // Stores the output as `downstream` takes it.
   void followDownstream(const GstCaps* downstream);
   // Whether to gather large blocks unasked, where min-block leaves that open.
-  void setGathering(bool gathers);
-  [[nodiscard]] bool gathers() const { return gathers_ && minBlock_ == 0; }
+  void setGathering(Gathering wanted);
+  [[nodiscard]] Gathering gathering() const {
+    return minBlock_ == 0 ? gathering_ : Gathering::Never;
+  }
+  [[nodiscard]] bool gathers() const { return gathering() != Gathering::Never; }
   // Passes on the operator's warnings and latency.
   void announce();
 
  private:
-  void useDevice(Device& device);
+  Device& awaitDevice();
+  void useLink(std::shared_ptr<Link> link);
   void applySettings(const Timeline& timeline);
   void announceLatency();
   void warnOfIdleSettings(const Timeline& timeline);
@@ -82,7 +95,8 @@ class Processor {
   Owned<GstAllocator> allocator_;
   std::unique_ptr<Runner> runner_;
   std::int64_t minBlock_ = 0;  // in frames
-  bool gathers_ = false;
+  Gathering gathering_ = Gathering::Never;
+  bool holdsSettings_ = false;
   std::vector<std::string> idleSettings_;  // that have been warned of
 };
 

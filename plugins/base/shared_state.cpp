@@ -7,24 +7,28 @@
 namespace cudadsp::gst {
 namespace {
 
-Tally tallyOf(const Link* link) {
+// A failure of the device is for the stream to report.
+template <class Result, class Read>
+Result readQuietly(const Link* link, Read read) {
   try {
-    if (link != nullptr) return link->work().readTally();
+    if (link != nullptr) return read(*link);
   } catch (const DeviceError& error) {
-    GST_WARNING("cannot read the counts: %s", error.what());  // the stream reports the failure
+    GST_WARNING("cannot read the stats: %s", error.what());
   }
   return {};
 }
 
 Owned<GstStructure> makeStats(const Link* link, guint64 framesIn, guint64 framesOut) {
-  const bool linked = link != nullptr;
+  const auto* device = readQuietly<Device*>(link, [](const Link& open) { return &open.device(); });
+  const auto tally =
+      readQuietly<Tally>(link, [](const Link& open) { return open.work().readTally(); });
+  const bool linked = device != nullptr;
   const char* backend = "none";
-  if (linked) backend = link->device().backend() == Backend::Cuda ? "cuda" : "cpu";
-  const Tally tally = tallyOf(link);
+  if (linked) backend = device->backend() == Backend::Cuda ? "cuda" : "cpu";
   return Owned<GstStructure>(gst_structure_new(
       "cudadsp-stats",                                                                   //
       "backend", G_TYPE_STRING, backend,                                                 //
-      "device", G_TYPE_STRING, linked ? link->device().name().c_str() : "none",          //
+      "device", G_TYPE_STRING, linked ? device->name().c_str() : "none",                 //
       "bytes-uploaded", G_TYPE_UINT64, guint64{linked ? link->bytesUploaded() : 0},      //
       "bytes-downloaded", G_TYPE_UINT64, guint64{linked ? link->bytesDownloaded() : 0},  //
       "frames-in", G_TYPE_UINT64, framesIn,                                              //

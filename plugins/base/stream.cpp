@@ -13,9 +13,6 @@
 namespace cudadsp::gst {
 namespace {
 
-// Up to this size, copying pinned memory on the host is quicker than a call to the card.
-constexpr std::size_t kSmallBytes = 128 << 10;
-
 bool hasFlag(const GstBuffer* buffer, GstBufferFlags flag) {
   return GST_BUFFER_FLAG_IS_SET(buffer, flag);
 }
@@ -66,7 +63,10 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   const std::int64_t taken = runner.framesTaken();
   const std::int64_t made = runner.op().framesOut();
   feed(buffer);
-  if (runner.op().framesOut() == made && !processor_.gathers()) {
+  // A sink needs a buffer to pause on, and the other branches will soon let no more through.
+  if (processor_.gathering() == Gathering::InGrowingBlocks && pipelineIsPausing(owner_))
+    flushBlock();
+  if (runner.op().framesOut() == made && processor_.gathering() != Gathering::AtOnce) {
     const GstClockTime duration = durationOf(runner.framesTaken() - taken, input());
     warnOfStarvedMixer(duration, gst_buffer_get_size(buffer));
     if (outlet_->holdsBackLong(duration, gst_buffer_get_size(buffer))) outlet_->pushPrerollGap();
@@ -89,6 +89,12 @@ GstFlowReturn Stream::passUntouched(GstBuffer* buffer) {
   shared_.framesOut += frames;
   shared_.prerollWanted = false;
   return gst_pad_push(outlet_->pad(), gst_buffer_ref(buffer));
+}
+
+// Upstream may have no buffer left whose flow would tell of it.
+void Stream::reportIfFatal(GstFlowReturn flow) {
+  if (flow < GST_FLOW_EOS && flow != GST_FLOW_ERROR && markFailed())
+    GST_ELEMENT_FLOW_ERROR(owner_, flow);
 }
 
 Placement Stream::judge(const GstBuffer* buffer) {
@@ -122,6 +128,7 @@ void Stream::follow(const Placement& placement) {
   const bool begins = !time_.isRunning();
   const GstClockTime taken = progress().taken;
   time_.follow(placement, taken);
+  runStopsOnRequest_ = stopsOnRequest_;
   if (!begins && !placement.moves) return;
   Placement flags = placement;
   if (begins) flags.resync = false;
@@ -146,8 +153,8 @@ void Stream::feed(GstBuffer* buffer) {
     runner.pushSilence(static_cast<std::int64_t>(size / format.frameBytes()));
   } else if (gathered) {
     runner.push(*gathered);
-  } else if (processor_.gathers() &&
-             (slice.buffer == nullptr || (size <= kSmallBytes && processor_.hasProposed(buffer)))) {
+  } else if (processor_.gathers() && runner.suitsGathering(size) &&
+             (slice.buffer == nullptr || processor_.hasProposed(buffer))) {
     runner.gather(ReadMapping(buffer).bytes());
   } else if (slice.buffer != nullptr) {
     runner.push(*slice.buffer, slice.offset, slice.size);
@@ -180,8 +187,9 @@ void Stream::install(Processor::Successor successor) {
 }
 
 void Stream::applyChanges() {
-  if (processor_.gathers() && shared_.hasChanges()) stopGathering();
-  const SharedState::Changes changes = shared_.takeChanges();
+  const bool hasChanges = processor_.hasNewSettings() && !processor_.holdsSettings();
+  if (hasChanges && processor_.gathers()) stopGathering();
+  const SharedState::Changes changes = hasChanges ? shared_.takeChanges() : SharedState::Changes{};
   const bool restarted =
       slots_.allowsRestart(changes.restart) && warnIfRefused(owner_, [&] {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
@@ -201,15 +209,15 @@ void Stream::applyChanges() {
 void Stream::decideOnGathering() {
   // An application that loops hears of the end of a segment before the event gets here.
   const bool loops = (time_.segment().flags & GST_SEGMENT_FLAG_SEGMENT) != 0;
-  processor_.setGathering(!isSteered_ && !loops &&
-                          gst_object_has_active_control_bindings(&owner_->object) == FALSE &&
-                          isFileJob(sinkPad_, outlet_->pad()));
+  const bool isAttended =
+      isSteered_ || loops || gst_object_has_active_control_bindings(&owner_->object) != FALSE;
+  processor_.setGathering(isAttended ? Gathering::Never : gatheringFor(sinkPad_, outlet_->pad()));
 }
 
 // An application that changes a property expects it to apply from the next buffer on.
 void Stream::stopGathering() {
   isSteered_ = true;
-  processor_.setGathering(false);
+  processor_.setGathering(Gathering::Never);
   flushBlock();
 }
 
@@ -284,7 +292,8 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
       length_ ? durationOfSamples(length_->samples, input()) : progress().taken;
   const GstClockTime end = time_.timeline().timeAfter(taken);
   std::optional<GstClockTime> room = room_;
-  if (const GstClockTime stop = time_.timeline().segment.stop; stopsOnRequest_) {
+  if (time_.awaitsDataInNewSegment() ? runStopsOnRequest_ : stopsOnRequest_) {
+    const GstClockTime stop = time_.timeline().segment.stop;
     room = std::min(room.value_or(GST_CLOCK_TIME_NONE), stop - std::min(stop, end));
   }
   if (!failed_) {
@@ -348,7 +357,7 @@ bool Stream::deliver(BufferPtr output, std::int64_t frames) {
   made_ = {processor_.wrap(std::move(output)), processor_.op().framesOut() - frames, frames};
   slots_.describe(made_.buffer.get(), frames, processor_.op().outputFormat());
   // A file job keeps one step back, so that its sink need not wait for the card.
-  if (!processor_.gathers() || frames >= mostOutputFrames()) pushMade();
+  if (!processor_.gathers() || shared_.prerollWanted || frames >= mostOutputFrames()) pushMade();
   return goesOn(flow_);
 }
 

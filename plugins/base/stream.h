@@ -28,7 +28,7 @@ class Stream final : private Runner::Listener {
   // Takes a serialized event, and returns whether it was accepted.
   bool handle(Owned<GstEvent> event);
   void answer(Survey& survey);
-  [[nodiscard]] const Processor& processor() const { return processor_; }
+  [[nodiscard]] Processor& processor() { return processor_; }
   // Sends a serialized event after the output so far.
   void pushEvent(Owned<GstEvent> event) {
     pushMade();
@@ -37,6 +37,7 @@ class Stream final : private Runner::Listener {
   // After an exception the carried state cannot be trusted: only a flush or new caps let data in
   // again. Returns whether this is the first failure since.
   bool markFailed() { return !std::exchange(failed_, true); }
+  void reportIfFatal(GstFlowReturn flow);
 
  private:
   // Of a hole that is filled only once it is over.
@@ -126,9 +127,10 @@ class Stream final : private Runner::Listener {
   bool segmentIsSent_ = true;
   bool segmentWasInTime_ = true;
   bool stopsOnRequest_ = false;
-  GstClockTime overhang_ = 0;    // that the segment downstream leaves room for
-  std::size_t bytesToSkip_ = 0;  // up to the segment's first whole frame
-  bool groupIsDone_ = false;     // and no data has come since
+  bool runStopsOnRequest_ = false;  // as the segment of the latest data did
+  GstClockTime overhang_ = 0;       // that the segment downstream leaves room for
+  std::size_t bytesToSkip_ = 0;     // up to the segment's first whole frame
+  bool groupIsDone_ = false;        // and no data has come since
 
   std::optional<GstClockTime> room_;  // for a tail, before the buffer in hand
   guint64 nextOffset_ = GST_BUFFER_OFFSET_NONE;

@@ -29,10 +29,7 @@ bool Stream::handle(Owned<GstEvent> event) {
     flushBlock();
   }
   const bool accepted = take(std::move(event));
-  // Upstream may have no buffer left whose flow would tell of this.
-  if (flow_ < GST_FLOW_EOS && flow_ != GST_FLOW_ERROR && markFailed()) {
-    GST_ELEMENT_FLOW_ERROR(owner_, flow_);
-  }
+  reportIfFatal(flow_);
   return accepted;
 }
 

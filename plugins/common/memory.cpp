@@ -61,10 +61,10 @@ GstMemory* shareMemory(GstMemory* memory, gssize offset, gssize size) {
 }
 
 GstMemory* allocateMemory(GstAllocator* allocator, gsize size, GstAllocationParams* params) {
-  if (params->align <= kAlignmentMask) {
+  const std::shared_ptr<Link>& link = *static_cast<Allocator*>(allocator)->link;
+  if (params->align <= kAlignmentMask && !link->isOpening()) {
     try {
-      BufferPtr buffer = Buffer::forHost(*static_cast<Allocator*>(allocator)->link,
-                                         params->prefix + size + params->padding);
+      BufferPtr buffer = Buffer::forHost(link, params->prefix + size + params->padding);
       std::byte* data = buffer->map(Buffer::Access::Write);
       std::memset(data, 0, params->prefix);
       std::memset(data + params->prefix + size, 0, params->padding);

@@ -1,12 +1,15 @@
 """A job from file to file is worked in large blocks, and nothing else is."""
 
+import threading
+
 import numpy as np
 import pytest
-from pipeline import audio_caps
-from recorder import SINK, Gst, Recording, parse, play
+from pipeline import TIMEOUT_SECONDS, audio_caps
+from recorder import SINK, Gst, Recording, parse, play, reach_state, wait_until_idle
 
 CAPS = audio_caps(48000)
 FILTER = "cudasosfilter name=filter type=lowpass cutoff=1000"
+BRANCH = f"tee name=t ! queue ! {FILTER} ! {SINK} name=end t. ! queue !"
 BUFFERS = 1100  # of 4096 bytes, which is a block and a little
 
 
@@ -24,7 +27,7 @@ def record(description, backend="cpu", prepare=lambda pipeline: None):
     return recording
 
 
-def at_buffer(pipeline, number, action):
+def at_buffer(pipeline, number, action, before="filter"):
     count = iter(range(BUFFERS))
 
     def probe(pad, _info):
@@ -32,7 +35,7 @@ def at_buffer(pipeline, number, action):
             action(pad)
         return Gst.PadProbeReturn.OK
 
-    pad = pipeline.get_by_name("filter").get_static_pad("sink").get_peer()
+    pad = pipeline.get_by_name(before).get_static_pad("sink").get_peer()
     pad.add_probe(Gst.PadProbeType.BUFFER, probe)
 
 
@@ -47,11 +50,37 @@ def test_a_file_job_takes_bounded_blocks_and_gives_the_same_bits_each_time(backe
     [
         f"{FILTER} min-block=1 ! {SINK} name=end",
         f"{FILTER} ! {SINK} name=end sync=true ts-offset={-100 * Gst.SECOND}",
-        f"tee name=t ! queue ! {FILTER} ! {SINK} name=end t. ! queue ! fakesink",
+        f"{BRANCH} fakesink sync=true ts-offset={-100 * Gst.SECOND}",
+        f"{BRANCH} appsink sync=false wait-on-eos=false",
     ],
 )
 def test_nothing_is_gathered_where_somebody_may_be_waiting(source, rest):
     assert len(record(f"{source} ! {rest}").pieces) == BUFFERS
+
+
+def test_beside_another_branch_the_blocks_grow_and_nothing_stalls(backend, source):
+    first, second = (record(f"{source} ! {BRANCH} fakesink", backend) for _ in range(2))
+    sizes = np.array([piece.nbytes for piece in first.pieces])
+    assert len(sizes) < BUFFERS / 5
+    assert np.all(sizes[1:] <= np.maximum(np.cumsum(sizes)[:-1] / 8 + 4096, 4096))
+    np.testing.assert_array_equal(first.samples, second.samples)
+    assert first.samples.size == BUFFERS * 1024
+
+
+def test_a_job_with_two_branches_can_pause(source):
+    pipeline = parse(f"{source} ! {BRANCH.replace('queue', 'queue max-size-buffers=2')} fakesink")
+    recording = Recording().watch(pipeline.get_by_name("end"))
+    midway, pausing = threading.Event(), threading.Event()
+    at_buffer(pipeline, 1030, lambda _: (midway.set(), pausing.wait(TIMEOUT_SECONDS)), before="t")
+    pipeline.set_state(Gst.State.PLAYING)
+    pipeline.get_state(TIMEOUT_SECONDS * Gst.SECOND)
+    assert midway.wait(TIMEOUT_SECONDS)
+    wait_until_idle()
+    pipeline.set_state(Gst.State.PAUSED)
+    pausing.set()
+    reach_state(pipeline, 30)
+    play(pipeline)
+    assert recording.samples.size == BUFFERS * 1024
 
 
 def test_nothing_is_gathered_before_a_mixer_with_another_input(source):

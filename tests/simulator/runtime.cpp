@@ -216,6 +216,8 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned 
 #endif
 
 cudaError_t cudaGetDeviceCount(int* count) {
+  if (std::getenv("CUDADSP_SIMULATE_SLOW_START") != nullptr)
+    std::this_thread::sleep_for(std::chrono::seconds(1));
   *count = kDevices;
   return cudaSuccess;
 }

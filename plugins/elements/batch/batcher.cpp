@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugins/base/neighbours.h"
+#include "plugins/base/file_jobs.h"
 #include "plugins/base/processor.h"
 #include "plugins/common/messages.h"
 
@@ -73,7 +73,9 @@ std::int64_t Batcher::batchFramesFor(const StoredFormat& batch) const {
   }
   std::int64_t frames =
       std::min(gst::framesIn(kUsualBatch, stream), framesIn(kLargestUsualBytes, batch));
-  const auto readsAFile = [&](const Owned<GstPad>& pad) { return isFileJob(pad.get(), srcPad_); };
+  const auto readsAFile = [&](const Owned<GstPad>& pad) {
+    return gatheringFor(pad.get(), srcPad_) == Gathering::AtOnce;
+  };
   if (std::ranges::all_of(sources_.pads(), readsAFile)) {
     frames = std::max(frames, std::min(gst::framesIn(kLongestFileBatch, stream),
                                        framesIn(kFileBatchBytes, batch)));

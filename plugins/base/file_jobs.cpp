@@ -1,0 +1,135 @@
+#include "plugins/base/file_jobs.h"
+
+#include <gst/base/gstbasesink.h>
+#include <gst/base/gstbasesrc.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <vector>
+
+#include "plugins/base/neighbours.h"
+#include "plugins/common/handles.h"
+
+namespace cudadsp::gst {
+namespace {
+
+Owned<GstElement> pipelineOf(GstElement* element) {
+  Owned<GstElement> top(GST_ELEMENT(gst_object_ref(element)));
+  while (GstObject* parent = gst_element_get_parent(top.get())) top.reset(GST_ELEMENT(parent));
+  return top;
+}
+
+// The elements of the pipeline that are no bins.
+std::vector<Owned<GstElement>> everyElementAround(GstElement* element) {
+  std::vector<Owned<GstElement>> bins;
+  std::vector<Owned<GstElement>> found;
+  const auto add = [&](GstElement* next) {
+    (GST_IS_BIN(next) ? bins : found).emplace_back(GST_ELEMENT(gst_object_ref(next)));
+  };
+  add(pipelineOf(element).get());
+  for (std::size_t i = 0; i < bins.size(); ++i) {
+    GstElement* bin = bins[i].get();
+    GST_OBJECT_LOCK(bin);
+    for (const GList* child = GST_BIN_CHILDREN(bin); child != nullptr; child = child->next) {
+      add(GST_ELEMENT(child->data));
+    }
+    GST_OBJECT_UNLOCK(bin);
+  }
+  return found;
+}
+
+// Sinks, identity and clocksync all call it that.
+bool waitsOnTheClock(GstElement* element) {
+  const GParamSpec* spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "sync");
+  gboolean sync = FALSE;
+  if (spec != nullptr && spec->value_type == G_TYPE_BOOLEAN)
+    g_object_get(element, "sync", &sync, nullptr);
+  return sync != FALSE;
+}
+
+// An application that pushes may wait for each buffer's output, even if it says that it can seek.
+bool canWait(GstElement* source) {
+  return gst_base_src_is_live(GST_BASE_SRC(source)) == FALSE && !isMadeBy(source, "appsrc");
+}
+
+bool isFiniteAndSeekable(GstElement* source) {
+  return std::ranges::any_of(std::array{GST_FORMAT_BYTES, GST_FORMAT_TIME}, [&](GstFormat format) {
+    const Owned<GstQuery> query(gst_query_new_seeking(format));
+    gboolean seekable = FALSE;
+    gint64 end = -1;
+    if (gst_element_query(source, query.get()) != FALSE) {
+      gst_query_parse_seeking(query.get(), nullptr, &seekable, nullptr, &end);
+    }
+    return seekable != FALSE && end >= 0;
+  });
+}
+
+bool readsFiles(GstPad* sinkPad) {
+  bool suits = true;
+  bool hasSource = false;
+  walkFrom(sinkPad, [&](GstElement* element, GstPad*) {
+    const bool isSource = GST_IS_BASE_SRC(element);
+    hasSource |= isSource;
+    suits = suits && !isMadeBy(element, "cudaunbatch") &&
+            (!isSource || (canWait(element) && isFiniteAndSeekable(element)));
+    return suits;
+  });
+  return suits && hasSource;
+}
+
+bool joinsInputs(GstElement* element) {
+  int linked = 0;
+  const auto each = [](GstElement*, GstPad* pad, gpointer count) -> gboolean {
+    *static_cast<int*>(count) += gst_pad_is_linked(pad) != FALSE ? 1 : 0;
+    return TRUE;
+  };
+  gst_element_foreach_sink_pad(element, each, &linked);
+  return linked > 1;
+}
+
+}  // namespace
+
+Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad) {
+  if (!readsFiles(sinkPad)) return Gathering::Never;
+  std::set<GstElement*> ownSinks;
+  bool joins = false;
+  walkFrom(srcPad, [&](GstElement* element, GstPad*) {
+    if (GST_IS_BASE_SINK(element)) ownSinks.insert(element);
+    joins = joins || joinsInputs(element);
+    return !joins;
+  });
+  if (joins || ownSinks.empty()) return Gathering::Never;
+
+  bool hasOtherSink = false;
+  bool hasAppSink = false;
+  for (const Owned<GstElement>& element : everyElementAround(GST_PAD_PARENT(sinkPad))) {
+    if (waitsOnTheClock(element.get())) return Gathering::Never;
+    hasOtherSink |= GST_IS_BASE_SINK(element.get()) && !ownSinks.contains(element.get());
+    hasAppSink |= isMadeBy(element.get(), "appsink");
+  }
+  if (!hasOtherSink) return Gathering::AtOnce;
+  // An application may pull from two branches in step.
+  return hasAppSink ? Gathering::Never : Gathering::InGrowingBlocks;
+}
+
+bool sourcesCanWait(GstElement* element) {
+  bool hasSource = false;
+  for (const Owned<GstElement>& other : everyElementAround(element)) {
+    if (!GST_IS_BASE_SRC(other.get())) continue;
+    if (!canWait(other.get())) return false;
+    hasSource = true;
+  }
+  return hasSource;
+}
+
+bool pipelineIsPausing(GstElement* element) {
+  const Owned<GstElement> pipeline = pipelineOf(element);
+  GST_OBJECT_LOCK(pipeline.get());
+  const bool pausing = GST_STATE(pipeline.get()) == GST_STATE_PLAYING &&
+                       GST_STATE_TARGET(pipeline.get()) < GST_STATE_PLAYING;
+  GST_OBJECT_UNLOCK(pipeline.get());
+  return pausing;
+}
+
+}  // namespace cudadsp::gst
