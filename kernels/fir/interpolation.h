@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/fir/pointwise.h"
+#include "kernels/fir/signal.h"
 
 namespace cudadsp::kernels::fir {
 
@@ -14,16 +15,15 @@ inline constexpr int kInterpolatorPowers = 8;
 template <class Real>
 struct Interpolation {
   static constexpr const char* kAction = "interpolate samples";
-  struct alignas(16) Weights {
-    Real of[kInterpolatorTaps];  // NOLINT(modernize-avoid-c-arrays): the card has no std::array
-  };
 
-  Positions positions;         // of the first frame that each output weighs
-  const Weights* polynomials;  // the lowest power first
-  const Real* input;
+  Positions positions;  // of the first frame that each output weighs
+  const Real* input;    // both aligned to two numbers, if the lanes are even
   Real* output;
   int lanes;
   int columns;  // on the card, the threads that share out an output's lanes
+  // As parameters, the card's arithmetic reads them with no load. From memory they took half its
+  // time.
+  Real terms[kInterpolatorPowers][kInterpolatorTaps];  // NOLINT(modernize-avoid-c-arrays)
 
   // From -1 to 1.
   [[nodiscard]] CUDADSP_HOST_DEVICE Real placeOf(std::int64_t row) const {
@@ -37,21 +37,34 @@ struct Interpolation {
   // One thread's share on the card.
   CUDADSP_HOST_DEVICE void operator()(std::int64_t /*index*/, std::int64_t row, std::int64_t column,
                                       Tally& /*counts*/) const {
+    if (lanes % 2 == 0) {
+      weigh<Complex<Real>>(row, column, lanes / 2);
+    } else {
+      weigh<Real>(row, column, lanes);
+    }
+  }
+
+  // A frame is `width` values, each of one lane or two.
+  template <class Value>
+  CUDADSP_HOST_DEVICE void weigh(std::int64_t row, std::int64_t column, int width) const {
     const Real place = placeOf(row);
-    Weights weights = polynomials[kInterpolatorPowers - 1];
-    for (int power = kInterpolatorPowers - 2; power >= 0; --power) {
-      const Weights terms = polynomials[power];
-      for (int tap = 0; tap < kInterpolatorTaps; ++tap) {
-        weights.of[tap] = weights.of[tap] * place + terms.of[tap];
+    Real weights[kInterpolatorTaps];  // NOLINT(modernize-avoid-c-arrays): no std::array on the card
+#pragma unroll
+    for (int tap = 0; tap < kInterpolatorTaps; ++tap) {
+      weights[tap] = 0;
+#pragma unroll
+      for (int power = kInterpolatorPowers - 1; power >= 0; --power) {
+        weights[tap] = weights[tap] * place + terms[power][tap];
       }
     }
-    const Real* first = firstFrameOf(row);
-    for (auto lane = column; lane < lanes; lane += columns) {
-      Real sum = 0;
-      for (std::int64_t tap = 0; tap < kInterpolatorTaps; ++tap) {
-        sum += weights.of[tap] * first[tap * lanes + lane];
+    const auto* first = reinterpret_cast<const Value*>(firstFrameOf(row));
+    for (std::int64_t at = column; at < width; at += columns) {
+      Value sum{};
+#pragma unroll
+      for (int tap = 0; tap < kInterpolatorTaps; ++tap) {
+        sum = sum + weights[tap] * first[at + std::int64_t{tap} * width];
       }
-      output[row * lanes + lane] = sum;
+      reinterpret_cast<Value*>(output)[row * width + at] = sum;
     }
   }
 };

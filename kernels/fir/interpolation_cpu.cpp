@@ -35,7 +35,7 @@ void alongTime(const Interpolation<Real> job, std::int64_t first, std::int64_t e
   const hn::CappedTag<Real, kWidth> tag;
   alignas(64) std::array<Real, std::size_t{kInterpolatorPowers} * kNumbers> terms;
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    terms[i] = job.polynomials[i / kNumbers].of[i % kNumbers / kLanes];
+    terms[i] = job.terms[i / kNumbers][i % kNumbers / kLanes];
   }
   for (std::int64_t row = first; row < end; ++row) {
     const Real place = job.placeOf(row);
@@ -79,8 +79,8 @@ void acrossLanes(const Interpolation<Real> job, std::int64_t first, std::int64_t
   for (std::int64_t row = first; row < end; ++row) {
     std::array<Real, kInterpolatorTaps> weights;
     for (std::size_t tap = 0; tap < weights.size(); tap += hn::Lanes(narrow)) {
-      hn::StoreU(evaluate(narrow, &job.polynomials->of[tap], kInterpolatorTaps, job.placeOf(row)),
-                 narrow, &weights[tap]);
+      hn::StoreU(evaluate(narrow, &job.terms[0][tap], kInterpolatorTaps, job.placeOf(row)), narrow,
+                 &weights[tap]);
     }
     const Real* samples = job.firstFrameOf(row);
     Real* output = job.output + row * job.lanes;

@@ -111,6 +111,23 @@ TEST_P(ResamplerTest, TheCutsChangeNothingAndFloatKeepsThePromise) {
   }
 }
 
+TEST_P(ResamplerTest, EachOfAnyCountOfChannelsComesOutAsItWouldAlone) {
+  Resampler mono(queue(), {Audio, F32, 1, 8000}, {8001});
+  const Signal alone = runWhole(mono, queue(), noise(100));
+  for (const int channels : {2, 3, 37, 70}) {
+    const auto spread = [channels](const Signal& signal) {
+      Signal frames;
+      for (const double value : signal) {
+        for (int channel = 0; channel < channels; ++channel)
+          frames.push_back(value * (channel + 1));
+      }
+      return frames;
+    };
+    Resampler resampler(queue(), {Audio, F32, channels, 8000}, {8001});
+    EXPECT_LE(relativeError(runWhole(resampler, queue(), spread(noise(100))), spread(alone)), 2e-6);
+  }
+}
+
 TEST_P(ResamplerTest, TheEndsAreThoseOfASignalWithSilenceAroundIt) {
   constexpr int kSilence = 1200;
   const Signal input = noise(50);

@@ -1,5 +1,6 @@
 #include "gpucore/operators/fir/interpolator.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "gpucore/operators/fir/frames.h"
@@ -16,8 +17,7 @@ Interpolator::Interpolator(Queue& queue, StreamFormat format, Ratio ratio,
       format_(std::move(format)),
       positions_(Positions::of(ratio.up, ratio.down)),
       leadFrames_(positions_.frameBefore(earlyOutputs) + kLookAhead),
-      polynomials_(uploadAs(queue, designInterpolator(kInterpolatorTaps, kInterpolatorPowers),
-                            precisionFor(format_.type))),
+      terms_(designInterpolator(kInterpolatorTaps, kInterpolatorPowers)),
       history_(queue, format_.frameBytes()),
       unconverted_(queue) {
   // Time 0 is frame `leadFrames_`, and the weights begin kLookAhead - 1 frames before an output.
@@ -38,24 +38,26 @@ SampleView Interpolator::take(std::int64_t frames) {
 }
 
 void Interpolator::run(const SampleView& target) {
-  // On the card, a thread's weights serve this many lanes.
-  constexpr int kLanesInAColumn = 16;
+  // On the card, neighbouring threads read this many lanes as one piece of memory.
+  constexpr int kLanesSideBySide = 32;
   const std::int64_t frames = outputFrames(0);
   if (frames == 0) return;
   const auto lanes = static_cast<int>(format_.numbersPerFrame());
-  const bool fits =
-      target.type == format_.type && target.isTimeMajor() && target.frameStride == lanes;
+  const int together = lanes % 2 == 0 ? 2 : 1;
+  const int alignment = together * sampleBytes(target.type);
+  const bool fits = reinterpret_cast<std::uintptr_t>(target.data) % alignment == 0 &&
+                    target.type == format_.type && target.isTimeMajor() &&
+                    target.frameStride == lanes;
   const SampleView dense =
       fits ? target : scratchFrames(unconverted_, format_.type, format_, frames);
   const Positions positions = positions_.from(framesOut_, framesIn_ - history_.frames());
   visitReal(precisionFor(format_.type), [&]<class Real>(Real) {
-    using Job = Interpolation<Real>;
-    const Job job{positions,
-                  polynomials_.as<typename Job::Weights>(),
-                  reinterpret_cast<const Real*>(history_.at(0)),
-                  reinterpret_cast<Real*>(dense.data),
-                  lanes,
-                  (lanes - 1) / kLanesInAColumn + 1};
+    Interpolation<Real> job{positions, reinterpret_cast<const Real*>(history_.at(0)),
+                            reinterpret_cast<Real*>(dense.data), lanes,
+                            std::min(lanes, kLanesSideBySide) / together};
+    for (std::size_t i = 0; i < terms_.size(); ++i) {
+      job.terms[i / kInterpolatorTaps][i % kInterpolatorTaps] = static_cast<Real>(terms_[i]);
+    }
     if (queue_.device().backend() != Backend::Cpu) {
       return forEachInRows<std::int64_t>(queue_, frames, job.columns, job);
     }

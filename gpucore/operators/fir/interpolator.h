@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "gpucore/design/resampling.h"
 #include "gpucore/operators/operator.h"
@@ -33,7 +34,7 @@ class Interpolator {
   StreamFormat format_;
   kernels::fir::Positions positions_;  // of the first frame that each output weighs
   std::int64_t leadFrames_;
-  DeviceMemory polynomials_;
+  std::vector<double> terms_;
   FrameFifo history_;
   DeviceMemory unconverted_;
   std::int64_t framesIn_ = 0;
