@@ -18,6 +18,7 @@ kernel_paths = [
   'samples/transpose.cu',
   'slots/mend.cu',
   'sos/edges.cu',
+  'sos/short_pass.cu',
   'stft/fused.cu',
   'stft/passes.cu',
   'stft/step_passes.cu',

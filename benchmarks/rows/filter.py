@@ -1,6 +1,7 @@
 """Cascades of second-order sections, beside CuPy's."""
 
 import functools
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +20,9 @@ LEAD_IN_FRAMES = 1 << 20  # more than the slowest filter here remembers
 class Filter:
     name: str
     properties: str
-    sections: NDArray[np.float64]
+    sections: NDArray[np.float64]  # [section][6], or that for each channel
     zero_phase: bool = False
+    sixteen_bits: bool = False  # in and out
 
 
 def butterworth(kind: str, order: int, cutoff: float) -> Filter:
@@ -29,10 +31,19 @@ def butterworth(kind: str, order: int, cutoff: float) -> Filter:
     return Filter(name, f"type={kind} order={order} cutoff={cutoff}", sections)
 
 
-def spike_band() -> Filter:
+def spike_band(zero_phase: bool, sixteen_bits: bool) -> Filter:
     sections = signal.butter(3, (300, 6000), "bandpass", fs=RATE, output="sos")
-    properties = "type=bandpass order=3 cutoff=300 cutoff-high=6000 zero-phase=true"
-    return Filter("zero-phase bandpass 3", properties, sections, zero_phase=True)
+    name = "zero-phase " * zero_phase + "bandpass 3" + ", S16 in and out" * sixteen_bits
+    properties = "type=bandpass order=3 cutoff=300 cutoff-high=6000"
+    properties += " zero-phase=true" * zero_phase + " output-format=s16le" * sixteen_bits
+    return Filter(name, properties, sections, zero_phase, sixteen_bits)
+
+
+def for_each_channel(channels: int) -> Filter:
+    cutoffs = np.linspace(RATE / 30, RATE / 10, channels)
+    sections = np.array([signal.butter(8, cutoff, fs=RATE, output="sos") for cutoff in cutoffs])
+    properties = f'sos="{json.dumps(sections.tolist())}"'
+    return Filter("lowpass 8, different on each channel", properties, sections)
 
 
 def tuned(design: Filter) -> Filter:
@@ -63,9 +74,14 @@ def error_of(design: Filter, samples: torch.Tensor, output: torch.Tensor) -> flo
     assert bool(output.isfinite().all())
     tail = samples[-CHECKED_FRAMES - LEAD_IN_FRAMES :, [0, -1]].cpu().double()
     reference = signal.sosfiltfilt if design.zero_phase else signal.sosfilt
-    expected = torch.from_numpy(reference(design.sections, tail.numpy(), axis=0).copy())
-    actual = output[-CHECKED_FRAMES:, [0, -1]].cpu()
-    return filter_error(actual, expected[-CHECKED_FRAMES:], tail[-CHECKED_FRAMES:])
+    shared = design.sections.ndim == 2
+    sections = [design.sections] * 2 if shared else design.sections[[0, -1]]
+    expected = torch.from_numpy(np.stack(list(map(reference, sections, tail.numpy().T)), axis=1))
+    actual = output[-CHECKED_FRAMES:, [0, -1]].cpu().double()
+    expected = expected[-CHECKED_FRAMES:]
+    if design.sixteen_bits:  # what lies beyond the rounding to whole numbers
+        actual -= (actual - expected).clamp(-0.5, 0.5)
+    return filter_error(actual, expected, tail[-CHECKED_FRAMES:])
 
 
 def cupy_seconds(bench: Bench, design: Filter, samples: torch.Tensor) -> dict[str, float]:
@@ -75,7 +91,7 @@ def cupy_seconds(bench: Bench, design: Filter, samples: torch.Tensor) -> dict[st
 
     name = "sosfiltfilt" if design.zero_phase else "sosfilt"
     with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
-        planar = cupy.asarray(samples.T.contiguous())
+        planar = cupy.asarray(samples.T.float().contiguous())
         sections = cupy.asarray(design.sections, cupy.float32)
         seconds = bench.seconds(lambda: getattr(theirs, name)(sections, planar), 3)
     cupy.get_default_memory_pool().free_all_blocks()
@@ -85,7 +101,11 @@ def cupy_seconds(bench: Bench, design: Filter, samples: torch.Tensor) -> dict[st
 def measure(design: Filter, channels: int, with_peer: bool, bench: Bench) -> Result:
     samples = bench.noise(bench.samples // channels, channels)
     output = bench.poisoned(*samples.shape)
-    operator = bench.operator(f"cudasosfilter {design.properties}", audio_caps(RATE, channels))
+    if design.sixteen_bits:
+        samples = samples.mul_(1000).short()
+        output = torch.full_like(samples, 32767)
+    caps = audio_caps(RATE, channels, "S16LE" if design.sixteen_bits else "F32LE")
+    operator = bench.operator(f"cudasosfilter {design.properties}", caps)
     seconds = bench.seconds(lambda: operator.run(samples, output, drain=True))
     error = error_of(design, samples, output)
     peers = cupy_seconds(bench, design, samples) if with_peer and bench.on_cuda else {}
@@ -104,7 +124,11 @@ def rows(design: Filter, *channel_counts: int, with_peer: bool = False) -> list[
 
 ROWS = [
     *rows(butterworth("lowpass", 8, RATE / 20), 1, 2, 64, 384, 16384, with_peer=True),
-    *rows(spike_band(), 384, with_peer=True),
+    *rows(for_each_channel(2), 2),
+    *rows(for_each_channel(384), 384),
+    *rows(spike_band(zero_phase=True, sixteen_bits=False), 384, with_peer=True),
+    *rows(spike_band(zero_phase=False, sixteen_bits=True), 385, with_peer=True),
+    *rows(spike_band(zero_phase=True, sixteen_bits=True), 385, with_peer=True),
     *rows(butterworth("lowpass", 8, RATE / 20), 3, 6, 385),
     *rows(butterworth("highpass", 8, 300), 2, 384),
     *rows(butterworth("highpass", 8, 0.5), 2, 384),

@@ -2,6 +2,8 @@ core_sources += files(
   'bilinear.cpp',
   'cascade/arrangement.cpp',
   'cascade/cascade.cpp',
+  'cascade/cascade_set.cpp',
+  'cascade/direct_form.cpp',
   'cascade/frequency_grid.cpp',
   'cascade/rounding.cpp',
   'cascade/state_map.cpp',
@@ -13,6 +15,7 @@ core_sources += files(
   'prototypes.cpp',
   'resampling.cpp',
   'sos.cpp',
+  'sos_set.cpp',
   'transfer_function.cpp',
   'window.cpp',
 )

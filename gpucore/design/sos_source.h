@@ -3,16 +3,18 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gpucore/design/iir_design.h"
-#include "gpucore/design/sos.h"
+#include "gpucore/design/sos_set.h"
+#include "gpucore/format/stream_format.h"
 
 namespace cudadsp {
 namespace files {
 struct Equalizer;
 }
 
-// A filter as the user gave it, read and checked as far as that can be done without a sample rate.
+// A filter as the user gave it, read and checked as far as that can be done without a stream.
 // It is immutable, and any thread may use it.
 class SosSource {
  public:
@@ -26,18 +28,23 @@ class SosSource {
   // Reads the file now, whichever format it has. Throws a FileError that names the place.
   static SosSource fromFile(const std::string& path);
 
-  // Valid sections, without touching any file. Throws a SettingError if the rate does not suit.
-  [[nodiscard]] Sos at(double rate) const { return design_ ? design_(rate) : Sos{}; }
-  // What users should know about the filter at a rate that suits it, or nothing.
-  [[nodiscard]] std::string warningAt(double rate) const { return warning_ ? warning_(rate) : ""; }
+  // Valid filters, without touching any file. Throws a SettingError if they do not suit the stream.
+  [[nodiscard]] SosSet filtersFor(const StreamFormat& format) const;
+  // What users should know about the filters on a stream that suits them, or nothing.
+  [[nodiscard]] std::string warningFor(const StreamFormat& format) const;
+
+  // Whether it treats all channels alike and delays none, so that `at` can give it.
+  [[nodiscard]] bool isPlain() const { return plain_; }
+  [[nodiscard]] Sos at(double rate) const;
+  [[nodiscard]] std::string warningAt(double rate) const { return warningFor({.rate = rate}); }
 
  private:
-  using Design = std::function<Sos(double rate)>;
-  explicit SosSource(Design design) : design_(std::move(design)) {}
+  explicit SosSource(const std::vector<Sos>& filters);
   explicit SosSource(const files::Equalizer& equalizer);
 
-  Design design_;
-  std::function<std::string(double rate)> warning_;
+  std::function<SosSet(const StreamFormat&)> design_;
+  std::function<std::string(const StreamFormat&)> warning_;
+  bool plain_ = true;
 };
 
 }  // namespace cudadsp

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gpucore/design/sos_set.h"
 #include "gpucore/design/transfer_function.h"
 #include "gpucore/files/exports.h"
 #include "gpucore/files/heading.h"
@@ -18,6 +19,7 @@ constexpr std::size_t kA0 = 3;
 struct Section {
   std::array<double, kColumns.size()> numbers;
   std::string_view place;
+  bool startsChannel = false;
 };
 using Sections = std::vector<Section>;
 
@@ -67,23 +69,30 @@ bool mayBeOrderFive(const Table& table) {
 }
 
 Sections readRows(const Document& document, std::string_view text) {
-  Table table = readTable(document, text, {.member = "sos", .columns = kColumns});
-  if (mayBeOrderFive(table) && contentsOf(document) != Contents::Sections) {
+  Table table =
+      readTable(document, text, {.member = "sos", .columns = kColumns, .takesPlanes = true});
+  const bool hasChannels = table.rows.front().startsPlane;
+  if (!hasChannels && mayBeOrderFive(table) && contentsOf(document) != Contents::Sections) {
     document.refuse(table.rows[0].place,
                     "the rows may be two sections, or the b and a of order 5: ", kConvert,
                     ", or divide each section by its a0");
   }
   const std::string orPolynomials =
       table.rows.size() == 2 ? concat(". If the two rows are b and a, ", kConvert) : "";
-  if (table.isRowOrColumn()) foldIntoRows(document, table);
+  if (!hasChannels && table.isRowOrColumn()) foldIntoRows(document, table);
   Sections sections;
   for (const Table::Row& row : table.rows) {
+    if (hasChannels && row.size != kColumns.size()) {
+      document.refuse(row.place, "an array with three axes must be [channel][section][6], with ",
+                      "b0 b1 b2 a0 a1 a2 in each row, not ", row.size, " numbers");
+    }
     if (row.size == 5) refuseFive(document, row.place, sections.size(), orPolynomials);
     if (row.size != kColumns.size()) {
       document.refuse(row.place, "section ", sections.size() + 1,
                       " must have six numbers, b0 b1 b2 a0 a1 a2, not ", row.size, orPolynomials);
     }
-    Section& section = sections.emplace_back(Section{{}, row.place});
+    Section& section =
+        sections.emplace_back(Section{{}, row.place, hasChannels && row.startsPlane});
     std::copy_n(&table.values[row.first], row.size, section.numbers.begin());
   }
   return sections;
@@ -235,20 +244,26 @@ Sections readAnyFormat(const Document& document) {
 
 }  // namespace
 
-Sos readSections(const Document& document) {
+std::vector<Sos> readSections(const Document& document) {
   const Sections sections = readAnyFormat(document);
-  if (sections.size() > kMaxSections) {
-    document.refuse({}, "has ", sections.size(), " sections, and the limit is ", kMaxSections);
+  const bool several = std::ranges::count(sections, true, &Section::startsChannel) > 1;
+  const std::size_t most = several ? kMaxSectionsInSet : kMaxSections;
+  if (sections.size() > most) {
+    document.refuse({}, "has ", sections.size(), " sections, and the limit is ", most);
   }
-  Sos sos;
-  for (const auto& [numbers, place] : sections) {
+  std::vector<Sos> filters;
+  for (const auto& [numbers, place, startsChannel] : sections) {
+    Sos& sos = startsChannel || filters.empty() ? filters.emplace_back() : filters.back();
     const auto [b0, b1, b2, a0, a1, a2] = numbers;
-    if (a0 == 0) document.refuse(place, "section ", sos.size() + 1, ": a0 is 0");
+    std::string fault = a0 == 0 ? "a0 is 0" : "";
+    if (sos.size() == kMaxSections) fault = concat("the limit is ", kMaxSections, " for a channel");
     sos.push_back({b0 / a0, b1 / a0, b2 / a0, a1 / a0, a2 / a0});
-    const std::string fault = faultOf(sos.back());
-    if (!fault.empty()) document.refuse(place, "section ", sos.size(), ": ", fault);
+    if (fault.empty()) fault = faultOf(sos.back());
+    if (fault.empty()) continue;
+    document.refuse(place, several ? concat("channel ", filters.size() - 1, ", ") : "", "section ",
+                    sos.size(), ": ", fault);
   }
-  return sos;
+  return filters;
 }
 
 }  // namespace cudadsp::files

@@ -4,27 +4,32 @@
 #include "gpucore/files/sections.h"
 
 namespace cudadsp {
-namespace {
 
 using files::kMaxFilterBytes;
 
-auto sectionsIn(const files::Document& document) {
-  return [sos = files::readSections(document)](double /*rate*/) { return sos; };
-}
-
-}  // namespace
+SosSource::SosSource(const std::vector<Sos>& filters)
+    : design_([set = SosSet(filters, {})](const StreamFormat& format) {
+        set.requireChannels(format.channels);
+        return set;
+      }),
+      plain_(filters.size() == 1) {}
 
 SosSource::SosSource(const files::Equalizer& equalizer)
-    : design_([equalizer](double rate) { return equalizer.at(rate); }),
-      warning_([equalizer](double rate) { return equalizer.warningAt(rate); }) {}
+    : design_([equalizer](const StreamFormat& format) { return equalizer.filtersFor(format); }),
+      warning_([equalizer](const StreamFormat& format) { return equalizer.warningFor(format); }),
+      plain_(equalizer.isPlain()) {}
 
 SosSource SosSource::fromDesign(const IirDesign& design) {
   design.validate();
-  return SosSource([design](double rate) { return designIir(design, rate); });
+  SosSource source;
+  source.design_ = [design](const StreamFormat& format) {
+    return SosSet::shared(designIir(design, format.rate));
+  };
+  return source;
 }
 
 SosSource SosSource::fromSosText(std::string_view text) {
-  return SosSource(sectionsIn(files::Document::ofSetting("sos", text, kMaxFilterBytes)));
+  return SosSource(files::readSections(files::Document::ofSetting("sos", text, kMaxFilterBytes)));
 }
 
 SosSource SosSource::fromEqText(std::string_view text) {
@@ -34,7 +39,20 @@ SosSource SosSource::fromEqText(std::string_view text) {
 SosSource SosSource::fromFile(const std::string& path) {
   const auto document = files::Document::ofFile(path, kMaxFilterBytes);
   return files::isEqualizer(document) ? SosSource(files::readEqualizer(document))
-                                      : SosSource(sectionsIn(document));
+                                      : SosSource(files::readSections(document));
+}
+
+SosSet SosSource::filtersFor(const StreamFormat& format) const {
+  return design_ ? design_(format) : SosSet::shared({});
+}
+
+std::string SosSource::warningFor(const StreamFormat& format) const {
+  return warning_ ? warning_(format) : "";
+}
+
+Sos SosSource::at(double rate) const {
+  if (!plain_) throw SettingError("these filters depend on the channels: use filtersFor");
+  return filtersFor({.rate = rate}).of(0);
 }
 
 }  // namespace cudadsp

@@ -35,6 +35,8 @@ core_sources += files(
   'slots/mender.cpp',
   'slots/tracker.cpp',
   'sos/cpu_engine.cpp',
+  'sos/cpu_walk.cpp',
+  'sos/delay_line.cpp',
   'sos/engine.cpp',
   'sos/retunable_cascade.cpp',
   'sos/running_cascade.cpp',
@@ -66,6 +68,7 @@ core_cuda_sources += files(
   'istft/cuda.cpp',
   'sos/cuda_engine.cpp',
   'sos/cuda_shape.cpp',
+  'sos/cuda_stage.cpp',
   'sos/cuda_tuning.cpp',
   'stft/cuda.cpp',
 )

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/sos/retunable_cascade.h"
@@ -17,18 +18,26 @@ inline constexpr std::int64_t kMaxLookAheadNumbers = std::int64_t{1} << 28;
 class SosFilter final : public Operator {
  public:
   SosFilter(Queue& queue, const StreamFormat& input, const Sos& sos,
+            const SosSettings& settings = {})
+      : SosFilter(queue, input, SosSet::shared(sos), settings) {}
+  SosFilter(Queue& queue, const StreamFormat& input, SosSet filters,
             const SosSettings& settings = {});
 
   // What runs, or is about to take over.
-  [[nodiscard]] const std::shared_ptr<const Cascade>& cascade() const { return running_.latest(); }
+  [[nodiscard]] const std::shared_ptr<const CascadeSet>& cascade() const {
+    return running_.latest();
+  }
   // From the next output frame on. `tuning` must have been made from a cascade of this filter's.
   // A SettingError changes nothing.
   void retune(SosTuning tuning);
-  void retune(const Sos& sos) { retune(SosTuning(sos, cascade())); }
+  void retune(SosSet filters) { retune(SosTuning(std::move(filters), cascade(), inputFormat())); }
+  void retune(const Sos& sos) { retune(SosSet::shared(sos)); }
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
-  [[nodiscard]] std::int64_t memoryFrames() const override { return cascade()->settlingFrames; }
+  [[nodiscard]] std::int64_t memoryFrames() const override {
+    return cascade()->settlingFrames + cascade()->given.longestDelay();
+  }
 
  private:
   [[nodiscard]] bool takesAnyLayout() const override { return true; }
@@ -39,7 +48,7 @@ class SosFilter final : public Operator {
   void onResetChannel(int channel) override;
 
   [[nodiscard]] std::int64_t blockFrames() const;
-  void checkLookAhead(const Cascade& cascade) const;
+  void checkLookAhead(const CascadeSet& cascade) const;
   [[nodiscard]] SampleView outputView(const Output& output) const;
   // A copy without padding, time-major if `model` is. It lasts until the next such copy.
   SampleView rearranged(const SampleView& input, std::int64_t frames, const SampleView& model);
@@ -47,7 +56,6 @@ class SosFilter final : public Operator {
   void run(SosSpan span, const SampleView& output);
   void runPending(std::int64_t frames, bool endsSignal, const SampleView& output);
 
-  EdgePadding padding_;
   RetunableCascade running_;
   SampleType pendingType_;
   FrameFifo pending_;  // input that has not come out yet

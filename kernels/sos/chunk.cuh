@@ -7,117 +7,138 @@
 
 namespace cudadsp::kernels::sos {
 
-template <class Real, class Number, int Sections>
+template <class Real, class Number>
 class Chunk {
  public:
-  using Rounded = State<Real, 2 * Sections>;
-  using Exact = State<double, 2 * Sections>;
+  // `first` and `stride` count bytes of shared memory. It has `frames` of the stream, which may be
+  // fewer than its length or none.
+  CUDADSP_DEVICE Chunk(int first, int stride, int parts, int frames)
+      : first_(first), stride_(stride), parts_(parts), frames_(frames) {}
 
-  // The `index`-th chunk of the tile's lane `column`. It may lie partly or wholly outside `area`.
-  CUDADSP_DEVICE Chunk(const TileArea& area, const Shape& shape, int index, int column)
-      : samples_(dynamicShared<Number>() + area.skew + index * shape.chunkFrames() * shape.width +
-                 column),
-        firstFrame_(area.firstFrame + index * shape.chunkFrames()),
-        lane_(area.firstLane + column),
-        stride_(shape.width),
-        parts_(shape.parts),
-        frames_(column < area.lanes
-                    ? min(area.frames - index * shape.chunkFrames(), shape.chunkFrames())
-                    : 0) {}
+  // Calls visit(this chunk), in a copy of the code for each usual stride. That saves an instruction
+  // for each address, where instructions bind.
+  template <bool Worthwhile, class Visit>
+  CUDADSP_DEVICE void withKnownStride(int stride, Visit visit) const {
+    if constexpr (Worthwhile) {
+      const auto visitAs = [&](int known) {
+        visit(Chunk(first_, known * static_cast<int>(sizeof(Number)), kFloatParts, frames_));
+      };
+      if (parts_ == kFloatParts) {
+        if (stride == 1) return visitAs(1);
+        if (stride == 2) return visitAs(2);
+        if (stride == 32) return visitAs(32);
+        if (stride == 64) return visitAs(64);
+      }
+    }
+    visit(*this);
+  }
 
   [[nodiscard]] CUDADSP_DEVICE bool isEmpty() const { return frames_ <= 0; }
-  [[nodiscard]] CUDADSP_DEVICE bool endsAt(std::int64_t frame) const {
-    return !isEmpty() && firstFrame_ + frames_ == frame;
+  [[nodiscard]] CUDADSP_DEVICE bool isCutShort() const {
+    return !isEmpty() && frames_ < parts_ * kPartFrames;
   }
 
   CUDADSP_DEVICE void padWithZeros() const {
 #pragma unroll 1
-    for (int t = frames_; t < parts_ * kPartFrames; ++t) samples_[t * stride_] = 0;
+    for (int t = frames_; t < parts_ * kPartFrames; ++t) at(t) = 0;
   }
 
   // The state after the chunk if it began at rest. Any non-finite sample makes it non-finite.
-  [[nodiscard]] CUDADSP_DEVICE Rounded contribution(const RoundedTables<Real>& tables) const {
-    Rounded sum;
-    // Parts side by side fetch each weight only once, but in float64 they lack the registers.
-    if constexpr (std::is_same_v<Real, float>) {
-      parts_ == 1 ? addParts<1>(sum, tables, 0) : addParts<kFloatParts>(sum, tables, 0);
-    } else {
-#pragma unroll 1
-      for (int part = 0; part < parts_; ++part) addParts<1>(sum, tables, part);
-    }
-    return sum;
+  template <int Size>
+  [[nodiscard]] CUDADSP_DEVICE State<Real, Size> contribution(
+      const RoundedTables<Real>& tables) const {
+    constexpr int kParts = std::is_same_v<Number, double> ? kDoubleParts : kFloatParts;
+    return parts_ == 1 ? addParts<1, Size>(tables) : addParts<kParts, Size>(tables);
   }
 
-  // Replaces the samples by the filter's output.
-  CUDADSP_DEVICE void filter(const RoundedTables<Real>& tables, Rounded state) const {
+  // Replaces the samples by the filter's output, if it `writes`.
+  template <bool UnitGains, int Size>
+  CUDADSP_DEVICE void filter(const RoundedTables<Real>& tables, State<Real, Size> state,
+                             bool writes) const {
+    constexpr int kSections = Size / 2;
+    LatticeSection<Real> sections[kSections];
+#pragma unroll
+    for (int i = 0; i < kSections; ++i) sections[i] = tables.sections[i];
 #pragma unroll 1
     for (int part = 0; part < parts_; ++part) {
-      Number* samples = samples_ + part * kPartFrames * stride_;
+      Number* samples = &at(part * kPartFrames);
       // All loads come first, since the compiler cannot move one ahead of a store.
-      Real x[kPartFrames];
+      Number x[kPartFrames];
 #pragma unroll
-      for (int t = 0; t < kPartFrames; ++t) x[t] = samples[t * stride_];
+      for (int t = 0; t < kPartFrames; ++t) x[t] = *bytesOn(samples, t * stride_);
 #pragma unroll
       for (int t = 0; t < kPartFrames; ++t) {
-        samples[t * stride_] =
-            static_cast<Number>(stepSections(tables.sections, Sections, state.values, x[t]));
+        const Real y = stepSections<Real, UnitGains>(sections, kSections, state.values, x[t]);
+        if (writes) *bytesOn(samples, t * stride_) = static_cast<Number>(y);
       }
     }
   }
 
   // In float64, so that a stream in tiny buffers gathers no more error than one in large ones.
-  [[nodiscard]] CUDADSP_DEVICE Exact stateAfter(const ExactTables& tables, Exact state) const {
+  template <int Size>
+  [[nodiscard]] CUDADSP_DEVICE State<double, Size> stateAfter(const ExactTables& tables,
+                                                              State<double, Size> state) const {
 #pragma unroll 2
     for (int t = 0; t < frames_; ++t) {
-      stepSections<double>(tables.sections, Sections, state.values, samples_[t * stride_]);
-    }
-#pragma unroll
-    for (int i = 0; i < 2 * Sections; i += 2) {
-      if (isWorthKeeping(state.values[i], state.values[i + 1])) continue;
-      state.values[i] = state.values[i + 1] = 0;
+      stepSections<double>(tables.sections, Size / 2, state.values, at(t));
     }
     return state;
   }
 
-  // Where `view` has a non-finite sample, writes that sample.
-  CUDADSP_DEVICE void restoreNonFinite(const SampleView& view) const {
-    restoreNonFinite(*this, view);
-  }
-
- private:
-  template <int Count>
-  CUDADSP_DEVICE void addParts(Rounded& sum, const RoundedTables<Real>& tables, int first) const {
-    Rounded sums[Count];
-    if (first > 0) sums[0].addProduct(tables.overPart, sum);
-#pragma unroll
-    for (int t = 0; t < kPartFrames; ++t) {
-#pragma unroll
-      for (int part = 0; part < Count; ++part) {
-        const Real x = samples_[((first + part) * kPartFrames + t) * stride_];
-#pragma unroll
-        for (int i = 0; i < 2 * Sections; ++i) sums[part].values[i] += tables.weights[t][i] * x;
-      }
-    }
-#pragma unroll
-    for (int part = 1; part < Count; ++part) sums[part].addProduct(tables.overPart, sums[part - 1]);
-    sum = sums[Count - 1];
-  }
-
-  static __device__ __noinline__ void restoreNonFinite(Chunk chunk, SampleView view) {
+  // Where `view` has a non-finite sample, writes that sample. The chunk begins at `firstFrame`.
+  static __device__ __noinline__ void restoreNonFinite(Chunk chunk, const SampleView& view,
+                                                       std::int64_t firstFrame, int lane) {
 #pragma unroll 1
     for (int t = 0; t < chunk.frames_; ++t) {
-      const std::int64_t frame = chunk.firstFrame_ + t;
-      if (isFinite(view, frame, chunk.lane_)) continue;
-      chunk.samples_[t * chunk.stride_] = visitReal(precisionFor(view.type), [&](auto real) {
+      if (isFinite(view, firstFrame + t, lane)) continue;
+      chunk.at(t) = visitReal(precisionFor(view.type), [&](auto real) {
         const auto* numbers = reinterpret_cast<const decltype(real)*>(view.data);
-        return static_cast<Number>(numbers[view.indexOf(frame, chunk.lane_)]);
+        return static_cast<Number>(numbers[view.indexOf(firstFrame + t, lane)]);
       });
     }
   }
 
-  Number* samples_;
-  std::int64_t firstFrame_;
-  int lane_;
+ private:
+  [[nodiscard]] CUDADSP_DEVICE Number& at(int frame) const {
+    return *bytesOn(dynamicShared<Number>(), first_ + frame * stride_);
+  }
+
+  // Side by side, so that each weight is fetched only once.
+  template <int Parts, int Size>
+  CUDADSP_DEVICE State<Real, Size> addParts(const RoundedTables<Real>& tables) const {
+    State<Real, Size> sums[Parts];
+    const auto add = [&](int t, int part, Real x) {
+#pragma unroll
+      for (int i = 0; i < Size; ++i) sums[part].values[i] += tables.weights[t][i] * x;
+    };
+    if constexpr (std::is_same_v<Real, float> || Size == 2 || Parts == 1) {
+#pragma unroll
+      for (int t = 0; t < kPartFrames; ++t) {
+#pragma unroll
+        for (int part = 0; part < Parts; ++part)
+          add(t, part, *bytesOn(&at(part * kPartFrames), t * stride_));
+      }
+    } else {
+      // The sums leave no registers for the compiler to work further ahead than this.
+      Number next[Parts];
+#pragma unroll
+      for (int part = 0; part < Parts; ++part) next[part] = at(part * kPartFrames);
+#pragma unroll 1
+      for (int t = 0; t < kPartFrames; ++t) {
+#pragma unroll
+        for (int part = 0; part < Parts; ++part) {
+          const Real x = next[part];
+          next[part] = *bytesOn(&at(part * kPartFrames), min(t + 1, kPartFrames - 1) * stride_);
+          add(t, part, x);
+        }
+      }
+    }
+#pragma unroll
+    for (int part = 1; part < Parts; ++part) sums[part].addProduct(tables.overPart, sums[part - 1]);
+    return sums[Parts - 1];
+  }
+
+  int first_;
   int stride_;
   int parts_;
   int frames_;

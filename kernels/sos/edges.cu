@@ -1,6 +1,9 @@
 #include <algorithm>
 
 #include "kernels/common/for_each.cuh"
+#include "kernels/common/in_rows.h"
+#include "kernels/sos/delay.h"
+#include "kernels/sos/direct_state.h"
 #include "kernels/sos/edges.h"
 #include "kernels/sos/launch.h"
 
@@ -46,4 +49,9 @@ template cudaError_t launchSearch(const Stream&, const FirstFinite&);
 
 CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::StateStart);
 CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::OddExtension);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::LevelBeyondPadding);
 CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::Crossfade);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::DirectStart);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::DirectEnd);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::sos::DelayStart);
+CUDADSP_COMPILE_FOR_EACH(cudadsp::kernels::InRows<cudadsp::kernels::sos::Delay, std::int64_t>);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/sos/finite.h"
+#include "kernels/sos/lattice.h"
 
 namespace cudadsp::kernels::sos {
 
@@ -36,14 +37,24 @@ void searchOnCpu(const Job& job) {
   }
 }
 
+// The states that a constant input of 1 leads to.
+struct SteadyStates {
+  int count = 0;
+  const double* values = nullptr;  // [filter][state]
+  LaneTable filters;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE const double* of(int lane) const {
+    return values + std::int64_t{filters.of(lane)} * count;
+  }
+};
+
 // Starts channels as if their first finite sample had always been there. One that has none yet
 // waits at rest for a later job. With no frames to search, a channel starts from rest for good.
 struct ChannelStart {
   FiniteSearch search;
   bool onlyWaiting = false;
   int lanes = 0;
-  int states = 0;
-  const double* steady = nullptr;
+  SteadyStates steady;
   double* state = nullptr;  // [state][lane]
   double* held = nullptr;
   std::uint8_t* waiting = nullptr;
@@ -55,7 +66,8 @@ struct ChannelStart {
   CUDADSP_HOST_DEVICE void operator()(int lane, std::int64_t frame) const {
     const bool found = frame < search.frames;
     const double level = found ? search.input.at(frame, lane) : 0;
-    for (std::int64_t i = 0; i < states; ++i) state[i * lanes + lane] = steady[i] * level;
+    const double* unit = steady.of(lane);
+    for (std::int64_t i = 0; i < steady.count; ++i) state[i * lanes + lane] = unit[i] * level;
     held[lane] = level;
     waiting[lane] = !found && search.frames > 0 ? 1 : 0;
   }
@@ -82,14 +94,13 @@ struct StateStart {
   int frames = 1;                // over which the level is measured
   const double* held = nullptr;  // each lane's last finite sample before them; zero if not given
   int lanes = 0;
-  int states = 0;
-  const double* steady = nullptr;
+  SteadyStates steady;
   double* state = nullptr;  // [state][lane]
 
-  int earlierStates = 0;
-  const double* earlierSteady = nullptr;
+  SteadyStates earlierSteady;
   const double* earlierState = nullptr;
-  const double* map = nullptr;  // [state][earlier state]
+  const double* maps = nullptr;  // [map][state][earlier state]
+  LaneTable mapOfLane;
 
   CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& /*counts*/) const {
     const auto lane = static_cast<int>(item);
@@ -103,11 +114,12 @@ struct StateStart {
       weights += weight;
     }
     const double level = sum / weights;
-    for (std::int64_t i = 0; i < states; ++i) {
-      double value = steady[i] * level;
-      for (std::int64_t j = 0; j < earlierStates; ++j) {
-        value += map[i * earlierStates + j] *
-                 (earlierState[j * lanes + lane] - earlierSteady[j] * level);
+    const std::int64_t firstRow = std::int64_t{mapOfLane.of(lane)} * steady.count;
+    for (std::int64_t i = 0; i < steady.count; ++i) {
+      double value = steady.of(lane)[i] * level;
+      for (std::int64_t j = 0; j < earlierSteady.count; ++j) {
+        value += maps[(firstRow + i) * earlierSteady.count + j] *
+                 (earlierState[j * lanes + lane] - earlierSteady.of(lane)[j] * level);
       }
       state[i * lanes + lane] = value;
     }
@@ -137,6 +149,23 @@ struct OddExtension {
     for (std::int64_t frame = first; frame < end; ++frame) {
       storeAt(mirror, frame, lane, value, counts);
     }
+  }
+};
+
+// Where filters differ in their padding, all run through the longest. A lane's signal then stays
+// level beyond its own, which is how a steady start takes it. An item is one lane of one frame.
+struct LevelBeyondPadding {
+  static constexpr const char* kAction = "pad a signal";
+  SampleView padding;  // from the signal's edge outwards
+  int lanes = 0;
+  const std::int64_t* lengths = nullptr;  // for each filter, and at least 1
+  LaneTable filters;
+
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& counts) const {
+    const std::int64_t frame = item / lanes;
+    const auto lane = static_cast<int>(item % lanes);
+    const std::int64_t last = lengths[filters.of(lane)] - 1;
+    if (frame > last) storeAt(padding, frame, lane, padding.at(last, lane), counts);
   }
 };
 

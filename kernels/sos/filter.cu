@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <type_traits>
-#include <utility>
 
+#include "kernels/sos/join.cuh"
 #include "kernels/sos/walker.cuh"
 
 // Lets a function that is not inlined refer to a kernel's parameter, with no copy on the stack.
@@ -15,90 +15,122 @@
 namespace cudadsp::kernels::sos {
 namespace {
 
-template <class Real, class Number, int Sections, int Width = 0>
-__global__ void __launch_bounds__(mostThreads(stagesOf(Sections)), 1)
-    walkSegment(const CUDADSP_GRID_CONSTANT StageGroup group, const GroupTables<Real> rounded,
-                const CUDADSP_GRID_CONSTANT Walk walk) {
-  Walker<Real, Number, Sections, Width>(group, rounded, walk).run();
+template <class Real, class Number, int Stages>
+__global__ void __launch_bounds__(mostThreads(precisionFor(kTypeOf<Real>)), 1)
+    walkSegment(const CUDADSP_GRID_CONSTANT StageGroup group, const CUDADSP_GRID_CONSTANT Walk walk,
+                const SharedFilter<Real, Stages> filter) {
+  Walker<Real, Number, Stages>(group, walk, filter).run();
 }
 
-// Adds to each state from the warm-up what is left of those before it. A thread takes one of them.
-__global__ void __launch_bounds__(kThreads)
-    joinSegments(const StageGroup group, const ScanPowers powers, int width) {
-  const int chunks = kThreads / width;
-  const int index = static_cast<int>(threadIdx.x) / width;
-  const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
-  double2* carries = dynamicShared<double2>();
-  if (index == 0) State<double, kStageStates>().store(carries + threadIdx.x, width);
-  const ChunkScan<kStageStates> scan(carries + kStageSections * width,
-                                     {.width = width, .chunks = chunks}, chunks);
-  for (int first = 1; first < group.shape.segments; first += chunks) {
-    const bool inRange = first + index < group.shape.segments && lane < group.lanes;
-    const int states = inRange ? 2 * group.sections : 0;
-    double* mine = segmentState(group, first + index, lane);
-    State<double, kStageStates> sum;
-    sum.load(mine, group.lanes, states);
-    scan.startOf(sum, powers, carries);
-    scan.endOf(0).store(mine, group.lanes, states);
-    __syncthreads();
-  }
-}
-
-template <class Real, int Sections>
-auto kernelFor(const Shape& shape) {
-  // Instructions bind, and a fixed width saves those for addresses. It is worth its code for whole
-  // stages and for ten-band equalizers.
-  if constexpr (std::is_same_v<Real, float> && (Sections == 4 || Sections == 8 || Sections == 10)) {
-    if (shape.parts == kFloatParts) {
-      if (shape.width == 1) return walkSegment<float, float, Sections, 1>;
-      if (shape.width == 2) return walkSegment<float, float, Sections, 2>;
-      if (shape.width == 32) return walkSegment<float, float, Sections, 32>;
-      if (shape.width == 64) return walkSegment<float, float, Sections, 64>;
+template <class Real, class Number, int Stages>
+cudaError_t launchWalk(const Stream& stream, const StageGroup& group, const Walk& walk,
+                       const void* onHost) {
+  SharedFilter<Real, Stages> filter{};
+  if constexpr (Stages > 0) {
+    for (int i = 0; i < group.stages(); ++i) {
+      filter.stages[i] = static_cast<const StageTables<Real>*>(onHost)[i].rounded;
     }
   }
-  return shape.doubleTile ? walkSegment<Real, Real, Sections> : walkSegment<Real, float, Sections>;
+  const Shape& shape = group.shape;
+  const dim3 blocks(divideUp(group.lanes, shape.width), shape.segments - (walk.writes() ? 0 : 1));
+  return launch(
+      walkSegment<Real, Number, Stages>,
+      {blocks, static_cast<unsigned>(shape.threads), static_cast<std::size_t>(shape.sharedBytes())},
+      stream, group, walk, filter);
 }
 
-template <class Real>
-auto kernelFor(const StageGroup& group) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return std::array{kernelFor<Real, I + 1>(group.shape)...}.at(group.sections - 1);
-  }(std::make_integer_sequence<int, GroupTables<Real>::kMostStages * kStageSections>{});
+template <class Real, class Number>
+auto launcherFor(const StageGroup& group) {
+  if (group.filterCount > 1) return launchWalk<Real, Number, 0>;
+  if constexpr (std::is_same_v<Number, float>) {
+    constexpr int kMost = mostStages(precisionFor(kTypeOf<Real>));
+    if (group.stages() > 1) return launchWalk<Real, Number, kMost>;
+  }
+  return launchWalk<Real, Number, 1>;
+}
+
+auto launcherFor(const StageGroup& group) {
+  if (group.precision == Precision::Single) return launcherFor<float, float>(group);
+  return group.shape.doubleTile ? launcherFor<double, double>(group)
+                                : launcherFor<double, float>(group);
+}
+
+int vectorsFor(int bytes) { return (bytes + kVectorBytes - 1) / kVectorBytes; }
+
+SharedLayout sharedLayoutOf(const StageGroup& group) {
+  const Shape& shape = group.shape;
+  const int levels = std::bit_width(static_cast<unsigned>(shape.runs - 1));
+  SharedLayout layout;
+  // The odd sizes spread the threads of a warp over the banks.
+  layout.exchangePitch = shape.runs * shape.width + 2;
+  layout.exchangePlane = shape.runChunks * layout.exchangePitch;
+  layout.tableSize = visitReal(group.precision, [&]<class Real>(Real) {
+    const int rounded = group.filterCount > 1 ? sizeof(RoundedTables<Real>) : 0;
+    return vectorsFor(rounded + ExactTables::bytesUpTo(levels));
+  });
+  layout.tablesOfLane = group.filterCount > 1 ? layout.tableSize | 1 : 0;
+  layout.tablesOfStage = std::max(layout.tableSize, shape.width * layout.tablesOfLane);
+
+  // The tile may start anywhere within a vector.
+  layout.exchange = vectorsFor((shape.doubleTile ? 8 : 4) * shape.width * shape.tileFrames) + 1;
+  const int stateVectors = vectorsFor(kStageStates * realBytes(group.precision));
+  // The exchange also has a vector for each thread, to deal with non-finite samples.
+  layout.tables = layout.exchange + std::max(stateVectors * layout.exchangePlane, shape.threads);
+  layout.carries = layout.tables + group.stages() * layout.tablesOfStage;
+  layout.progress = layout.carries + group.sections * shape.width;
+  layout.held = layout.progress + vectorsFor(sizeof(WalkProgress));
+  layout.end = layout.held + vectorsFor(shape.width * static_cast<int>(sizeof(double)));
+  return layout;
 }
 
 }  // namespace
 
-template <class Real>
-cudaError_t launchGroup(const Stream& stream, const StageGroup& group,
-                        const GroupTables<Real>& rounded, const ScanPowers& segmentPowers) {
-  const Shape& shape = group.shape;
-  const auto kernel = kernelFor<Real>(group);
-  const std::int64_t memoryChunks = divideUp(group.memoryFrames, shape.chunkFrames());
-  const std::int64_t warmUpFrames =
-      std::min(memoryChunks * shape.chunkFrames(), shape.segmentFrames);
-  const auto walk = [&](bool warmUp, int segments) {
-    const dim3 blocks(divideUp(group.lanes, shape.width), segments);
-    return launch(kernel,
-                  {blocks, static_cast<unsigned>(shape.threads),
-                   static_cast<std::size_t>(group.sharedBytes())},
-                  stream, group, rounded,
-                  Walk{warmUp, warmUpFrames, stream.bulkCopies && shape.parts > 1});
-  };
-
-  cudaError_t error = shape.segments > 1 ? walk(true, shape.segments - 1) : cudaSuccess;
-  if (error == cudaSuccess && joinsSegments(group)) {
-    int width = 1;
-    while (2 * width * shape.segments <= kThreads) width *= 2;
-    const dim3 blocks(divideUp(group.lanes, width));
-    error = launch(joinSegments, {blocks, kThreads, std::size_t{kStateBytes} * (width + kThreads)},
-                   stream, group, segmentPowers, width);
-  }
-  return error == cudaSuccess ? walk(false, shape.segments) : error;
+void layOutTile(StageGroup& group, int width, int parts) {
+  Shape& shape = group.shape;
+  shape.width = width;
+  shape.inverseWidth = static_cast<unsigned>(divideUp(1 << Shape::kInverseBits, width));
+  shape.runs = std::max(kWarp / width, 1);
+  shape.runChunks = shape.runs > 1 ? kRunChunks : std::max(kThreads / width, 1);
+  shape.parts = parts;
+  shape.chunks = shape.runs * shape.runChunks;
+  shape.chunkFrames = parts * kPartFrames;
+  shape.tileFrames = shape.chunks * shape.chunkFrames;
+  shape.threads = static_cast<int>(divideUp(std::int64_t{shape.chunks} * width, kWarp) * kWarp);
+  shape.scanners = static_cast<int>(divideUp(std::int64_t{shape.runs} * width, kWarp) * kWarp);
+  shape.scanTurns = static_cast<int>(std::bit_floor<unsigned>(shape.threads / shape.scanners));
+  shape.shared = sharedLayoutOf(group);
 }
 
-template cudaError_t launchGroup(const Stream&, const StageGroup&, const GroupTables<float>&,
-                                 const ScanPowers&);
-template cudaError_t launchGroup(const Stream&, const StageGroup&, const GroupTables<double>&,
-                                 const ScanPowers&);
+cudaError_t launchGroup(const Stream& stream, const StageGroup& group, const void* onHost) {
+  const Shape& shape = group.shape;
+  const auto run = [&](Walk walk) {
+    walk.bulkCopies = stream.bulkCopies && shape.parts > 1;
+    return launcherFor(group)(stream, group, walk, onHost);
+  };
+  const auto inChunks = [&](std::int64_t frames) {
+    return divideUp(frames, shape.chunkFrames) * shape.chunkFrames;
+  };
+  const std::int64_t first = inChunks(group.firstMemoryFrames);
+  const std::int64_t later = inChunks(group.laterMemoryFrames);
+
+  using enum Walk::Kind;
+  cudaError_t error = cudaSuccess;
+  if (shape.segments > 2 && first > shape.segmentFrames) {
+    // The later stages need the first one's output, and so its true state, before they can warm up.
+    error = run({.kind = WarmUp, .from = shape.segmentFrames + later, .until = later});
+    const auto join =
+        group.precision == Precision::Single ? joinSegments<float> : joinSegments<double>;
+    if (error == cudaSuccess) {
+      error = launch(join, {static_cast<unsigned>(group.lanes), kWarp, sizeof(JoinMemory)}, stream,
+                     group);
+    }
+    if (error == cudaSuccess && later > 0) {
+      error = run({.kind = Resume, .from = later, .laterStagesFrom = later});
+    }
+  } else if (shape.segments > 1) {
+    error = run({.kind = WarmUp, .from = first + later, .laterStagesFrom = later});
+  }
+  return error == cudaSuccess ? run({.kind = Filter, .from = shape.segmentFrames}) : error;
+}
 
 }  // namespace cudadsp::kernels::sos

@@ -10,6 +10,7 @@
 #include "kernels/common/async_copy.cuh"
 #include "kernels/sos/finite.h"
 #include "kernels/sos/tile_pieces.cuh"
+#include "kernels/sos/walk.h"
 
 namespace cudadsp::kernels::sos {
 
@@ -33,61 +34,66 @@ CUDADSP_DEVICE std::int64_t lastFiniteFrame(const StageGroup& group, const Walk&
   return -1;
 }
 
-// If `frame` is the warm-up's first, gives `held` each lane's last finite sample before it.
-// Called only for a tile with non-finite samples: ahead of the loop, it would cost the loop
-// registers.
-inline __device__ __noinline__ void searchBeforeWarmUp(const StageGroup& group, const Walk& walk,
-                                                       std::int64_t frame, double2* exchange,
-                                                       double* held) {
-  if (!group.held || frame != walk.firstFrame(group, blockIdx.y)) return;
-  const int width = group.shape.width;
-  const int index = static_cast<int>(threadIdx.x) / width;
-  const int lane = static_cast<int>(blockIdx.x * width + threadIdx.x % width);
-  const bool searches = index < group.shape.chunks && lane < group.lanes;
-  std::int64_t* found = reinterpret_cast<std::int64_t*>(exchange) + threadIdx.x;
-  if (searches) *found = lastFiniteFrame(group, walk, lane, index);
-  __syncthreads();
-  if (index == 0 && searches) {
-    std::int64_t last = -1;
-#pragma unroll 1
-    for (int i = 0; i < group.shape.chunks; ++i) last = std::max(last, found[i * width]);
-    held[threadIdx.x] = last < 0 ? group.held[lane] : group.input.at(last, lane);
-  }
-  __syncthreads();
-}
-
 // Each lane's last finite sample before the tile, in shared memory. Thread `i` looks after lane
 // `i`.
 class HeldSamples {
  public:
-  CUDADSP_DEVICE HeldSamples(const StageGroup& group, const Walk& walk, int width, double* samples)
-      : group_(group), walk_(walk), width_(width), samples_(samples) {}
+  CUDADSP_DEVICE HeldSamples(const StageGroup& group, const Walk& walk)
+      : group_(group), walk_(walk), width_(group.shape.width) {}
+
+  [[nodiscard]] CUDADSP_DEVICE double* samples() const {
+    return reinterpret_cast<double*>(dynamicShared<double2>() + group_.shape.shared.held);
+  }
 
   // The first tile's load waits for it. A warm-up searches for its own, once it needs them.
   CUDADSP_DEVICE void startLoading() const {
-    if (isCarried() && !walk_.warmUp) {
-      const double* source =
-          group_.shape.segments > 1 ? group_.heldBefore(blockIdx.y) : group_.held;
-      startCopy<sizeof(double)>(samples_ + column_, source + lane());
-    } else if (column_ < width_) {
-      samples_[column_] = 0;
+    const double* source = nullptr;
+    if (isCarried() && walk_.kind == Walk::Kind::Resume) {
+      source = group_.heldBefore(blockIdx.y + 1);
+    } else if (isCarried() && walk_.writes()) {
+      const double* initial = group_.startsAtRest ? nullptr : group_.held;
+      source = group_.shape.segments > 1 ? group_.heldBefore(blockIdx.y) : initial;
     }
+    if (source != nullptr) {
+      startCopy<sizeof(double)>(samples() + column_, source + lane());
+    } else if (column_ < width_) {
+      samples()[column_] = 0;
+    }
+  }
+
+  // For a warm-up's first tile.
+  CUDADSP_DEVICE void search() const {
+    const Shape& shape = group_.shape;
+    const int index = column_ / width_;
+    const int lane = static_cast<int>(blockIdx.x) * width_ + column_ % width_;
+    const bool searches = index < shape.chunks && lane < group_.lanes;
+    std::int64_t* found =
+        reinterpret_cast<std::int64_t*>(dynamicShared<double2>() + shape.shared.exchange) + column_;
+    if (searches) *found = lastFiniteFrame(group_, walk_, lane, index);
+    __syncthreads();
+    if (index == 0 && searches) {
+      std::int64_t last = -1;
+#pragma unroll 1
+      for (int i = 0; i < shape.chunks; ++i) last = std::max(last, found[i * width_]);
+      samples()[column_] = last < 0 ? group_.heldAtStart(lane) : group_.input.at(last, lane);
+    }
+    __syncthreads();
   }
 
   template <class Number>
   CUDADSP_DEVICE void takeLastOf(const TileArea& area) const {
     if (column_ >= width_) return;
-    samples_[column_] = dynamicShared<Number>()[area.skew + (area.frames - 1) * width_ + column_];
+    samples()[column_] = dynamicShared<Number>()[area.indexOf(area.frames - 1, column_)];
   }
 
   CUDADSP_DEVICE void store() const {
     if (!isCarried()) return;
-    if (walk_.warmUp) {
-      group_.heldBefore(blockIdx.y + 1)[lane()] = samples_[column_];
+    if (!walk_.writes()) {
+      group_.heldBefore(blockIdx.y + 1)[lane()] = samples()[column_];
       // The last segment may overwrite `held` before the first has read it.
-      if (blockIdx.y == 0) group_.heldBefore(0)[lane()] = group_.held[lane()];
+      if (blockIdx.y == 0) group_.heldBefore(0)[lane()] = group_.heldAtStart(lane());
     } else if (blockIdx.y + 1 == gridDim.y) {
-      group_.held[lane()] = samples_[column_];
+      group_.held[lane()] = samples()[column_];
     }
   }
 
@@ -102,13 +108,44 @@ class HeldSamples {
   const StageGroup& group_;
   const Walk& walk_;
   int width_;
-  int column_ = opaque(static_cast<int>(threadIdx.x));
-  double* samples_;
+  int column_ = ownThread();
 };
 
 // A tile with non-finite samples. A thread takes a chunk of a channel, so that of a Q lane idles.
 template <class Number>
-struct NonFiniteTile {
+class NonFiniteTile {
+ public:
+  CUDADSP_DEVICE NonFiniteTile(const StageGroup& group, const TileArea& area, const double* held)
+      : shape_(group.shape), area_(area), toQ_(group.input.lanesPerChannel() - 1), held_(held) {}
+
+  // Returns how many samples this thread replaced.
+  CUDADSP_DEVICE int holdLastFinite() const {
+    const int first = static_cast<int>(threadIdx.x) / shape_.width * shape_.chunkFrames;
+    const bool idle = column_ >= area_.lanes || (column_ & toQ_) != 0;
+    const int end = idle ? 0 : min(area_.frames, first + shape_.chunkFrames);
+    Sample last{NAN, NAN};
+#pragma unroll 1
+    for (int frame = end - 1; frame >= first && !last.isFinite(); --frame) last = at(frame);
+    lastOfChunks()[threadIdx.x] = last;
+    __syncthreads();
+
+    if (first < end) last = lastFiniteBeforeChunk();
+    int count = 0;
+#pragma unroll 1
+    for (int frame = first; frame < end; ++frame) {
+      if (const Sample sample = at(frame); sample.isFinite()) {
+        last = sample;
+        continue;
+      }
+      numbersOf(frame)[0] = last.i;
+      numbersOf(frame)[toQ_] = last.q;
+      ++count;
+    }
+    __syncthreads();
+    return count;
+  }
+
+ private:
   // A real sample is here twice.
   struct Sample {
     Number i, q;
@@ -117,61 +154,45 @@ struct NonFiniteTile {
     }
   };
 
-  int skew, frames, lanes;  // of its area
-  int width, chunkFrames;
-  int toQ;  // from a channel's first lane to its last
-  // In shared memory, in vectors: room for a Sample of each thread, and the HeldSamples.
-  int scratch, held;
-
-  // Returns how many samples this thread replaced.
-  static __device__ __noinline__ int holdLastFinite(NonFiniteTile tile) {
-    const int column = static_cast<int>(threadIdx.x) % tile.width;
-    const int firstFrame = static_cast<int>(threadIdx.x) / tile.width * tile.chunkFrames;
-    const bool idle = column >= tile.lanes || (column & tile.toQ) != 0;
-    const int first = firstFrame * tile.width + column;
-    const int end =
-        idle ? 0 : min(tile.frames, firstFrame + tile.chunkFrames) * tile.width + column;
-    Sample last{NAN, NAN};
-#pragma unroll 1
-    for (int i = end - tile.width; i >= first && !last.isFinite(); i -= tile.width)
-      last = tile.at(i);
-    tile.lastOfChunks()[threadIdx.x] = last;
-    __syncthreads();
-
-    if (first < end) last = tile.lastFiniteBeforeChunk();
-    int count = 0;
-#pragma unroll 1
-    for (int i = first; i < end; i += tile.width) {
-      if (const Sample sample = tile.at(i); sample.isFinite()) {
-        last = sample;
-        continue;
-      }
-      tile.numbers()[i] = last.i;
-      tile.numbers()[i + tile.toQ] = last.q;
-      ++count;
-    }
-    __syncthreads();
-    return count;
+  [[nodiscard]] CUDADSP_DEVICE Number* numbersOf(int frame) const {
+    return dynamicShared<Number>() + area_.indexOf(frame, column_);
   }
-
- private:
-  [[nodiscard]] CUDADSP_DEVICE Number* numbers() const { return dynamicShared<Number>() + skew; }
-  [[nodiscard]] CUDADSP_DEVICE Sample at(int i) const { return {numbers()[i], numbers()[i + toQ]}; }
+  [[nodiscard]] CUDADSP_DEVICE Sample at(int frame) const {
+    return {numbersOf(frame)[0], numbersOf(frame)[toQ_]};
+  }
   // Non-finite where a thread's whole chunk is.
   [[nodiscard]] CUDADSP_DEVICE Sample* lastOfChunks() const {
-    return reinterpret_cast<Sample*>(dynamicShared<double2>() + scratch);
+    return reinterpret_cast<Sample*>(dynamicShared<double2>() + shape_.shared.exchange);
   }
 
   [[nodiscard]] CUDADSP_DEVICE Sample lastFiniteBeforeChunk() const {
-    int thread = static_cast<int>(threadIdx.x) - width;
 #pragma unroll 1
-    for (; thread >= 0; thread -= width) {
-      if (lastOfChunks()[thread].isFinite()) return lastOfChunks()[thread];
+    for (int i = static_cast<int>(threadIdx.x) - shape_.width; i >= 0; i -= shape_.width) {
+      if (lastOfChunks()[i].isFinite()) return lastOfChunks()[i];
     }
-    const double* before =
-        reinterpret_cast<const double*>(dynamicShared<double2>() + held) + thread + width;
-    return {static_cast<Number>(before[0]), static_cast<Number>(before[toQ])};
+    return {static_cast<Number>(held_[column_]), static_cast<Number>(held_[column_ + toQ_])};
   }
+
+  const Shape& shape_;
+  TileArea area_;
+  int toQ_;  // from a channel's first lane to its last
+  const double* held_;
+  int column_ = static_cast<int>(threadIdx.x) % shape_.width;
 };
+
+// For a tile that may have non-finite samples. It overwrites the exchange.
+template <class Number>
+__device__ __noinline__ void holdLastFinite(const StageGroup& group, const Walk& walk,
+                                            TilePlan& plan) {
+  if (threadIdx.x == 0) plan.hadNonFinite = 1;
+  const HeldSamples held(group, walk);
+  if (walk.kind == Walk::Kind::WarmUp && group.held &&
+      plan.firstFrame == walk.firstFrame(group, blockIdx.y)) {
+    held.search();
+  }
+  const int samples = NonFiniteTile<Number>(group, plan.area, held.samples()).holdLastFinite();
+  if (samples > 0) *group.nonFiniteMark = group.mark;
+  if (group.countsNonFinite && walk.writes()) addToTally(group.tally->nonFinite, samples);
+}
 
 }  // namespace cudadsp::kernels::sos

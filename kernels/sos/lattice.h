@@ -25,8 +25,18 @@ struct LatticeSection {
 
 using Section = LatticeSection<double>;
 
-// Advances the first `count` sections, whose states lie in pairs, by one sample.
-template <class Real>
+// Which of several tables each lane takes. Without a list, all take the first.
+struct LaneTable {
+  const int* indices = nullptr;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE int of(int lane) const {
+    return indices != nullptr ? indices[lane] : 0;
+  }
+};
+
+// Advances the first `count` sections, whose states lie in pairs, by one sample. With
+// `UnitGains`, all but the last have d = 1, which saves a product.
+template <class Real, bool UnitGains = false>
 CUDADSP_HOST_DEVICE Real stepSections(const LatticeSection<Real>* sections, int count, Real* state,
                                       Real x) {
 #pragma unroll
@@ -36,7 +46,8 @@ CUDADSP_HOST_DEVICE Real stepSections(const LatticeSection<Real>* sections, int 
     const Real s1 = state[2 * i + 1];
     state[2 * i] = section.a00 * s0 + (section.a01 * s1 + x);
     state[2 * i + 1] = section.a11 * s1 + s0;
-    x = section.d * x + (section.c0 * s0 + section.c1 * s1);
+    x = UnitGains && i + 1 < count ? section.c0 * s0 + (section.c1 * s1 + x)
+                                   : section.d * x + (section.c0 * s0 + section.c1 * s1);
   }
   return x;
 }

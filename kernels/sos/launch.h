@@ -12,23 +12,23 @@
 
 #include "kernels/common/sample_view.h"
 #include "kernels/common/stream.h"
-#include "kernels/sos/lattice.h"
+#include "kernels/sos/tables.h"
 
 namespace cudadsp::kernels::sos {
 
-inline constexpr int kStageStates = 2 * kStageSections;
-inline constexpr int kVectorBytes = 16;
-inline constexpr int kStateBytes = sizeof(double) * kStageStates;
-inline constexpr int kScanLevels = 7;
 // In a block, unless its tile is wider than that.
-inline constexpr int kThreads = 1 << kScanLevels;
-
-CUDADSP_HOST_DEVICE constexpr int stagesOf(int sections) {
-  return (sections + kStageSections - 1) / kStageSections;
-}
+inline constexpr int kThreads = kWarp * kRunChunks;
+inline constexpr int kWidestTile = 512;
 
 // On a multiprocessor. More would leave each too few registers.
-CUDADSP_HOST_DEVICE constexpr int mostThreads(int stages) { return stages > 1 ? 512 : 640; }
+CUDADSP_HOST_DEVICE constexpr int mostThreads(Precision precision) {
+  return precision == Precision::Single ? 640 : 512;
+}
+
+// In a group. The tables of more would not fit a kernel's parameters.
+CUDADSP_HOST_DEVICE constexpr int mostStages(Precision precision) {
+  return precision == Precision::Single ? 4 : 2;
+}
 
 CUDADSP_HOST_DEVICE std::int64_t divideUp(std::int64_t count, std::int64_t divisor) {
   return (count + divisor - 1) / divisor;
@@ -40,69 +40,48 @@ inline constexpr int kFloatParts = 5;
 inline constexpr int kDoubleParts = 3;
 static_assert(kFloatParts * kPartFrames <= kLongestChunk);
 
-// A Transition by columns, without the zeros at their tops.
-template <class Real>
-struct alignas(16) PackedTransition {
-  static constexpr int indexOf(int row, int column) {
-    const int section = column / 2;
-    const int height = kStageStates - 2 * section;
-    return section * (kStageStates + height + 2) + column % 2 * height + row - 2 * section;
-  }
+// Where each thing begins in a block's shared memory, in vectors. The tile comes first.
+struct SharedLayout {
+  int exchange = 0;  // a state for each chunk
+  int tables = 0;    // ExactTables for each stage, or StageTables for each stage and lane
+  int carries = 0;   // [stage][section][lane]: the state before the tile
+  int progress = 0;
+  int held = 0;  // each lane's last finite sample
+  int end = 0;
 
-  Real entries[2 * kStageSections * (kStageSections + 1)];
-};
-
-// The transitions over 1, 2, 4, ... times some length.
-struct ScanPowers {
-  PackedTransition<double> over[kScanLevels];
-};
-
-// Passed by value, since arithmetic on constant memory reads a register less.
-template <class Real>
-struct alignas(16) RoundedTables {
-  LatticeSection<Real> sections[kStageSections];
-  Real weights[kPartFrames][kStageStates];  // what each frame of a part adds to the state after it
-  PackedTransition<Real> overPart;
-};
-
-template <class Real>
-struct GroupTables {
-  // In float64 the arithmetic binds, and sharing a tile gains nothing.
-  static constexpr int kMostStages = sizeof(Real) == sizeof(float) ? 3 : 1;
-  RoundedTables<Real> stages[kMostStages];
-};
-
-// Each block copies these to shared memory: they would crowd the others out of the constant cache.
-struct alignas(16) ExactTables {
-  LatticeSection<double> sections[kStageSections];
-  ScanPowers chunkPowers;
-  std::int64_t memoryChunks;  // after which a state no longer matters
+  int exchangePitch = 0;  // from a chunk's state to that of the next in its run
+  int exchangePlane = 0;  // from one vector of a state to the next
+  int tableSize = 0;
+  int tablesOfLane = 0;   // from one lane's to the next, or 0
+  int tablesOfStage = 0;  // likewise
 };
 
 struct Shape {
-  int width = 1;   // lanes in a tile
-  int chunks = 1;  // of each lane in a tile
-  int parts = 1;   // in a chunk
+  static constexpr int kInverseBits = 20;
+
+  int width = 1;  // lanes in a tile
+  unsigned inverseWidth = 0;
+  int runs = 1;       // of each lane in a tile
+  int runChunks = 1;  // kRunChunks, if there are several runs
+  int parts = 1;      // in a chunk
   int threads = kThreads;
+  // These follow from the above. The kernel has no registers in which to keep them.
+  int chunks = 1;  // of each lane in a tile
+  int chunkFrames = 0;
+  int tileFrames = 0;
+  int scanners = kWarp;     // the threads of a scan, in whole warps
+  int scanTurns = 1;        // a power of two of such teams
   bool doubleTile = false;  // for samples that a float cannot hold; it needs float64 arithmetic
+  bool prefetches = false;  // the next tile into the L2 cache, while this one is filtered
   int segments = 1;
   std::int64_t segmentFrames = 0;
-  bool prefetches = false;  // the next tile into the L2 cache, while this one is filtered
+  SharedLayout shared;
 
-  [[nodiscard]] CUDADSP_HOST_DEVICE int chunkFrames() const { return parts * kPartFrames; }
-  [[nodiscard]] CUDADSP_HOST_DEVICE int tileFrames() const { return chunks * chunkFrames(); }
-  // With room to start anywhere within a vector.
-  [[nodiscard]] CUDADSP_HOST_DEVICE int tileBytes() const {
-    const int bytes = (doubleTile ? 8 : 4) * width * tileFrames();
-    return (bytes + 2 * kVectorBytes - 1) / kVectorBytes * kVectorBytes;
+  [[nodiscard]] int sharedBytes() const { return shared.end * kVectorBytes; }
+  // The quotient by the width, of up to four times kWidestTile. A division takes far longer.
+  [[nodiscard]] CUDADSP_HOST_DEVICE int rowsIn(unsigned numbers) const {
+    return static_cast<int>(numbers * inverseWidth >> kInverseBits);
   }
-};
-
-// In shared memory, where they take no registers.
-struct alignas(kVectorBytes) WalkFlags {
-  std::uint64_t loadBarrier;
-  std::uint64_t mark;  // the group's `nonFiniteMark` as the walk began
-  int tileHadNonFinite;
 };
 
 struct StageGroup {
@@ -114,10 +93,17 @@ struct StageGroup {
   std::int64_t frames = 0;
   int lanes = 0;
   int sections = 0;
-  std::int64_t memoryFrames = 0;        // of all its stages together
-  const ExactTables* tables = nullptr;  // for each stage
+  Precision precision = Precision::Single;
+  // Of the first stage, and of all the others together.
+  std::int64_t firstMemoryFrames = 0;
+  std::int64_t laterMemoryFrames = 0;
+  const void* tables = nullptr;  // StageTables in that precision, [stage][filter]
+  int filterCount = 1;
+  unsigned unitGains = 0;  // a bit for each stage in which all sections but the last have d = 1
+  LaneTable filters;
   Shape shape;
 
+  bool startsAtRest = false;               // whatever `state` and `held` hold
   double* state = nullptr;                 // [state][lane]
   double* segmentStates = nullptr;         // scratch, [segment][state][lane]
   const std::uint8_t* bypassed = nullptr;  // for each channel, if any is
@@ -135,42 +121,29 @@ struct StageGroup {
   std::uint64_t* searchNotes = nullptr;  // [segment][block][thread]
   std::uint64_t searchMark = 0;
 
+  [[nodiscard]] CUDADSP_HOST_DEVICE int stages() const {
+    return (sections + kStageSections - 1) / kStageSections;
+  }
+  [[nodiscard]] CUDADSP_HOST_DEVICE double* stateBefore(std::int64_t segment) const {
+    return segmentStates + segment * 2 * sections * lanes;
+  }
   [[nodiscard]] CUDADSP_HOST_DEVICE double* heldBefore(std::int64_t segment) const {
     return segmentHeld + segment * lanes;
   }
-  [[nodiscard]] int stages() const { return stagesOf(sections); }
-  // For the tile, the scan's exchange, the tables, the carried states, the flags
-  // and the held samples.
-  [[nodiscard]] int sharedBytes() const {
-    return shape.tileBytes() + kStateBytes * (shape.threads + stages() * shape.width) +
-           stages() * static_cast<int>(sizeof(ExactTables)) +
-           static_cast<int>(sizeof(WalkFlags) + sizeof(double) * shape.width);
+  [[nodiscard]] CUDADSP_HOST_DEVICE double heldAtStart(int lane) const {
+    return startsAtRest ? 0 : held[lane];
+  }
+  template <class Real>
+  [[nodiscard]] CUDADSP_HOST_DEVICE const StageTables<Real>& tablesOf(int stage, int lane) const {
+    return static_cast<const StageTables<Real>*>(tables)[stage * filterCount + filters.of(lane)];
   }
 };
 
-struct Walk {
-  // A warm-up writes no output. It finds the state after each segment but the last, as if it began
-  // at rest, and reads only the `warmUpFrames`, in whole chunks, that still matter by then.
-  bool warmUp;
-  std::int64_t warmUpFrames;
-  bool bulkCopies;
+// Fills in all of the group's shape that follows from a tile's width and parts.
+void layOutTile(StageGroup& group, int width, int parts);
 
-  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t firstFrame(const StageGroup& group,
-                                                            std::int64_t segment) const {
-    const std::int64_t length = group.shape.segmentFrames;
-    return segment * length + (warmUp ? length - warmUpFrames : 0);
-  }
-};
-
-// Whether a state outlives a segment, so that launchGroup needs the powers of that length. Only a
-// group of one stage may have such a state.
-inline bool joinsSegments(const StageGroup& group) {
-  return group.shape.segments > 2 && group.memoryFrames > group.shape.segmentFrames;
-}
-
-template <class Real>
-cudaError_t launchGroup(const Stream& stream, const StageGroup& group,
-                        const GroupTables<Real>& rounded, const ScanPowers& segmentPowers);
+// `onHost` is a copy of the group's tables. It is read only if all lanes share one filter.
+cudaError_t launchGroup(const Stream& stream, const StageGroup& group, const void* onHost);
 
 // For the jobs in edges.h that have a FiniteSearch.
 template <class Job>

@@ -14,34 +14,50 @@ namespace hn = hwy::HWY_NAMESPACE;
 using WideTag = hn::CappedTag<double, CpuTile::kLanesPerVector>;
 using NarrowTag = hn::CappedTag<double, CpuTile::kNarrowPitch>;
 
-// As stepSections, on a vector of lanes.
-template <class Tag, class Vector>
-HWY_INLINE Vector step(Tag tag, const Section& section, Vector& s0, Vector& s1, Vector x) {
-  const Vector fromState =
-      hn::MulAdd(hn::Set(tag, section.c0), s0, hn::Mul(hn::Set(tag, section.c1), s1));
-  const Vector next0 =
-      hn::MulAdd(hn::Set(tag, section.a00), s0, hn::MulAdd(hn::Set(tag, section.a01), s1, x));
-  s1 = hn::MulAdd(hn::Set(tag, section.a11), s1, s0);
-  s0 = next0;
-  return hn::MulAdd(hn::Set(tag, section.d), x, fromState);
-}
+// A section's coefficients for a vector of lanes. Nothing else refers to them, so they stay in
+// registers.
+template <class Tag>
+struct LaneSection {
+  LaneSection(const CpuTile& tile, std::ptrdiff_t section, int lane) {
+    const double* first = tile.coefficients + section * CpuTile::kCoefficients * tile.pitch + lane;
+    for (std::ptrdiff_t i = 0; i < CpuTile::kCoefficients; ++i) {
+      hn::Store(hn::LoadU(Tag(), first + i * tile.pitch), Tag(), rows[i]);
+    }
+  }
+
+  // As stepSections.
+  template <class Vector>
+  HWY_INLINE Vector step(Vector& s0, Vector& s1, Vector x) const {
+    const Tag tag;
+    const auto& [a00, a01, a11, c0, c1, d] = rows;
+    const Vector fromState = hn::MulAdd(hn::Load(tag, c0), s0, hn::Mul(hn::Load(tag, c1), s1));
+    const Vector next0 = hn::MulAdd(hn::Load(tag, a00), s0, hn::MulAdd(hn::Load(tag, a01), s1, x));
+    s1 = hn::MulAdd(hn::Load(tag, a11), s1, s0);
+    s0 = next0;
+    return hn::MulAdd(hn::Load(tag, d), x, fromState);
+  }
+
+  HWY_ALIGN double rows[CpuTile::kCoefficients][hn::MaxLanes(Tag())];
+};
 
 // Two sections side by side hide each other's latency, and still fit the registers.
 template <class Tag, bool Two>
-void filterLanes(const Section first, const Section second, const CpuTile tile) {
+void filterLanes(const CpuTile tile, std::ptrdiff_t section) {
   using Vector = hn::Vec<Tag>;
   const Tag tag;
   const std::ptrdiff_t pitch = tile.pitch;
   for (int lane = 0; lane < tile.lanes; lane += static_cast<int>(hn::Lanes(tag))) {
-    double* state = tile.state + lane;
+    const LaneSection<Tag> first(tile, section, lane);
+    const LaneSection<Tag> second(tile, Two ? section + 1 : section, lane);
+    double* state = tile.state + 2 * section * pitch + lane;
     Vector s0 = hn::LoadU(tag, state);
     Vector s1 = hn::LoadU(tag, state + pitch);
     Vector s2 = Two ? hn::LoadU(tag, state + 2 * pitch) : s0;
     Vector s3 = Two ? hn::LoadU(tag, state + 3 * pitch) : s1;
     double* samples = tile.samples + lane;
     for (int frame = 0; frame < tile.frames; ++frame, samples += pitch) {
-      const Vector y = step(tag, first, s0, s1, hn::LoadU(tag, samples));
-      hn::StoreU(Two ? step(tag, second, s2, s3, y) : y, tag, samples);
+      const Vector y = first.step(s0, s1, hn::LoadU(tag, samples));
+      hn::StoreU(Two ? second.step(s2, s3, y) : y, tag, samples);
     }
     hn::StoreU(s0, tag, state);
     hn::StoreU(s1, tag, state + pitch);
@@ -71,17 +87,15 @@ HWY_FLATTEN void narrow(const CpuTile tile, const SampleView view) {
 }
 
 template <class Tag>
-void filterInPairs(std::span<const Section> sections, CpuTile tile) {
-  for (; sections.size() >= 2; sections = sections.subspan(2)) {
-    filterLanes<Tag, true>(sections[0], sections[1], tile);
-    tile.state += std::ptrdiff_t{4} * tile.pitch;
-  }
-  if (!sections.empty()) filterLanes<Tag, false>(sections[0], {}, tile);
+void filterInPairs(const CpuTile& tile) {
+  int section = 0;
+  for (; section + 2 <= tile.sections; section += 2) filterLanes<Tag, true>(tile, section);
+  if (section < tile.sections) filterLanes<Tag, false>(tile, section);
 }
 
-void filterAll(std::span<const Section> sections, CpuTile tile) {
-  if (tile.pitch == CpuTile::kNarrowPitch) return filterInPairs<NarrowTag>(sections, tile);
-  filterInPairs<WideTag>(sections, tile);
+void filterAll(const CpuTile tile) {
+  if (tile.pitch == CpuTile::kNarrowPitch) return filterInPairs<NarrowTag>(tile);
+  filterInPairs<WideTag>(tile);
 }
 
 }  // namespace
@@ -106,9 +120,7 @@ void storeFloats(const CpuTile& tile, const SampleView& view) {
   HWY_DYNAMIC_DISPATCH(narrow)(tile, view);
 }
 
-void filterTile(std::span<const Section> sections, const CpuTile& tile) {
-  HWY_DYNAMIC_DISPATCH(filterAll)(sections, tile);
-}
+void filterTile(const CpuTile& tile) { HWY_DYNAMIC_DISPATCH(filterAll)(tile); }
 
 }  // namespace cudadsp::kernels::sos
 #endif

@@ -1,5 +1,5 @@
-// Turns what each chunk adds to the state into the state at the start of each chunk. This is the
-// only recurrence that outlasts a chunk, so it is always in float64.
+// Turns what each item adds to the state into the state before each item. This is the only
+// recurrence that outlasts a chunk, so it is always in float64.
 #pragma once
 
 #include "kernels/common/launch.cuh"
@@ -9,6 +9,11 @@ namespace cudadsp::kernels::sos {
 
 template <class Real, int Size>
 struct State {
+  static constexpr int kInVector = kVectorBytes / sizeof(Real);
+  struct alignas(kVectorBytes) Vector {
+    Real values[kInVector];
+  };
+
   Real values[Size] = {};
 
   template <class Other>
@@ -19,30 +24,33 @@ struct State {
     return other;
   }
 
-  CUDADSP_DEVICE void load(const Real* first, std::int64_t stride, int count = Size) {
+  // From and to shared memory, where `first` and `stride` count vectors.
+  static CUDADSP_DEVICE State fromShared(int first, int stride) {
+    State state;
 #pragma unroll
-    for (int i = 0; i < Size; ++i) values[i] = i < count ? first[i * stride] : 0;
+    for (int i = 0; i < Size; i += kInVector) {
+      const Vector vector = dynamicShared<Vector>()[first + i / kInVector * stride];
+#pragma unroll
+      for (int k = 0; k < kInVector && i + k < Size; ++k) state.values[i + k] = vector.values[k];
+    }
+    return state;
   }
 
-  CUDADSP_DEVICE void store(Real* first, std::int64_t stride, int count = Size) const {
+  CUDADSP_DEVICE void toShared(int first, int stride) const {
 #pragma unroll
-    for (int i = 0; i < Size; ++i) {
-      if (i < count) first[i * stride] = values[i];
+    for (int i = 0; i < Size; i += kInVector) {
+      Vector vector{};
+#pragma unroll
+      for (int k = 0; k < kInVector && i + k < Size; ++k) vector.values[k] = values[i + k];
+      dynamicShared<Vector>()[first + i / kInVector * stride] = vector;
     }
   }
 
-  CUDADSP_DEVICE void load(const double2* first, int stride) {
+  [[nodiscard]] CUDADSP_DEVICE State fromEarlierThread(int distance) const {
+    State other;
 #pragma unroll
-    for (int i = 0; i < Size; i += 2) {
-      const double2 pair = first[i / 2 * stride];
-      values[i] = pair.x;
-      values[i + 1] = pair.y;
-    }
-  }
-
-  CUDADSP_DEVICE void store(double2* first, int stride) const {
-#pragma unroll
-    for (int i = 0; i < Size; i += 2) first[i / 2 * stride] = {values[i], values[i + 1]};
+    for (int i = 0; i < Size; ++i) other.values[i] = __shfl_up_sync(~0U, values[i], distance);
+    return other;
   }
 
   CUDADSP_DEVICE void addProduct(const PackedTransition<Real>& transition, const State& earlier) {
@@ -56,62 +64,43 @@ struct State {
   }
 };
 
-// The same lane of the next chunk is `width` threads on. All threads of the block call `startOf`
-// together, with a barrier of their own between calls.
-template <int Size>
-class ChunkScan {
- public:
-  using Exact = State<double, Size>;
-
-  // `exchange` is shared memory with a state for each thread. What lies over `reach` chunks back is
-  // forgotten.
-  CUDADSP_DEVICE ChunkScan(double2* exchange, const Shape& shape, int reach)
-      : own_(exchange + threadIdx.x),
-        threads_(shape.threads),
-        width_(shape.width),
-        chunks_(shape.chunks),
-        reach_(reach) {}
-
-  // `carries` holds each lane's state at the start of the tile, and gets that at its end.
-  CUDADSP_DEVICE Exact startOf(Exact sum, const ScanPowers& powers, double2* carries) const {
-    const int thread = static_cast<int>(threadIdx.x);
-    const bool first = thread < width_;
-    Exact start;
-    if (first) {
-      start.load(carries + thread, width_);
-      sum.addProduct(powers.over[0], start);
-    }
-    publish(sum);
-#pragma unroll 1
-    for (int level = 0; 1 << level < reach_; ++level) {
-      const int distance = width_ << level;
-      if (thread >= distance) sum.addProduct(powers.over[level], endOf(-distance));
-      __syncthreads();
-      publish(sum);
-    }
-    if (!first) return endOf(-width_);
-    endOf((chunks_ - 1) * width_).store(carries + thread, width_);
-    return start;
-  }
-
-  // After `startOf`: the state at the end of the chunk of the thread that is `offset` further on.
-  [[nodiscard]] CUDADSP_DEVICE Exact endOf(int offset) const {
-    Exact state;
-    state.load(own_ + offset, threads_);
-    return state;
-  }
-
- private:
-  CUDADSP_DEVICE void publish(const Exact& sum) const {
-    sum.store(own_, threads_);
-    __syncthreads();
-  }
-
-  double2* own_;
-  int threads_;
-  int width_;
-  int chunks_;
-  int reach_;
+// A thread's part in a scan: a run of consecutive items of one lane. If there are several runs,
+// they lie in one warp, all of whose threads take part.
+struct Run {
+  int index;   // among the lane's runs
+  int count;   // of those
+  int items;   // in a run
+  int width;   // threads from one run to the next
+  int memory;  // the items after which a state no longer matters
 };
+
+// initial() gives the state before the first item for the first run, and zero for the others.
+// added(k) gives what the run's item k adds, and found(k, before, after) takes the states around
+// it.
+template <int Size, class Initial, class Added, class Found>
+CUDADSP_DEVICE void scanRun(const Run& run, const ScanPowers& powers, Initial initial, Added added,
+                            Found found) {
+  // One loop goes through the run twice, so that the code for a step is there only once: first to
+  // sum the run up, and then from its true start.
+  State<double, Size> state = initial();
+  int step = run.count > 1 ? -min(run.memory, run.items) : 0;
+#pragma unroll 1
+  for (; step < run.items; ++step) {
+    const int item = step < 0 ? step + run.items : step;
+    State<double, Size> after = added(item);
+    after.addProduct(powers.overItem, state);
+    if (step >= 0) found(item, state, after);
+    state = after;
+    if (step != -1) continue;
+#pragma unroll 1
+    for (int level = 0; 1 << level < run.count && run.items << level < run.memory; ++level) {
+      const State<double, Size> earlier = state.fromEarlierThread(run.width << level);
+      if (run.index >= 1 << level) state.addProduct(powers.overRuns[level], earlier);
+    }
+    state = state.fromEarlierThread(run.width);
+    if (run.index == 0) state = initial();
+    __syncwarp();  // what the threads have read so far may now be overwritten
+  }
+}
 
 }  // namespace cudadsp::kernels::sos

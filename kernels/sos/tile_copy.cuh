@@ -1,55 +1,89 @@
-// Moves a tile between a view and shared memory, where it lies as [frame][lane]. All threads of the
-// block call these together.
+// Moves a tile between a view and shared memory. All threads of the block call these together.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/common/async_copy.cuh"
 #include "kernels/common/bulk_copy.cuh"
-#include "kernels/sos/tile_pieces.cuh"
+#include "kernels/common/prefetch.cuh"
+#include "kernels/sos/tile_convert.cuh"
 
 namespace cudadsp::kernels::sos {
 
-// Starts to bring the dense frames from `first` to `end` into the L2 cache. One thread calls this.
-inline __device__ __noinline__ void prefetchFrames([[maybe_unused]] const SampleView& view,
-                                                   [[maybe_unused]] std::int64_t first,
-                                                   [[maybe_unused]] std::int64_t end) {
-#if CUDADSP_HAS_BULK_COPY
-  const auto addressOf = [&](std::int64_t frame) {
-    return reinterpret_cast<std::int64_t>(view.from(frame).data);
-  };
-  const std::int64_t start = (addressOf(first) + kVectorBytes - 1) & -kVectorBytes;
-  const auto bytes = static_cast<int>(addressOf(end) - start) & -kVectorBytes;
-  if (bytes > 0)
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(bytes) : "memory");
-#endif
+// As sampleBytes, without a branch.
+CUDADSP_DEVICE int storedBytes(SampleType type) {
+  constexpr unsigned kAll = [] {
+    unsigned all = 0;
+    for (unsigned i = 0; i <= static_cast<unsigned>(SampleType::RtlU8); ++i) {
+      all |= static_cast<unsigned>(sampleBytes(static_cast<SampleType>(i))) << 4 * i;
+    }
+    return all;
+  }();
+  return static_cast<int>(kAll >> 4 * static_cast<unsigned>(type) & 15);
+}
+
+CUDADSP_DEVICE std::byte* addressOf(const SampleView& view, std::int64_t frame, int lane) {
+  return view.data + view.indexOf(frame, lane) * storedBytes(view.type);
+}
+
+// The place in a vector of the tile at which a stored number must land, for whole vectors to be
+// aligned on both sides.
+template <class Number>
+CUDADSP_DEVICE int skewOf(const SampleView& view, std::int64_t frame, int lane) {
+  const auto address =
+      static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(addressOf(view, frame, lane)));
+  const int bytes = storedBytes(view.type);
+  return static_cast<int>((bytes == 3 ? 0 - address : address >> min(bytes / 2, 3)) %
+                          kVectorOf<Number>);
+}
+
+// Starts to bring some frames of a tile's lanes into the L2 cache.
+inline __device__ __noinline__ void prefetchTile(SampleView view, std::int64_t firstFrame,
+                                                 int frames, int firstLane, int lanes) {
+  constexpr int kLineBytes = 128;
+  const int bytes = storedBytes(view.type);
+  const std::int64_t pitch = (view.frameStride < 0 ? -view.frameStride : view.frameStride) * bytes;
+  const std::byte* start =
+      addressOf(view, firstFrame + (view.frameStride < 0 ? frames - 1 : 0), firstLane);
+  const int rowBytes = lanes * bytes;
+  if (pitch == rowBytes) {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x * kLineBytes; i < frames * pitch; i += blockDim.x * kLineBytes) {
+      prefetchToL2(start + i);
+    }
+    return;
+  }
+#pragma unroll 1
+  for (auto row = static_cast<int>(threadIdx.x); row < frames;
+       row += static_cast<int>(blockDim.x)) {
+#pragma unroll 1
+    for (int i = 0; i < rowBytes; i += kLineBytes / 2) prefetchToL2(start + row * pitch + i);
+  }
 }
 
 template <class Number>
 class TileCopy {
  public:
-  CUDADSP_DEVICE TileCopy(const SampleView& view, const TileArea& area,
-                          const TileLayout<Number>& layout, bool bulkCopies)
-      : data_(view.data),
-        first_(view.indexOf(area.firstFrame, area.firstLane)),
-        tile_(dynamicShared<Number>() + area.skew),
+  // The tile begins at `firstFrame` and `firstLane` of the view.
+  CUDADSP_DEVICE TileCopy(const SampleView& view, std::int64_t firstFrame, int firstLane,
+                          const TileArea& area, const Shape& shape, bool bulkCopies)
+      : start_(addressOf(view, firstFrame + area.lowestFrame(), firstLane)),
         type_(view.type),
-        pieces_(area, layout, view.frameStride),
-        route_(chooseRoute(area.skew, bulkCopies)) {}
+        pieces_(area, shape, view.frameStride),
+        route_(chooseRoute(bulkCopies)) {}
 
   CUDADSP_DEVICE void load(BulkLoader& loader) const {
-    if (route_ == Route::Conversion) {
-      loadConverted(*this);
+    if (type_ != kTypeOf<Number>) {
+      loadConverted<Number>(vectorsIfAny(), singleNumbers(), start_, type_);
     } else if (route_ == Route::Numbers) {
       startCopies<1, kPartFrames>(pieces_.numbers());
     } else {
       if (const int i = pieces_.leftOver(); i >= 0)
-        startCopy<sizeof(Number)>(tile_ + i, start<Number>() + i);
+        startCopy<sizeof(Number)>(tile() + i, start() + i);
       if (route_ == Route::Vectors) {
         startCopies<kVector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
-        const Pieces all = pieces_.vectors();
-        loader.load(dynamicShared<Number>() + all.index, start<Number>() + all.offset,
+        loader.load(tile() + pieces_.head(), start() + pieces_.head(),
                     pieces_.numbersInVectors() * sizeof(Number));
       }
     }
@@ -60,17 +94,16 @@ class TileCopy {
   CUDADSP_DEVICE void store(Tally* tally) const {
     if (route_ == Route::Bulk) fenceForBulkCopy();
     __syncthreads();
-    if (route_ == Route::Conversion) {
-      storeConverted(*this, tally);
+    if (type_ != kTypeOf<Number>) {
+      storeConverted<Number>(vectorsIfAny(), singleNumbers(), start_, type_, tally);
     } else if (route_ == Route::Numbers) {
-      storePieces<Number, kPartFrames>(pieces_.numbers());
+      storePieces<1, kPartFrames>(pieces_.numbers());
     } else {
-      if (const int i = pieces_.leftOver(); i >= 0) start<Number>()[i] = tile_[i];
+      if (const int i = pieces_.leftOver(); i >= 0) start()[i] = tile()[i];
       if (route_ == Route::Vectors) {
-        storePieces<Vector, kVectorBatch>(pieces_.vectors());
+        storePieces<kVector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
-        const Pieces all = pieces_.vectors();
-        bulkStore(start<Number>() + all.offset, dynamicShared<Number>() + all.index,
+        bulkStore(start() + pieces_.head(), tile() + pieces_.head(),
                   pieces_.numbersInVectors() * sizeof(Number));
       }
     }
@@ -78,91 +111,58 @@ class TileCopy {
 
  private:
   // The ways to copy, fastest first.
-  enum class Route : std::uint8_t { Bulk, Vectors, Numbers, Conversion };
+  enum class Route : std::uint8_t { Bulk, Vectors, Numbers };
 
   static constexpr int kVector = kVectorOf<Number>;
   static constexpr int kVectorBatch = 8;
-  struct alignas(kVectorBytes) Vector {
-    Number numbers[kVector];
-  };
 
-  template <class Stored>
-  [[nodiscard]] CUDADSP_DEVICE Stored* start() const {
-    return reinterpret_cast<Stored*>(data_) + first_;
+  [[nodiscard]] CUDADSP_DEVICE Number* start() const { return reinterpret_cast<Number*>(start_); }
+  [[nodiscard]] CUDADSP_DEVICE Number* tile() const {
+    return dynamicShared<Number>() + pieces_.first();
   }
 
-  [[nodiscard]] CUDADSP_DEVICE Route chooseRoute(int skew, bool bulkCopies) const {
-    if (type_ != kTypeOf<Number>) return Route::Conversion;
-    if (skewOf(start<Number>()) != skew || !pieces_.hasVectors()) return Route::Numbers;
-    return bulkCopies && pieces_.isDense() ? Route::Bulk : Route::Vectors;
+  [[nodiscard]] CUDADSP_DEVICE Route chooseRoute(bool bulkCopies) const {
+    const int bytes = storedBytes(type_);
+    const auto firstVector = reinterpret_cast<std::uintptr_t>(start_) + pieces_.head() * bytes;
+    const bool aligned = (firstVector & (alignmentOf(kVector * bytes) - 1)) == 0;
+    if (!aligned || !pieces_.hasVectors()) return Route::Numbers;
+    return bulkCopies && pieces_.isDense() && type_ == kTypeOf<Number> ? Route::Bulk
+                                                                       : Route::Vectors;
   }
 
-  // Calls write(read(index in shared memory, address in the view), index, address) for each piece,
-  // with `Batch` reads under way at a time.
-  template <class Stored, int Batch, class Read, class Write>
-  CUDADSP_DEVICE void forEach(const Pieces& pieces, Read read, Write write) const {
-    const auto [first, end, step, offset, jump] = pieces;
-    int i = first;
-    Stored* address = start<Stored>() + offset;
-#pragma unroll 1
-    for (; i + (Batch - 1) * step < end; i += Batch * step, address += Batch * jump) {
-      decltype(read(i, address)) values[Batch];
-#pragma unroll
-      for (int k = 0; k < Batch; ++k) values[k] = read(i + k * step, address + k * jump);
-#pragma unroll
-      for (int k = 0; k < Batch; ++k) write(values[k], i + k * step, address + k * jump);
-    }
-#pragma unroll 1
-    for (; Batch > 1 && i < end; i += step, address += jump) write(read(i, address), i, address);
+  [[nodiscard]] CUDADSP_DEVICE Pieces vectorsIfAny() const {
+    return route_ == Route::Numbers ? Pieces{} : pieces_.vectors();
+  }
+  // Those that do not go in vectors.
+  [[nodiscard]] CUDADSP_DEVICE Pieces singleNumbers() const {
+    if (route_ == Route::Numbers) return pieces_.numbers();
+    const int i = pieces_.leftOver();
+    return i < 0 ? Pieces{} : Pieces{pieces_.first() + i, pieces_.first() + i + 1, 1, i, 1};
   }
 
   template <int Size, int Batch>
   CUDADSP_DEVICE void startCopies(const Pieces& pieces) const {
-    forEach<const Number, Batch>(
-        pieces, [](int i, const Number*) { return dynamicShared<Number>() + i; },
-        [](Number* target, int, const Number* source) {
+    forEachPiece<Batch, 1, Number>(
+        pieces, start(), [](Number* target, const Number*) { return target; },
+        [](Number* target, Number*, const Number* source) {
           startCopy<Size * sizeof(Number)>(target, source);
         });
   }
 
-  template <class Piece, int Batch>
+  template <int Size, int Batch>
   CUDADSP_DEVICE void storePieces(const Pieces& pieces) const {
-    forEach<Number, Batch>(
-        pieces,
-        [](int i, Number*) { return *reinterpret_cast<const Piece*>(dynamicShared<Number>() + i); },
-        [](const Piece& piece, int, Number* target) { *reinterpret_cast<Piece*>(target) = piece; });
+    using Piece = Bundle<Number, Size>;
+    forEachPiece<Batch, 1, Number>(
+        pieces, start(),
+        [](Number* source, Number*) { return *reinterpret_cast<const Piece*>(source); },
+        [](const Piece& piece, Number*, Number* target) {
+          *reinterpret_cast<Piece*>(target) = piece;
+        });
   }
 
-  // Out of line, so that all kernels share one copy of the loops for every type.
-  static __device__ __noinline__ void loadConverted(TileCopy copy) {
-    visitStored(copy.type_, [&]<class Stored>(Stored) {
-      copy.template forEach<const Stored, kPartFrames>(
-          copy.pieces_.numbers(), [](int, const Stored* source) { return *source; },
-          [](Stored stored, int i, const Stored*) {
-            dynamicShared<Number>()[i] = toReal<Number>(stored);
-          });
-    });
-  }
-
-  static __device__ __noinline__ void storeConverted(TileCopy copy, Tally* tally) {
-    unsigned clippedNumbers = 0;
-    visitStored(copy.type_, [&]<class Stored>(Stored) {
-      copy.template forEach<Stored, 1>(
-          copy.pieces_.numbers(), [](int i, Stored*) { return dynamicShared<Number>()[i]; },
-          [&](Number number, int, Stored* target) {
-            bool clipped = false;
-            *target = fromReal<Stored>(number, clipped);
-            clippedNumbers += clipped ? 1 : 0;
-          });
-    });
-    addToTally(tally->clipped, clippedNumbers);
-  }
-
-  std::byte* data_;
-  std::int64_t first_;
-  Number* tile_;
+  std::byte* start_;
   SampleType type_;
-  TilePieces<Number> pieces_;
+  TilePieces<kVector> pieces_;
   Route route_;
 };
 

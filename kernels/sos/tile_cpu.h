@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "kernels/common/sample_view.h"
 #include "kernels/sos/lattice.h"
@@ -14,9 +13,12 @@ namespace cudadsp::kernels::sos {
 struct CpuTile {
   static constexpr int kLanesPerVector = 8;
   static constexpr int kNarrowPitch = 2;
+  static constexpr int kCoefficients = 6;  // of a section
 
-  double* samples;  // [frame][lane]
-  double* state;    // [state][lane]
+  double* samples;             // [frame][lane]
+  double* state;               // [state][lane]
+  const double* coefficients;  // [section][member of a Section][lane]
+  int sections;
   int frames;
   int lanes;
   int pitch;
@@ -75,6 +77,6 @@ void restoreNonFinite(const CpuTile& tile, const SampleView& original);
 bool isAllFinite(const CpuTile& tile);
 void loadFloats(const CpuTile& tile, const SampleView& view);
 void storeFloats(const CpuTile& tile, const SampleView& view);
-void filterTile(std::span<const Section> sections, const CpuTile& tile);
+void filterTile(const CpuTile& tile);
 
 }  // namespace cudadsp::kernels::sos

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "kernels/common/launch.cuh"
-#include "kernels/sos/launch.h"
+#include "kernels/sos/walk.h"
 
 namespace cudadsp::kernels::sos {
 
@@ -16,13 +16,6 @@ inline constexpr SampleType kTypeOf =
 template <class Number>
 inline constexpr int kVectorOf = kVectorBytes / sizeof(Number);
 
-// How many numbers an address lies past the start of a vector.
-template <class Number>
-CUDADSP_DEVICE int skewOf(const Number* address) {
-  return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % kVectorBytes /
-                          sizeof(Number));
-}
-
 // Keeps the compiler from working out what follows from `value` before a loop, which costs
 // registers.
 CUDADSP_DEVICE int opaque(int value) {
@@ -30,108 +23,121 @@ CUDADSP_DEVICE int opaque(int value) {
   return value;
 }
 
-struct TileArea {
-  std::int64_t firstFrame;
-  int firstLane;
-  // Those that the view has: fewer than the tile's at the end of a segment or of a frame.
-  int frames;
-  int lanes;
-  int skew;  // numbers before the tile in shared memory
-};
-
-// Where a thread's first piece lies in a tile, and how many rows the block covers at a time.
-struct PiecePlace {
-  CUDADSP_DEVICE PiecePlace(const Shape& shape, int pieceNumbers)
-      : row(static_cast<int>(threadIdx.x) * pieceNumbers / shape.width),
-        lane(static_cast<int>(threadIdx.x) * pieceNumbers % shape.width),
-        rows(shape.threads * pieceNumbers / shape.width) {}
-
-  int row, lane, rows;
-};
-
-// Made once, because the divisions would show in the time for each tile.
-template <class Number>
-struct TileLayout {
-  CUDADSP_DEVICE explicit TileLayout(const Shape& shape)
-      : threads(shape.threads),
-        width(shape.width),
-        ofNumber(shape, 1),
-        ofVector(shape, kVectorOf<Number>) {}
-
-  int threads;
-  int width;
-  PiecePlace ofNumber;
-  PiecePlace ofVector;
-};
+// Asked for anew wherever it is needed, so that nothing that follows from it is kept.
+CUDADSP_DEVICE int ownThread() { return opaque(static_cast<int>(threadIdx.x)); }
 
 // One thread's pieces, in numbers.
 struct Pieces {
   int index, end, step;       // in shared memory
-  std::int64_t offset, jump;  // in the view, from the tile's start
+  std::int64_t offset, jump;  // in the view, from the tile's lowest frame
 };
 
-template <class Number>
+// For vectors of `Vector` numbers.
+template <int Vector>
 class TilePieces {
  public:
-  CUDADSP_DEVICE TilePieces(const TileArea& area, const TileLayout<Number>& layout,
-                            std::int64_t frameStride)
-      : frameStride_(frameStride),
-        layout_(layout),
-        numbers_(area.frames * layout.width),
-        lanes_(area.lanes),
-        skew_(area.skew) {}
+  CUDADSP_DEVICE TilePieces(const TileArea& area, const Shape& shape, std::int64_t frameStride)
+      : shape_(shape),
+        rowStride_(area.stride < 0 ? -frameStride : frameStride),
+        first_(area.indexOf(area.lowestFrame(), 0)),
+        numbers_(area.frames * shape.width),
+        lanes_(area.lanes) {}
+
+  [[nodiscard]] CUDADSP_DEVICE int first() const { return first_; }
+  // The numbers before the first whole vector.
+  [[nodiscard]] CUDADSP_DEVICE int head() const { return -first_ & (Vector - 1); }
 
   // Whether the tile is one long row.
   [[nodiscard]] CUDADSP_DEVICE bool isDense() const {
-    return frameStride_ == layout_.width && lanes_ == layout_.width;
+    return rowStride_ == shape_.width && lanes_ == shape_.width;
   }
-  // Given that the tile's start is as far off a vector in the view as in shared memory.
+  // Given that the first whole vector is aligned in the view too.
   [[nodiscard]] CUDADSP_DEVICE bool hasVectors() const {
-    if (isDense()) return numbers_ >= 2 * kVector;
-    return (skew_ | frameStride_ | layout_.width | lanes_) % kVector == 0;
+    if (isDense()) return numbers_ >= 2 * Vector;
+    return ((first_ | static_cast<int>(rowStride_) | shape_.width | lanes_) & (Vector - 1)) == 0;
   }
 
   [[nodiscard]] CUDADSP_DEVICE Pieces numbers() const {
-    return isDense() ? inOneRow(0, 1) : inRows(layout_.ofNumber);
+    return isDense() ? inOneRow(0, 1) : inRows(1);
   }
   [[nodiscard]] CUDADSP_DEVICE Pieces vectors() const {
-    return isDense() ? inOneRow(head(), kVector) : inRows(layout_.ofVector);
+    return isDense() ? inOneRow(head(), Vector) : inRows(Vector);
   }
   [[nodiscard]] CUDADSP_DEVICE int numbersInVectors() const {
-    return (numbers_ - head()) & -kVector;
+    return (numbers_ - head()) & -Vector;
   }
 
   // The number that this thread takes of those that the vectors leave, or -1.
   [[nodiscard]] CUDADSP_DEVICE int leftOver() const {
-    const int thread = static_cast<int>(threadIdx.x);
+    const int thread = ownThread();
     const int number = thread < head() ? thread : thread + numbersInVectors();
     return number < numbers_ ? number : -1;
   }
 
  private:
-  static constexpr int kVector = kVectorOf<Number>;
-
-  // The numbers before the first whole vector.
-  [[nodiscard]] CUDADSP_DEVICE int head() const { return -skew_ & (kVector - 1); }
-
   [[nodiscard]] CUDADSP_DEVICE Pieces inOneRow(int start, int size) const {
-    const int first = start + static_cast<int>(threadIdx.x) * size;
-    const int step = layout_.threads * size;
-    return {skew_ + first, skew_ + numbers_ - size + 1, step, first, step};
+    const int first = start + ownThread() * size;
+    const int step = shape_.threads * size;
+    return {first_ + first, first_ + numbers_ - size + 1, step, first, step};
   }
 
-  [[nodiscard]] CUDADSP_DEVICE Pieces inRows(const PiecePlace& place) const {
-    const bool idle = place.row >= place.rows || place.lane >= lanes_;
-    return {skew_ + place.row * layout_.width + place.lane, idle ? 0 : skew_ + numbers_,
-            place.rows * layout_.width, place.row * frameStride_ + place.lane,
-            place.rows * frameStride_};
+  [[nodiscard]] CUDADSP_DEVICE Pieces inRows(int size) const {
+    const int place = ownThread() * size;
+    const int row = shape_.rowsIn(place);
+    const int lane = place - row * shape_.width;
+    const int rows = shape_.rowsIn(shape_.threads * size);
+    const bool idle = row >= rows || lane >= lanes_;
+    return {first_ + place, idle ? 0 : first_ + numbers_, rows * shape_.width,
+            row * rowStride_ + lane, rows * rowStride_};
   }
 
-  std::int64_t frameStride_;
-  TileLayout<Number> layout_;
+  const Shape& shape_;
+  std::int64_t rowStride_;
+  int first_;
   int numbers_;
   int lanes_;
-  int skew_;
 };
+
+// The number that lies `bytes` on. Counting bytes saves an instruction for each address.
+template <class T, class Count>
+CUDADSP_DEVICE T* bytesOn(T* address, Count bytes) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+  return reinterpret_cast<T*>(reinterpret_cast<Byte*>(address) + bytes);
+}
+
+// Calls write(read(address in the tile, address in the view), the same two) for each piece. It has
+// `Batch` reads under way at a time, and then up to `RestBatch`, which takes more instructions.
+template <int Batch, int RestBatch, class Number, class Stored, class Read, class Write>
+CUDADSP_DEVICE void forEachPiece(const Pieces& pieces, Stored* start, Read read, Write write) {
+  const int step = pieces.step * static_cast<int>(sizeof(Number));
+  const std::int64_t jump = pieces.jump * static_cast<int>(sizeof(Stored));
+  int left = (pieces.end - pieces.index) * static_cast<int>(sizeof(Number));
+  Number* inTile = dynamicShared<Number>() + pieces.index;
+  Stored* inView = start + pieces.offset;
+  const auto move = [&]<int Most>(int count) {
+    decltype(read(inTile, inView)) values[Most];
+#pragma unroll
+    for (int k = 0; k < Most; ++k) {
+      // To read the first again is cheaper than to skip a read.
+      values[k] = read(bytesOn(inTile, k < count ? k * step : 0),
+                       bytesOn(inView, k < count ? k * jump : 0));
+    }
+#pragma unroll
+    for (int k = 0; k < Most; ++k) {
+      if (k < count) write(values[k], bytesOn(inTile, k * step), bytesOn(inView, k * jump));
+    }
+    left -= count * step;
+    inTile = bytesOn(inTile, count * step);
+    inView = bytesOn(inView, count * jump);
+  };
+  if constexpr (Batch > 0) {
+#pragma unroll 1
+    while (left > (Batch - 1) * step) move.template operator()<Batch>(Batch);
+  }
+#pragma unroll 1
+  while (left > 0) {
+    move.template operator()<RestBatch>(RestBatch > 1 ? min((left - 1) / step + 1, RestBatch) : 1);
+  }
+}
 
 }  // namespace cudadsp::kernels::sos

@@ -3,208 +3,271 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "kernels/sos/carries.cuh"
 #include "kernels/sos/chunk.cuh"
 #include "kernels/sos/hold.cuh"
 #include "kernels/sos/tile_copy.cuh"
 
 namespace cudadsp::kernels::sos {
 
-CUDADSP_DEVICE double* segmentState(const StageGroup& group, std::int64_t segment, int lane) {
-  return group.segmentStates + segment * 2 * group.sections * group.lanes + lane;
-}
+// A filter that all lanes share has its tables among the kernel's parameters. Arithmetic that takes
+// one operand from there runs at nearly twice the rate of that on three registers.
+template <class Real, int Stages>
+struct SharedFilter {
+  RoundedTables<Real> stages[Stages];
+};
+template <class Real>
+struct SharedFilter<Real, 0> {};
 
-// One thread's part in a block's walk through its segment. A `Width` other than 0 is for tiles of
-// that width and of long chunks only.
-template <class Real, class Number, int Sections, int Width>
+// One thread's part in a block's walk through its segment, for up to `Stages` of a shared filter
+// or, with 0, for lanes that differ.
+template <class Real, class Number, int Stages>
 class Walker {
  public:
-  CUDADSP_DEVICE Walker(const StageGroup& group, const GroupTables<Real>& rounded, const Walk& walk)
+  CUDADSP_DEVICE Walker(const StageGroup& group, const Walk& walk,
+                        const SharedFilter<Real, Stages>& filter)
       : group_(group),
-        rounded_(rounded),
         walk_(walk),
-        shape_(withWidth(group.shape)),
-        index_(static_cast<int>(threadIdx.x) / shape_.width),
-        column_(static_cast<int>(threadIdx.x) % shape_.width),
-        firstLane_(static_cast<int>(blockIdx.x) * shape_.width),
-        end_(std::min((segment() + 1) * shape_.segmentFrames, group.frames)),
-        bypassed_(lane() < group.lanes && group.bypassed &&
-                  group.bypassed[group.input.channelOf(lane())] != 0) {}
+        filter_(filter),
+        shape_(group.shape),
+        shared_(group.shape.shared) {}
 
-  CUDADSP_DEVICE void run() const {
-    const std::int64_t begin = walk_.firstFrame(group_, segment());
-    const TileLayout<Number> layout(shape_);
-    BulkLoader loader(&flags().loadBarrier);
-    if (threadIdx.x == 0) startCopy<sizeof group_.mark>(&flags().mark, group_.nonFiniteMark);
-    startLoadingTables();
-    if (index_ == 0) loadCarries(begin);
-    heldSamples().startLoading();
-    __syncwarp();  // or the compiler allows for a divided warp in the loop, which takes registers
+  CUDADSP_DEVICE void run() {
+    BulkLoader loader(&progress().loadBarrier);
+    const int lane = firstLane() + ownPlace().column;
+    bypassed_ = group_.bypassed && lane < group_.lanes &&
+                group_.bypassed[group_.input.channelOf(lane)] != 0;
+    if (threadIdx.x == 0) {
+      startCopy<sizeof group_.mark>(&progress().mark, group_.nonFiniteMark);
+      progress().tiles[0] = planFrom(walk_.firstFrame(group_, blockIdx.y));
+    }
+    startLoadingTables<Real, Stages == 0>(group_);
+    startLoadingCarries(group_, walk_);
+    HeldSamples(group_, walk_).startLoading();
+    __syncthreads();
 
-    for (std::int64_t frame = begin; frame < end_; frame += shape_.tileFrames()) {
-      const TileArea area = tileAt(frame);
-      TileCopy<Number>(group_.input, area, layout, walk_.bulkCopies).load(loader);
-      if (Width == 0 && shape_.prefetches && threadIdx.x == 0) {
-        const std::int64_t next = frame + shape_.tileFrames();
-        prefetchFrames(group_.input, next, std::min(next + shape_.tileFrames(), end_));
+    for (; plan().area.frames > 0; ++tile_) {
+      // The last thread plans ahead, because the first may have to wait for the load.
+      if (ownThread() == shape_.threads - 1)
+        nextPlan() = planFrom(plan().firstFrame + plan().area.frames);
+      copyOf(group_.input).load(loader);
+      if (shape_.prefetches && nextPlan().area.frames > 0) {
+        prefetchTile(group_.input, nextPlan().firstFrame, nextPlan().area.frames, firstLane(),
+                     plan().area.lanes);
       }
-      unroll<kStages>([&]<int Stage> { runStage<Stage>(area); });
-      if (!walk_.warmUp) {
-        const bool restores = flags().mark == group_.mark || flags().tileHadNonFinite != 0;
-        if (restores && group_.original.data) chunkOf<1>(area).restoreNonFinite(group_.original);
-        TileCopy<Number>(group_.output, area, layout, walk_.bulkCopies).store(group_.tally);
-      }
+      if (const auto chunk = ownChunk(); chunk.isCutShort()) chunk.padWithZeros();
+      runStages();
+      if (walk_.writes()) storeTile();
       __syncthreads();
     }
-    heldSamples().store();
+    storeCarries(group_, walk_);
+    HeldSamples(group_, walk_).store();
   }
 
  private:
-  static constexpr int kStages = stagesOf(Sections);
-  static constexpr int kTableVectors = sizeof(ExactTables) / kVectorBytes;
+  struct Place {
+    int index;  // of a chunk among those of its lane
+    int column;
+  };
 
-  static CUDADSP_DEVICE Shape withWidth(Shape shape) {
-    if constexpr (Width != 0) {
-      shape.width = Width;
-      shape.threads = kThreads;
-      shape.chunks = kThreads / Width;
-      shape.parts = kFloatParts;
-    }
-    shape.doubleTile = std::is_same_v<Number, double>;
-    return shape;
+  [[nodiscard]] CUDADSP_DEVICE Place ownPlace() const {
+    const int thread = ownThread();
+    const int index = shape_.rowsIn(thread);
+    return {index, thread - index * shape_.width};
   }
+  [[nodiscard]] CUDADSP_DEVICE int firstLane() const {
+    return opaque(static_cast<int>(blockIdx.x)) * shape_.width;
+  }
+  [[nodiscard]] CUDADSP_DEVICE WalkProgress& progress() const {
+    return *reinterpret_cast<WalkProgress*>(dynamicShared<double2>() + shared_.progress);
+  }
+  [[nodiscard]] CUDADSP_DEVICE TilePlan& plan() const { return progress().tiles[tile_ & 1]; }
+  [[nodiscard]] CUDADSP_DEVICE TilePlan& nextPlan() const { return progress().tiles[~tile_ & 1]; }
 
-  static CUDADSP_DEVICE std::int64_t segment() { return blockIdx.y; }
-  CUDADSP_DEVICE int lane() const { return firstLane_ + opaque(column_); }
-
-  // What follows the tile in shared memory, in order.
-  CUDADSP_DEVICE double2* exchange() const {
-    return dynamicShared<double2>() + shape_.tileBytes() / kVectorBytes;
+  template <class Tables>
+  [[nodiscard]] CUDADSP_DEVICE const Tables& tablesOf(int stage, int column) const {
+    return *reinterpret_cast<const Tables*>(dynamicShared<double2>() + shared_.tables +
+                                            stage * shared_.tablesOfStage +
+                                            (Stages == 0 ? column * shared_.tablesOfLane : 0));
   }
-  CUDADSP_DEVICE double2* tables() const { return exchange() + kStageSections * shape_.threads; }
-  CUDADSP_DEVICE double2* carries(int stage) const {
-    return tables() + kStages * kTableVectors + stage * kStageSections * shape_.width;
+  [[nodiscard]] CUDADSP_DEVICE const ExactTables& exactTables(int stage, int column) const {
+    if (Stages == 0) return tablesOf<StageTables<Real>>(stage, column).exact;
+    return tablesOf<ExactTables>(stage, column);
   }
-  CUDADSP_DEVICE WalkFlags& flags() const {
-    return *reinterpret_cast<WalkFlags*>(carries(kStages));
-  }
-  CUDADSP_DEVICE double2* held() const { return reinterpret_cast<double2*>(&flags() + 1); }
-
-  CUDADSP_DEVICE HeldSamples heldSamples() const {
-    return {group_, walk_, shape_.width, reinterpret_cast<double*>(held())};
-  }
-
-  CUDADSP_DEVICE TileArea tileAt(std::int64_t frame) const {
-    const SampleView& view = group_.input.type == kTypeOf<Number> ? group_.input : group_.output;
-    const Number* start =
-        reinterpret_cast<const Number*>(view.data) + view.indexOf(frame, firstLane_);
-    return {frame, firstLane_,
-            static_cast<int>(std::min<std::int64_t>(end_ - frame, shape_.tileFrames())),
-            min(group_.lanes - firstLane_, shape_.width), skewOf(start)};
-  }
-
-  template <int Count>
-  CUDADSP_DEVICE Chunk<Real, Number, Count> chunkOf(const TileArea& area) const {
-    Shape shape = shape_;
-    // Or the compiler keeps the address of every sample from stage to stage, and spills them.
-    if constexpr (Width == 0) shape.width = opaque(shape.width);
-    if constexpr (std::is_same_v<Real, double>) {
-      return {area, shape, opaque(index_), opaque(column_)};
+  [[nodiscard]] CUDADSP_DEVICE const RoundedTables<Real>& roundedTables(int stage) const {
+    if constexpr (Stages == 0) {
+      return tablesOf<RoundedTables<Real>>(stage, ownPlace().column);
     } else {
-      return {area, shape, index_, column_};
+      return filter_.stages[Stages <= 2 ? opaque(stage) : stage];
     }
   }
-
-  // The first tile's load waits for these too.
-  CUDADSP_DEVICE void startLoadingTables() const {
-#pragma unroll 1
-    for (int i = static_cast<int>(threadIdx.x); i < kStages * kTableVectors; i += shape_.threads) {
-      startCopy<kVectorBytes>(tables() + i, reinterpret_cast<const double2*>(group_.tables) + i);
-    }
+  [[nodiscard]] CUDADSP_DEVICE int carryOf(int stage, int column) const {
+    return shared_.carries + stage * kStageSections * shape_.width + column;
+  }
+  // Where a chunk meets the scan.
+  [[nodiscard]] CUDADSP_DEVICE int exchangeOf(Place place) const {
+    const int run = shape_.runs > 1 ? place.index / kRunChunks : 0;
+    return shared_.exchange + (place.index - run * kRunChunks) * shared_.exchangePitch +
+           run * shape_.width + place.column;
   }
 
-  CUDADSP_DEVICE void loadCarries(std::int64_t begin) const {
-    const bool warmedUp = !walk_.warmUp && shape_.segments > 1;
-    const bool known = lane() < group_.lanes && (!walk_.warmUp || segment() == 0);
-    const double* source =
-        warmedUp ? segmentState(group_, segment(), lane()) : group_.state + lane();
-#pragma unroll 1
-    for (int stage = 0; stage < kStages; ++stage) {
-      const int first = stage * kStageStates;
-      const std::int64_t offset = std::int64_t{first} * group_.lanes;
-      const int count = known ? 2 * Sections - first : 0;
-      State<double, kStageStates> state;
-      state.load(source + offset, group_.lanes, count);
-      if (walk_.warmUp) {
-        // The last segment may overwrite the state before the first has read it.
-        state.store(segmentState(group_, 0, lane()) + offset, group_.lanes, count);
-        if (begin > 0) state = {};
-      }
-      state.store(carries(stage) + column_, shape_.width);
-    }
+  [[nodiscard]] CUDADSP_DEVICE TilePlan planFrom(std::int64_t frame) const {
+    const std::int64_t segment = opaque(static_cast<int>(blockIdx.y));
+    const std::int64_t rest = walk_.endFrame(group_, segment) - frame;
+    const int width = shape_.width;
+    TileArea area{.frames = static_cast<int>(std::min<std::int64_t>(rest, shape_.tileFrames)),
+                  .lanes = min(group_.lanes - firstLane(), width),
+                  .origin = 0,
+                  .stride = group_.input.frameStride < 0 ? -width : width};
+    const int skew = skewOf<Number>(group_.input, frame + area.lowestFrame(), firstLane());
+    // Backwards, the rest of a short tile's last chunk lies before its frames.
+    const int room = area.stride < 0 ? (shape_.tileFrames - area.frames) * width : 0;
+    area.origin = room + ((skew - room) & (kVectorOf<Number> - 1)) + area.lowestFrame() * width;
+    const bool allStages =
+        walk_.writes() || rest - area.frames + walk_.until < walk_.laterStagesFrom;
+    return {area, frame, allStages ? group_.stages() : 1, 0};
   }
 
-  // Only a table at a fixed place is read without a load for each thread.
-  template <int Stage>
-  CUDADSP_DEVICE void runStage(const TileArea& area) const {
-    constexpr int kCount = std::min(Sections - Stage * kStageSections, int{kStageSections});
-    const RoundedTables<Real>& rounded = rounded_.stages[Stage];
-    const ExactTables& exact = reinterpret_cast<const ExactTables*>(tables())[Stage];
-    const auto chunk = chunkOf<kCount>(area);
-    State<Real, 2 * kCount> sum;
-    if (!chunk.isEmpty()) {
-      chunk.padWithZeros();
-      sum = chunk.contribution(rounded);
-    }
-    if constexpr (Stage > 0) {
-      __syncthreads();
+  [[nodiscard]] CUDADSP_DEVICE TileCopy<Number> copyOf(const SampleView& view) const {
+    return {view, plan().firstFrame, firstLane(), plan().area, shape_, walk_.bulkCopies};
+  }
+
+  [[nodiscard]] CUDADSP_DEVICE Chunk<Real, Number> ownChunk() const {
+    constexpr int kBytes = sizeof(Number);
+    const auto [index, column] = ownPlace();
+    // A thread without a chunk goes over one number that nobody writes.
+    if (index >= shape_.chunks) return {shared_.tables * kVectorBytes, 0, shape_.parts, 0};
+    const TileArea area = plan().area;
+    const int first = index * shape_.chunkFrames;
+    return {area.indexOf(first, column) * kBytes, area.stride * kBytes, shape_.parts,
+            column < area.lanes ? min(area.frames - first, shape_.chunkFrames) : 0};
+  }
+
+  CUDADSP_DEVICE void runStages() {
+    const auto run = [&]<bool MayBeLast>(int stage) {
+      const int sections = min(group_.sections - stage * kStageSections, kStageSections);
+      unroll<MayBeLast ? kStageSections : 1>([&]<int Less> {
+        if (!MayBeLast || sections == kStageSections - Less)
+          runStage<kStageStates - 2 * Less>(stage);
+      });
+    };
+    // Tables in float64 are too large to be fetched ahead, so they must lie at a fixed place.
+    if constexpr (Stages == 2) {
+      run.template operator()<false>(0);
+      if (isTrueForAll(plan().stages > 1)) run.template operator()<true>(1);
     } else {
-      const int nonFinite = __syncthreads_or(!std::isfinite(sum.values[0]));
-      if (threadIdx.x == 0) flags().tileHadNonFinite = nonFinite;
-      if (nonFinite != 0) {
-        holdLastFinite(area);
-        sum = {};
-        if (!chunk.isEmpty()) sum = chunkOf<kCount>(area).contribution(rounded);
+#pragma unroll 1
+      for (int stage = 0; stage < group_.stages(); ++stage) {
+        run.template operator()<true>(Stages == 1 ? 0 : stage);
+        if (Stages == 1 || isTrueForAll(plan().stages == 1)) break;
       }
-      heldSamples().template takeLastOf<Number>(area);
     }
+  }
 
-    const auto reach = static_cast<int>(std::min<std::int64_t>(exact.memoryChunks, shape_.chunks));
-    const ChunkScan<2 * kCount> scan(exchange(), shape_, reach);
-    const auto start = scan.startOf(sum.template as<double>(), exact.chunkPowers, carries(Stage));
-    if (chunk.endsAt(walk_.warmUp ? end_ : group_.frames)) {
-      const std::int64_t offset = std::int64_t{Stage} * kStageStates * group_.lanes;
-      if (walk_.warmUp) {
-        scan.endOf(0).store(segmentState(group_, segment() + 1, lane()) + offset, group_.lanes);
+  // For what is the same in all threads. The vote tells the compiler so, and only a whole warp can
+  // take operands from the parameters. For the same reason, empty chunks do the arithmetic too.
+  static CUDADSP_DEVICE bool isTrueForAll(bool condition) {
+    return __all_sync(~0U, condition) != 0;
+  }
+
+  template <int Size>
+  CUDADSP_DEVICE void runStage(int stage) {
+    constexpr bool kIsHot =
+        Stages > 0 && std::is_same_v<Real, float> && Size >= (Stages == 1 ? 6 : 8);
+    const int stride = group_.input.frameStride < 0 ? 0 : shape_.width;
+#pragma unroll 1
+    for (bool checks = stage == 0;; checks = false) {
+      State<Real, Size> sum;
+      ownChunk().template withKnownStride<kIsHot>(stride, [&](const auto& chunk) {
+        sum = chunk.template contribution<Size>(roundedTables(stage));
+      });
+      if (const Place place = ownPlace(); place.index < shape_.chunks) {
+        sum.toShared(exchangeOf(place), shared_.exchangePlane);
+      }
+      if (__syncthreads_or(checks && !std::isfinite(sum.values[0]) && !ownChunk().isEmpty()) == 0)
+        break;
+      holdLastFinite<Number>(group_, walk_, plan());
+    }
+    if (stage == 0) HeldSamples(group_, walk_).takeLastOf<Number>(plan().area);
+    scanChunks<Size>(stage);
+    __syncthreads();
+
+    const Place place = ownPlace();
+    const auto chunk = ownChunk();
+    if (chunk.isCutShort()) {
+      const int carry = carryOf(stage, place.column);
+      chunk
+          .stateAfter(exactTables(stage, place.column),
+                      State<double, Size>::fromShared(carry, shape_.width))
+          .toShared(carry, shape_.width);
+    }
+    if (isTrueForAll(!walk_.writes() && stage + 1 == plan().stages)) return;
+    const bool writes = !chunk.isEmpty() && !bypassed_;
+    const auto start = place.index < shape_.chunks
+                           ? State<Real, Size>::fromShared(exchangeOf(place), shared_.exchangePlane)
+                           : State<Real, Size>();
+    __syncwarp();
+    chunk.template withKnownStride<kIsHot>(stride, [&](const auto& known) {
+      if (Size == kStageStates && (group_.unitGains >> stage & 1) != 0) {
+        known.template filter<Size == kStageStates>(roundedTables(stage), start, writes);
       } else {
-        chunk.stateAfter(exact, start).store(group_.state + lane() + offset, group_.lanes);
+        known.template filter<false>(roundedTables(stage), start, writes);
       }
-    }
-    const bool needed = !walk_.warmUp || Stage + 1 < kStages;
-    if (needed && !chunk.isEmpty() && !bypassed_) chunk.filter(rounded, start.template as<Real>());
+    });
   }
 
-  CUDADSP_DEVICE void holdLastFinite(const TileArea& area) const {
-    if (walk_.warmUp)
-      searchBeforeWarmUp(group_, walk_, area.firstFrame, exchange(),
-                         reinterpret_cast<double*>(held()));
-    const int samples = NonFiniteTile<Number>::holdLastFinite(
-        {area.skew, area.frames, area.lanes, shape_.width, shape_.chunkFrames(),
-         group_.input.lanesPerChannel() - 1,
-         static_cast<int>(exchange() - dynamicShared<double2>()),
-         static_cast<int>(held() - dynamicShared<double2>())});
-    if (samples > 0) *group_.nonFiniteMark = group_.mark;
-    if (group_.countsNonFinite && !walk_.warmUp) addToTally(group_.tally->nonFinite, samples);
+  // Replaces each chunk's contribution by its start state, and carries the state on to the end of
+  // the last whole chunk. Few threads are needed, so the warps take turns, or one of the
+  // multiprocessor's schedulers would do it all.
+  template <int Size>
+  CUDADSP_DEVICE void scanChunks(int stage) const {
+    using Exact = State<double, Size>;
+    const int thread = ownThread() - ((tile_ + stage) & (shape_.scanTurns - 1)) * shape_.scanners;
+    if (thread < 0 || thread >= shape_.scanners) return;
+
+    const int width = shape_.width;
+    const int run = shape_.rowsIn(thread);
+    const int column = thread - run * width;
+    const int frames = plan().area.frames - run * shape_.runChunks * shape_.chunkFrames;
+    const bool idle = run >= shape_.runs;
+    const int carry = carryOf(stage, column);
+    const ExactTables& tables = exactTables(stage, column);
+    const auto placeOf = [&](int item) {
+      return shared_.exchange + thread + item * shared_.exchangePitch;
+    };
+    scanRun<Size>(
+        {run, shape_.runs, shape_.runChunks, width, tables.memoryChunks}, tables.chunkPowers,
+        [&] { return run == 0 ? Exact::fromShared(carry, width) : Exact(); },
+        [&](int item) {
+          if (idle) return Exact();
+          return State<Real, Size>::fromShared(placeOf(item), shared_.exchangePlane)
+              .template as<double>();
+        },
+        [&](int item, const Exact& before, const Exact& after) {
+          if (idle) return;
+          before.template as<Real>().toShared(placeOf(item), shared_.exchangePlane);
+          const int rest = frames - (item + 1) * shape_.chunkFrames;
+          if (rest >= 0 && rest < shape_.chunkFrames) after.toShared(carry, width);
+        });
+  }
+
+  CUDADSP_DEVICE void storeTile() const {
+    if (group_.original.data && (progress().mark == group_.mark || plan().hadNonFinite != 0)) {
+      const auto [index, column] = ownPlace();
+      Chunk<Real, Number>::restoreNonFinite(ownChunk(), group_.original,
+                                            plan().firstFrame + index * shape_.chunkFrames,
+                                            firstLane() + column);
+    }
+    copyOf(group_.output).store(group_.tally);
   }
 
   const StageGroup& group_;
-  const GroupTables<Real>& rounded_;
   const Walk& walk_;
-  Shape shape_;
-  int index_;  // of its chunk in the tile
-  int column_;
-  int firstLane_;
-  std::int64_t end_;
-  bool bypassed_;
+  const SharedFilter<Real, Stages>& filter_;
+  const Shape& shape_;
+  const SharedLayout& shared_;
+  int tile_ = 0;
+  bool bypassed_ = false;
 };
 
 }  // namespace cudadsp::kernels::sos

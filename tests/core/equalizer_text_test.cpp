@@ -21,6 +21,10 @@ Sos load(const std::string& contents) {
   return SosSource::fromFile(TemporaryFile(contents).path()).at(48000);
 }
 
+StreamFormat streamOf(int channels, std::optional<std::uint64_t> mask = {}) {
+  return {.channels = channels, .rate = 48000, .channelMask = mask};
+}
+
 Sos band(const std::string& text) { return SosSource::fromEqText("Filter: ON " + text).at(48000); }
 
 TEST(EqualizerText, AnAutoEqFileHasItsResponse) {
@@ -195,10 +199,56 @@ TEST_F(EqualizerFolder, NoIncludeLeavesTheFolderOrGoesOnForEver) {
   EXPECT_THAT(errorOf([] { SosSource::fromEqText("Include: eq.txt"); }), HasSubstr("only a file"));
 }
 
+TEST_F(EqualizerFolder, AnIncludedFileInheritsTheChannelsAndGivesThemBack) {
+  save("config/both.txt", "Filter: ON LP Fc 900 Hz\nChannel: R\nFilter: ON HP Fc 20 Hz");
+  save("config/config.txt", "Channel: L\r\nInclude: both.txt\r\nFilter: ON NO Fc 50 Hz\r\n");
+  const SosSet set = SosSource::fromFile(root_ / "config/config.txt").filtersFor(streamOf(2));
+  EXPECT_EQ(set.of(0), load("Filter: ON LP Fc 900 Hz\nFilter: ON NO Fc 50 Hz"));
+  EXPECT_EQ(set.of(1), band("HP Fc 20 Hz"));
+}
+
+TEST(EqualizerText, LinesApplyToTheChannelsThatAreSelected) {
+  const auto source = SosSource::fromEqText(
+      "Preamp: -3 dB; Channel: l 3; Preamp: -1 dB; Filter: ON LP Fc 900; Channel: ALL;"
+      "Filter: ON HP Fc 20; Channel: R, 3; Delay: 1,01 ms; Delay: 2.5 Samples");
+  const SosSet set = source.filtersFor(streamOf(4));
+  EXPECT_EQ(set.of(0), load("Preamp: -4 dB\nFilter: ON LP Fc 900\nFilter: ON HP Fc 20"));
+  EXPECT_EQ(set.of(1), load("Preamp: -3 dB\nFilter: ON HP Fc 20"));
+  EXPECT_EQ(set.indexOf(2), set.indexOf(0));
+  EXPECT_EQ(set.indexOf(3), set.indexOf(1));
+  for (const auto& [channel, delay] : {std::pair{0, 0}, {1, 48 + 3}, {2, 48 + 3}, {3, 0}}) {
+    EXPECT_EQ(set.delayOf(channel), delay);
+  }
+  EXPECT_EQ(source.warningFor(streamOf(4)), "");
+  EXPECT_THAT(errorOf([&] { (void)source.filtersFor(streamOf(2)); }),
+              HasSubstr("\"Channel: l 3\" needs 3 channels, and the stream has 2 channels"));
+  EXPECT_THAT(errorOf([&] { (void)source.at(48000); }), HasSubstr("depend on the channels"));
+}
+
+TEST(EqualizerText, SpeakersAreFoundByTheStreamsPositions) {
+  const auto channelOf = [](const std::string& speaker, const StreamFormat& format) {
+    const auto source = SosSource::fromEqText("Channel: " + speaker + "; Delay: 1 samples");
+    for (int channel = 0; channel < format.channels; ++channel) {
+      if (source.filtersFor(format).delayOf(channel) == 1) return channel;
+    }
+    EXPECT_THAT(source.warningFor(format), HasSubstr("the lines for " + speaker + " have no"));
+    return -1;
+  };
+  EXPECT_EQ(channelOf("C", streamOf(1)), 0);
+  EXPECT_EQ(channelOf("R", streamOf(1)), -1);
+  EXPECT_EQ(channelOf("SUB", streamOf(2)), -1);
+  EXPECT_EQ(channelOf("LFE", streamOf(3, 0xb)), 2);
+  EXPECT_EQ(channelOf("SUB", streamOf(6)), 3);
+  EXPECT_EQ(channelOf("SR", streamOf(6, 0x3f)), 5);
+  EXPECT_EQ(channelOf("RL", streamOf(6, 0xc0f)), 4);
+  EXPECT_EQ(channelOf("RR", streamOf(8, 0xc3f)), 5);
+  EXPECT_EQ(channelOf("SL", streamOf(8, 0)), 6);
+  EXPECT_EQ(channelOf("L", streamOf(384, 0)), -1);
+}
+
 TEST(EqualizerText, CommandsThatWouldChangeTheResultAreRefused) {
-  for (const std::string command :
-       {"Channel: L", "GraphicEQ: 20 -1; 40 2", "Copy: L=R", "Delay: 5 ms", "Convolution: room.wav",
-        "If: sampleRate == 48000", "Eval: a=1", "Device: Speakers"}) {
+  for (const std::string command : {"GraphicEQ: 20 -1; 40 2", "Copy: L=R", "Convolution: room.wav",
+                                    "If: sampleRate == 48000", "Eval: a=1", "Device: Speakers"}) {
     EXPECT_THAT(errorOf([&] { load("A title\n" + command + "\nFilter: ON LP Fc 100 Hz"); }),
                 HasSubstr("line 2: \"" + command + "\" would change the result"));
   }
@@ -225,6 +275,12 @@ TEST(EqualizerText, AFaultyLineIsRefusedWithItsCause) {
       {"Filter 1: ON IIR Order 3 Coefficients 1 0 0 0 1 0 0 2", "unstable"},
       {"Fitler 1: ON PK Fc 100 Hz Gain 1 dB Q 1", "is not a \"Filter:\""},
       {"Preamp -3 dB", "is not a \"Filter:\""},
+      {"Channel: left", "\"left\" is not one of L R C LFE"},
+      {"Channel: 0", "a number from 1"},
+      {"Channel:", "names no channel"},
+      {"Delay: 5", "in ms or samples"},
+      {"Delay: 2 m", "in ms or samples"},
+      {"Delay: -1 ms", "cannot be negative"},
       {"Preamp: loud", "\"loud\" is not a number"},
   };
   for (const auto& entry : cases) {

@@ -104,7 +104,8 @@ TEST(SectionsFile, NpyReadsInEitherOrderAndPrecision) {
       {whole.substr(0, 20), "header is cut short"},
       {npy("{'descr': '<c8', " + rest, rows), "dtype \"<c8\""},
       {npy("{'descr': '<f8', " + rest, Signal(12, NAN)), "row 1, column 1 is not a finite"},
-      {npy("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2, 3)}", rows), "1 or 2 axes"},
+      {npy("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2, 3)}", rows),
+       "[channel][section][6]"},
       {npy("{'descr': '<f8', 'fortran_order': False, 'shape': (4294967296, 4294967296)}", rows),
        "must hold 1 to"},
   });
@@ -217,7 +218,8 @@ TEST(SectionsFile, LimitsAreStated) {
   for (int row = 0; row < kMaxSections; ++row) rows += "1 0 0 1 0 0\n";
   EXPECT_EQ(load(rows).size(), kMaxSections);
   EXPECT_THAT(errorOf([&] { load(rows + "1 0 0 1 0 0"); }), HasSubstr("the limit is 256"));
-  EXPECT_THAT(errorOf([] { load(std::string((1 << 20) + 1, '\n')); }), HasSubstr("limit is 1 MiB"));
+  EXPECT_THAT(errorOf([] { load(std::string((1 << 24) + 1, '\n')); }),
+              HasSubstr("limit is 16 MiB"));
   EXPECT_THAT(errorOf([] { load(std::string(100000, '[')); }), HasSubstr("32 levels"));
 }
 

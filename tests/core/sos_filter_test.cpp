@@ -92,6 +92,49 @@ TEST_P(SosFilterTest, LongCascadesWorkOnLargeBuffers) {
   }
 }
 
+// The first stage remembers more than a segment, and the others much less.
+TEST_P(SosFilterTest, AnEqualizerWithDeepBandsWorksOnLargeBuffers) {
+  for (const double lowest : {60.0, 5.0}) {
+    Sos sos;
+    for (const double cutoff :
+         {9000.0, 3 * lowest, 2000.0, lowest, 4000.0, 15000.0, 700.0, 6000.0}) {
+      const IirDesign band{
+          .type = Peak, .cutoff = cutoff, .q = 2, .gain = cutoff > 3000 ? 4.0 : -3.0};
+      sos.push_back(designIir(band, kAudioRate).front());
+    }
+    for (const int channels : {2, 5, 32}) {
+      const std::int64_t frames = (simulated() ? 300000 : 6000000) / channels;
+      expectRight(sos, audioFormat(channels, channels == 5 ? S16 : F32), frames, {frames - 999});
+    }
+  }
+}
+
+// Vectors of any type, in tiles that start anywhere within one, forwards and backwards.
+TEST_P(SosFilterTest, IntegersGoInAndOutInLargeBuffers) {
+  const Sos sos = butterworth(Lowpass, 3, 9000);
+  for (const auto& [type, stored] : {std::pair{S8, OutputFormat::S8},
+                                     {U8, OutputFormat::U8},
+                                     {S16, OutputFormat::S16},
+                                     {S24, OutputFormat::S24},
+                                     {S32, OutputFormat::S32}}) {
+    for (const int channels : {1, 3, 64, 139}) {
+      const bool zeroPhase = channels % 3 == 1;
+      const std::int64_t frames = 40000 / channels + 1;
+      const Signal input = quantized(noise(frames * channels), type);
+      const Signal exact =
+          zeroPhase ? sosfiltfilt(sos, input, channels) : sosfilt(sos, input, channels);
+      const Signal expected = quantized(exact, type);
+      const Signal output = filter(sos, input, audioFormat(channels, type),
+                                   {.zeroPhase = zeroPhase, .outputFormat = stored}, {frames - 9});
+      const double step = std::ldexp(2, -8 * sampleBytes(type));
+      for (std::size_t i = 0; i < input.size(); ++i) {
+        ASSERT_NEAR(output.at(i), expected[i], step + 1e-6)
+            << channels << " channels, number " << i;
+      }
+    }
+  }
+}
+
 TEST_P(SosFilterTest, EveryShapeThatTuningMayChooseWorks) {
   const Sos sos = butterworth(Lowpass, 10, 9000);
   for (const StreamFormat& format : {audioFormat(), iqFormat(67), audioFormat(35, F64)}) {
@@ -258,9 +301,18 @@ TEST_P(SosFilterTest, BypassedChannelsKeepEveryBit) {
 
 TEST_P(SosFilterTest, IntegerOutputIsRoundedSaturatedAndCounted) {
   const Signal input{0.2, 0.6, -0.6, 0.7 / 32768, -0.8 / 32768, kNan};
-  const Signal output = filter({{2}}, input, audioFormat(), {.outputFormat = OutputFormat::S16});
-  EXPECT_EQ(output, (Signal{13107.0 / 32768, 32767.0 / 32768, -1, 1.0 / 32768, -2.0 / 32768, 0}));
-  EXPECT_EQ(queue().readTally().clipped, 2U);
+  const Signal expected{13107.0 / 32768, 32767.0 / 32768, -1, 1.0 / 32768, -2.0 / 32768, 0};
+  for (const int repeats : {1, 1000}) {
+    const auto repeated = [repeats](const Signal& part) {
+      Signal all;
+      for (int i = 0; i < repeats; ++i) all.insert(all.end(), part.begin(), part.end());
+      return all;
+    };
+    const auto before = queue().readTally().clipped;
+    EXPECT_EQ(filter({{2}}, repeated(input), audioFormat(), {.outputFormat = OutputFormat::S16}),
+              repeated(expected));
+    EXPECT_EQ(queue().readTally().clipped - before, 2 * repeats);
+  }
 }
 
 TEST_P(SosFilterTest, OneChannelCanBeResetAlone) {

@@ -168,7 +168,9 @@ TEST_P(SosNonFiniteTest, TheLastFiniteSampleStandsInHoweverTheStreamIsCut) {
 
 // Wide tiles and many segments, with a memory shorter and longer than those.
 TEST_P(SosNonFiniteTest, RunsMaySpanTheSegmentsOfLargeBuffers) {
-  for (const Sos& sos : {butterworth(Lowpass, 16, 9000), butterworth(Highpass, 2, 1)}) {
+  Sos slowThenFast = butterworth(Lowpass, 8, 9000);
+  slowThenFast.push_back(butterworth(Highpass, 2, 1).front());
+  for (const Sos& sos : {butterworth(Lowpass, 16, 9000), slowThenFast}) {
     for (const StreamFormat& format : {audioFormat(), iqFormat(), audioFormat(7), iqFormat(32)}) {
       const std::int64_t frames =
           (onCuda() && !simulated() ? 4000000 : 560000) / format.numbersPerFrame();

@@ -44,10 +44,14 @@ std::string saved(const char* name, std::string_view bytes) {
 }
 
 void checkSections(const SosSource& source) {
-  const Sos sos = source.at(48000);
-  require(!sos.empty() && std::ssize(sos) <= kMaxSections, "there are too few or many sections");
-  for (const Biquad& section : sos) require(faultOf(section).empty(), "a section cannot run");
-  require(SosSource::fromSosText(formatSos(sos)).at(1) == sos, "sections do not read back");
+  const StreamFormat stereo{.channels = 2, .rate = 48000};
+  const SosSet set = source.filtersFor(stereo);
+  for (const Sos& sos : set.filters()) {
+    require(!sos.empty() && std::ssize(sos) <= kMaxSections, "there are too few or many sections");
+    for (const Biquad& section : sos) require(faultOf(section).empty(), "a section cannot run");
+  }
+  require(SosSource::fromSosText(set.format()).filtersFor(stereo).filters() == set.filters(),
+          "sections do not read back");
 }
 
 void checkList(const std::vector<double>& list) {

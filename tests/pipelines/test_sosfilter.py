@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 
@@ -70,6 +72,74 @@ def test_a_real_ecg_loses_its_drift(backend):
     sections = signal.butter(4, (0.5, 40), "bandpass", fs=500, output="sos")
     scaled = samples / 32768
     assert_filter_accuracy(output, signal.sosfiltfilt(sections, scaled, axis=0), scaled)
+
+
+def bank(channels):
+    """As [channel][section][6]. SciPy's zero-phase padding differs between odd and even orders."""
+    return np.array(
+        [signal.butter(3 + c % 2, 500 + 900 * c, fs=RATE, output="sos") for c in range(channels)]
+    )
+
+
+BANK_WRITERS = {
+    "c.npy": np.save,
+    "fortran.npy": lambda path, bank: np.save(path, np.asfortranarray(bank)),
+    "bank.json": lambda path, bank: path.write_text(json.dumps({"sos": bank.tolist()}, indent=1)),
+    "printed.txt": lambda path, bank: path.write_text(np.array2string(bank, floatmode="unique")),
+}
+
+
+@pytest.mark.parametrize("name", BANK_WRITERS)
+@pytest.mark.parametrize("reference", [signal.sosfilt, signal.sosfiltfilt])
+def test_each_channel_takes_its_own_filter(backend, name, reference, tmp_path):
+    with np.printoptions(precision=17):
+        BANK_WRITERS[name](tmp_path / name, bank(5))
+    samples = noise(3000, 5) + 2
+    element = f"cudasosfilter location={tmp_path / name}"
+    element += " zero-phase=true" * (reference is signal.sosfiltfilt)
+    output = process(samples, audio_caps(RATE, 5), element, backend, buffer_bytes=20004)
+    for sections, actual, own in zip(bank(5), output.reshape(-1, 5).T, samples.T, strict=True):
+        assert_filter_accuracy(actual, reference(sections, own.astype(float)), own)
+
+
+def test_filters_that_do_not_fit_the_channels_stop_the_pipeline(backend, tmp_path):
+    np.save(tmp_path / "bank.npy", bank(3))
+    element = f"cudasosfilter location={tmp_path}/bank.npy"
+    with pytest.raises(PipelineError, match=r"\[3\]\[2\]\[6\], and the stream has 2 channels"):
+        process(noise(100, 2), audio_caps(RATE, 2), element, backend)
+
+
+def test_an_equalizer_configuration_treats_left_and_right_apart(backend, tmp_path):
+    (tmp_path / "left.txt").write_text("Filter 1: ON LP1 Fc 900 Hz\r\n")
+    (tmp_path / "config.txt").write_text(
+        "Preamp: -6 dB\r\nChannel: L\r\nInclude: left.txt\r\nChannel: R\r\nDelay: 2,5 ms\r\n"
+        "Filter: ON IIR Order 1 Coefficients 1 -1 1 -0.9\r\n"
+        "Channel: SUB\r\nPreamp: 10 dB\r\nChannel: all\r\nFilter: ON HP Fc 30 Hz\r\n"
+    )
+    samples = noise(5000, 2)
+    element = f"cudasosfilter location={tmp_path}/config.txt"
+    output = process(samples, audio_caps(RATE, 2), element, backend, buffer_bytes=800)
+    both = signal.lfilter(*signal.butter(2, 30, "high", fs=RATE), samples.T.astype(float))
+    left, right = both * 10 ** (-6 / 20)
+    left = signal.lfilter(*signal.butter(1, 900, fs=RATE), left)
+    right = np.pad(signal.lfilter([1, -1], [1, -0.9], right), (120, 0))[:-120]
+    assert_filter_accuracy(output, np.stack([left, right], axis=1), samples)
+
+
+def test_the_number_of_cores_changes_no_bit(tmp_path):
+    cores = os.sched_getaffinity(0)
+    if len(cores) < 2:
+        pytest.skip("there is only one core")
+    noise(1 << 15, 40, dtype=np.float64).tofile(tmp_path / "in")
+    for name, allowed in (("one", {min(cores)}), ("all", cores)):
+        description = (
+            f"filesrc location={tmp_path}/in blocksize=99999999 ! {audio_caps(RATE, 40, 'F64LE')} "
+            f"! cudasosfilter backend=cpu type=lowpass cutoff=3000 ! filesink location={tmp_path}/{name}"
+        )
+        command = ["taskset", "-c", ",".join(map(str, allowed)), "gst-launch-1.0"]
+        subprocess.run([*command, *description.split()], check=True, timeout=TIMEOUT_SECONDS)
+    assert (tmp_path / "one").stat().st_size == (tmp_path / "in").stat().st_size
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "all").read_bytes()
 
 
 def test_a_design_above_nyquist_stops_the_pipeline(backend):

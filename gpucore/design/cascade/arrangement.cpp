@@ -43,6 +43,15 @@ Sos withPolesSpread(const Sos& sos) {
   return spread;
 }
 
+Sos withSlowestFirst(Sos sos) {
+  std::ranges::stable_sort(sos, std::greater(), [](const Biquad& section) {
+    const double half = std::abs(section.a1) / 2;
+    const double discriminant = half * half - section.a2;
+    return discriminant > 0 ? half + std::sqrt(discriminant) : std::sqrt(section.a2);
+  });
+  return sos;
+}
+
 Sos withRandomSwap(Sos sos, std::minstd_rand& random) {
   Biquad& first = sos[random() % sos.size()];
   Biquad& second = sos[random() % sos.size()];

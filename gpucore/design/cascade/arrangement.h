@@ -12,6 +12,9 @@ namespace cudadsp {
 // filter, and leave little for the others to undo.
 Sos withPolesSpread(const Sos& sos);
 
+// The sections that remember longest come first.
+Sos withSlowestFirst(Sos sos);
+
 // Two sections change places, or exchange their numerators.
 Sos withRandomSwap(Sos sos, std::minstd_rand& random);
 

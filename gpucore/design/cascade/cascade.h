@@ -11,6 +11,8 @@ namespace cudadsp {
 struct CascadeGoal {
   SampleType output = SampleType::F32;  // F64 has the stricter promise
   bool zeroPhase = false;
+  bool keepsOrder =
+      false;  // of the sections, in float64, so that each has the state of a given one
 
   bool operator==(const CascadeGoal&) const = default;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "gpucore/design/cascade/frequency_grid.h"
 
@@ -59,9 +61,12 @@ void solve(const std::vector<Row>& factor, Row& x) {
   }
 }
 
-}  // namespace
-
-StateMap stateMap(const Cascade& from, const Cascade& to) {
+// Writes the rows of a matrix, `pitch` apart, and returns its worst miss.
+double mapStates(const Cascade& from, const Cascade& to, double* matrix, std::size_t pitch) {
+  if (from.given == to.given) {
+    for (std::size_t i = 0; i < 2 * to.sections.size(); ++i) matrix[i * pitch + i] = 1;
+    return 0;
+  }
   Sos both = from.given;
   both.insert(both.end(), to.given.begin(), to.given.end());
   const FrequencyGrid grid = gridFor(both);
@@ -70,14 +75,35 @@ StateMap stateMap(const Cascade& from, const Cascade& to) {
   const std::vector<Row> factor =
       covarianceFactor(known, from.innerPrecision == Precision::Double ? 1e-12 : 1e-9);
 
-  StateMap map;
+  double worstMiss = 0;
   for (const Row& wanted : stateResponses(to, grid)) {
     Row covariances;
     for (const Row& row : known) covariances.push_back(dot(row, wanted));
     Row weights = covariances;
     solve(factor, weights);
-    map.matrix.insert(map.matrix.end(), weights.begin(), weights.end());
-    map.worstMiss = std::max(map.worstMiss, 1 - dot(weights, covariances) / dot(wanted, wanted));
+    std::ranges::copy(weights, matrix);
+    matrix += pitch;
+    worstMiss = std::max(worstMiss, 1 - dot(weights, covariances) / dot(wanted, wanted));
+  }
+  return worstMiss;
+}
+
+}  // namespace
+
+StateMap stateMap(const CascadeSet& from, const CascadeSet& to, int channels) {
+  const std::size_t size = static_cast<std::size_t>(to.states()) * from.states();
+  const bool shared = from.given.isShared() && to.given.isShared();
+  StateMap map;
+  std::map<std::pair<int, int>, int> matrixOfPair;
+  for (int channel = 0; channel < (shared ? 1 : channels); ++channel) {
+    const std::pair pair(from.given.indexOf(channel), to.given.indexOf(channel));
+    const auto [entry, isNew] = matrixOfPair.try_emplace(pair, matrixOfPair.size());
+    if (!shared) map.matrixOfChannel.push_back(entry->second);
+    if (!isNew) continue;
+    map.matrices.resize(map.matrices.size() + size);
+    const double miss = mapStates(from.cascades[pair.first], to.cascades[pair.second],
+                                  &map.matrices[entry->second * size], from.states());
+    map.worstMiss = std::max(map.worstMiss, miss);
   }
   return map;
 }

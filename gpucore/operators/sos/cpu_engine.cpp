@@ -1,129 +1,121 @@
-// Always in float64, where one plain recursion over the whole stream is accurate enough.
+// Always in float64, where one plain recursion is accurate enough. Threads share out the lanes, and
+// a long pass is also cut into segments of time. Where it is cut depends on the pass alone, so the
+// number of threads changes no bit.
 #include <algorithm>
-#include <array>
+#include <atomic>
+#include <bit>
 #include <vector>
 
+#include "gpucore/operators/sos/cpu_walk.h"
 #include "gpucore/operators/sos/engine.h"
-#include "gpucore/runtime/tally.h"
-#include "kernels/sos/tile_cpu.h"
+#include "gpucore/runtime/workers.h"
+#include "kernels/sos/finite.h"
 
 namespace cudadsp::cpu {
 namespace {
 
-using kernels::sos::CpuTile;
-
-// A tile stays in the first-level cache.
-constexpr int kTileNumbers = 2048;
-constexpr int kWidestTile = 32;
-// The lanes of one tile take this many frames before the next lanes do, so that what they
-// share of the input and the output is still cached.
-constexpr std::int64_t kRoundFrames = 256;
-
-int pitchFor(int lanes) {
-  constexpr int kStep = CpuTile::kLanesPerVector;
-  if (lanes <= CpuTile::kNarrowPitch) return CpuTile::kNarrowPitch;
-  return std::min(kWidestTile, (lanes + kStep - 1) / kStep * kStep);
-}
+constexpr std::int64_t kMostSegments = 64;
+// A segment is this many times as long as its warm-up, at least.
+constexpr std::int64_t kWarmUpsInASegment = 12;
 
 class Engine final : public SosEngine {
  public:
   Engine(Queue& queue, const SosEngineSpec& spec)
       : queue_(queue),
-        sections_(spec.cascade.sections),
-        lanes_(spec.lanes),
-        bypassed_(spec.bypassed),
-        pitch_(pitchFor(lanes_)),
-        state_(2 * sections_.size() * pitch_) {}
+        tables_(spec),
+        warmUpFrames_(spec.cascades.settlingFrames + spec.cascades.settlingFrames / 4 + 1) {}
 
   void run(const SosPass& pass) override {
-    for (std::int64_t round = 0; round < pass.frames; round += kRoundFrames) {
-      const std::int64_t end = std::min(round + kRoundFrames, pass.frames);
-      for (int lane = 0; lane < lanes_; lane += pitch_) runLanes(pass, lane, round, end);
+    const std::int64_t segments = segmentsOf(pass.frames);
+    if (pass.startsAtRest) {
+      std::fill_n(pass.state, tables_.states() * tables_.lanes, 0);
+      if (pass.held != nullptr) std::fill_n(pass.held, tables_.lanes, 0);
+    }
+    if (segments == 1) {
+      walkAll(1, pass.frames, [&](std::int64_t) { return Walk{pass, 0}; });
+    } else {
+      runInSegments(pass, segments);
     }
     if (pass.original.data != nullptr) sawNonFinite_ = false;
   }
 
  private:
-  void runLanes(const SosPass& pass, int firstLane, std::int64_t firstFrame, std::int64_t end) {
-    CpuTile tile{.samples = samples_.data(),
-                 .state = state_.data(),
-                 .frames = 0,
-                 .lanes = std::min(pitch_, lanes_ - firstLane),
-                 .pitch = pitch_,
-                 .firstFrame = firstFrame,
-                 .firstLane = firstLane};
-    // Lanes that only fill a vector stay at zero, where they cannot slow it.
-    if (tile.lanes < pitch_ && lanes_ > pitch_) {
-      samples_.fill(0);
-      std::fill(state_.begin(), state_.end(), 0);
-    }
-    loadState(tile, pass.state + tile.firstLane);
-    for (; tile.firstFrame < end; tile.firstFrame += tile.frames) {
-      tile.frames =
-          static_cast<int>(std::min<std::int64_t>(kTileNumbers / pitch_, end - tile.firstFrame));
-      runTile(pass, tile);
-    }
-    storeState(tile, pass.state + tile.firstLane);
+  [[nodiscard]] std::int64_t segmentsOf(std::int64_t frames) const {
+    const std::int64_t segments =
+        std::min({frames / kWarmUpsInASegment / warmUpFrames_,
+                  frames * tables_.pitch / kLeastNumbersForAWorker, kMostSegments});
+    // A power of two divides evenly among most counts of cores.
+    return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max(segments, 1L)));
   }
 
-  void runTile(const SosPass& pass, const CpuTile& tile) {
-    loadTile(tile, pass.input);
-    if (isFloat(pass.input.type) && !isAllFinite(tile)) {
-      sawNonFinite_ = true;
-      const unsigned count = holdLastFinite(tile, pass.input, pass.held);
-      if (pass.countsNonFinite) addToTally(queue_.tally()->nonFinite, count);
-    }
-    if (pass.held != nullptr) {
-      const double* lastFrame = tile.samples + std::ptrdiff_t{tile.frames - 1} * pitch_;
-      std::copy_n(lastFrame, tile.lanes, pass.held + tile.firstLane);
-    }
-    filterTile(sections_, tile);
-    if (bypassed_ != nullptr) reloadBypassed(tile, pass.input);
-    if (sawNonFinite_ && pass.original.data != nullptr) {
-      restoreNonFinite(tile, pass.original);
-    }
-    if (const unsigned count = storeTile(tile, pass.output))
-      addToTally(queue_.tally()->clipped, count);
+  // Calls walkOf(segment), and runs what it returns on all lanes.
+  template <class WalkOf>
+  void walkAll(std::int64_t segments, std::int64_t frames, WalkOf walkOf) {
+    Tally& tally = *queue_.tally();
+    const std::int64_t groups = tables_.groups();
+    const std::int64_t size = frames * tables_.pitch;  // of one group in one segment
+    parallelFor(segments * groups * size, kLeastNumbersForAWorker,
+                [&](std::int64_t firstNumber, std::int64_t endNumber) {
+                  const std::int64_t end = (endNumber + size - 1) / size;
+                  for (std::int64_t item = (firstNumber + size - 1) / size; item < end;) {
+                    const std::int64_t count = std::min(end - item, groups - item % groups);
+                    walkGroups(tables_, walkOf(item / groups), static_cast<int>(item % groups),
+                               static_cast<int>(count), tally, sawNonFinite_);
+                    item += count;
+                  }
+                });
   }
 
-  void reloadBypassed(const CpuTile& tile, const SampleView& input) const {
-    for (int lane = 0; lane < tile.lanes; ++lane) {
-      if (bypassed_[input.channelOf(tile.firstLane + lane)] == 0) continue;
-      CpuTile column = tile;
-      column.samples += lane;
-      column.firstLane += lane;
-      column.lanes = 1;
-      loadTile(column, input);
+  // All warm-ups come first, because the output may take the input's place.
+  void runInSegments(const SosPass& pass, std::int64_t segments) {
+    const std::int64_t lanes = tables_.lanes;
+    const std::int64_t stateNumbers = tables_.states() * lanes;
+    starts_.assign(segments * (stateNumbers + lanes), 0);
+    const auto firstOf = [&](std::int64_t segment) { return pass.frames * segment / segments; };
+    const auto partOf = [&](std::int64_t segment, std::int64_t first, std::int64_t end) {
+      Walk walk{pass, first};
+      walk.pass.frames = end - first;
+      walk.pass.state = &starts_[segment * (stateNumbers + lanes)];
+      walk.pass.held = pass.held != nullptr ? walk.pass.state + stateNumbers : nullptr;
+      return walk;
+    };
+    const auto warmUpOf = [&](std::int64_t segment) {
+      Walk walk = partOf(segment, firstOf(segment) - warmUpFrames_, firstOf(segment));
+      walk.warmUp = true;
+      return walk;
+    };
+    const auto segmentOf = [&](std::int64_t segment) {
+      return partOf(segment, firstOf(segment), firstOf(segment + 1));
+    };
+    const auto copyState = [&](const SosPass& from, const SosPass& to) {
+      std::copy_n(from.state, stateNumbers, to.state);
+      if (pass.held != nullptr) std::copy_n(from.held, lanes, to.held);
+    };
+
+    copyState(pass, segmentOf(0).pass);
+    for (std::int64_t segment = 1; pass.held != nullptr && segment < segments; ++segment) {
+      findHeld(segment == 1 ? segmentOf(0) : warmUpOf(segment - 1), warmUpOf(segment));
+    }
+    walkAll(segments - 1, warmUpFrames_, [&](std::int64_t index) { return warmUpOf(index + 1); });
+    walkAll(segments, pass.frames / segments, segmentOf);
+    copyState(segmentOf(segments - 1).pass, pass);
+  }
+
+  // Each lane's last finite sample before `walk`, given that before an earlier one.
+  void findHeld(const Walk& earlier, const Walk& walk) const {
+    const SampleView before = walk.pass.input.backFrom(walk.firstFrame);
+    const std::int64_t frames = walk.firstFrame - earlier.firstFrame;
+    for (int lane = 0; lane < tables_.lanes; ++lane) {
+      const std::int64_t back = kernels::sos::firstFinite(before, lane, 0, frames);
+      walk.pass.held[lane] = back < frames ? before.at(back, lane) : earlier.pass.held[lane];
     }
   }
 
-  void loadState(const CpuTile& tile, const double* state) const {
-    for (std::size_t i = 0; i < 2 * sections_.size(); ++i) {
-      std::copy_n(state + i * lanes_, tile.lanes, tile.state + i * pitch_);
-    }
-  }
-
-  void storeState(const CpuTile& tile, double* state) const {
-    for (std::size_t i = 0; i < 2 * sections_.size(); i += 2) {
-      for (int lane = 0; lane < tile.lanes; ++lane) {
-        const double s0 = tile.state[i * pitch_ + lane];
-        const double s1 = tile.state[(i + 1) * pitch_ + lane];
-        const bool keep = kernels::sos::isWorthKeeping(s0, s1);
-        state[i * lanes_ + lane] = keep ? s0 : 0;
-        state[(i + 1) * lanes_ + lane] = keep ? s1 : 0;
-      }
-    }
-  }
-
-  // Aligned, so that no vector straddles two cache lines.
-  alignas(sizeof(double) * CpuTile::kLanesPerVector) std::array<double, kTileNumbers> samples_{};
   Queue& queue_;
-  std::vector<Section> sections_;
-  int lanes_;
-  const std::uint8_t* bypassed_;
-  int pitch_;
-  std::vector<double> state_;
-  bool sawNonFinite_ = false;
+  WalkTables tables_;
+  std::int64_t warmUpFrames_;
+  std::vector<double> starts_;  // of each segment: the state, and then the held samples
+  std::atomic<bool> sawNonFinite_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -10,53 +10,90 @@
 #include "gpucore/runtime/cuda/launch.h"
 #include "gpucore/runtime/device_memory.h"
 #include "kernels/sos/launch.h"
+#include "kernels/sos/short_pass.h"
 
 namespace cudadsp::cuda {
 namespace {
 
 using namespace kernels::sos;
 
-template <class Real>
 class Engine final : public SosEngine {
  public:
   Engine(Queue& queue, const SosEngineSpec& spec)
       : queue_(queue),
         lanes_(spec.lanes),
-        sections_(static_cast<int>(spec.cascade.sections.size())),
+        sections_(spec.cascades.sections),
+        filterCount_(static_cast<int>(spec.cascades.cascades.size())),
+        filters_(spec.filters),
         bypassed_(spec.bypassed),
-        precision_(spec.cascade.precision),
-        innerType_(floatType(spec.cascade.innerPrecision)),
+        precision_(spec.cascades.precision),
+        innerPrecision_(spec.cascades.innerPrecision),
         tunes_(spec.tune),
         choice_(spec.shape),
-        tables_(queue),
+        coefficients_(queue),
         betweenGroups_(queue),
         segmentStates_(queue),
         segmentHeld_(queue),
         searchNotes_(queue),
         nonFiniteMark_(queue, sizeof mark_) {
     queue.clear(nonFiniteMark_.data(), sizeof mark_);
-    for (std::span<const Section> rest = spec.cascade.sections; !rest.empty();) {
-      const auto count = std::min<std::size_t>(rest.size(), kStageSections);
-      stages_.emplace_back(rest.first(count), spec.cascade.negligible);
-      memoryFrames_ = std::max(memoryFrames_, stages_.back().memoryFrames());
-      rest = rest.subspan(count);
+    std::vector<Section> all;
+    for (const Cascade& cascade : spec.cascades.cascades) {
+      std::ranges::copy(spec.cascades.paddedSections(cascade), std::back_inserter(all));
     }
-    uploadTables();
+    coefficients_.assign(all);
+    for (int first = 0; first < sections_; first += kStageSections) {
+      memoryFrames_ =
+          std::max(memoryFrames_, stages_.emplace_back(spec.cascades, first).memoryFrames());
+    }
   }
 
   void run(const SosPass& whole) override {
-    runAs(tunes_ ? tunedChoice(whole) : choice_, whole, queue_.tally());
+    if (isShort(streamOf(queue_), whole.frames, lanes_, sections_)) {
+      runShort(whole);
+    } else {
+      runAs(tunes_ ? tunedChoice(whole) : choice_, whole, queue_.tally());
+    }
     if (whole.original.data != nullptr) ++mark_;
   }
 
  private:
-  using Stages = std::span<Stage<Real>>;
-  static constexpr std::array kPartCounts{1, kDoubleParts, kFloatParts};
+  using Stages = std::span<const Stage>;
+
+  struct Tables {
+    DeviceMemory onDevice;
+    std::vector<std::byte> onHost;  // if all lanes share them
+    std::size_t stageBytes = 0;
+  };
+
+  void runShort(const SosPass& pass) {
+    launch(queue_, "filter", launchShortPass,
+           ShortPass{.input = pass.input,
+                     .output = pass.output,
+                     .original = pass.original,
+                     .frames = static_cast<int>(pass.frames),
+                     .lanes = lanes_,
+                     .sections = sections_,
+                     .startsAtRest = pass.startsAtRest,
+                     .countsNonFinite = pass.countsNonFinite,
+                     .coefficients = coefficients_.as<Section>(),
+                     .filters = filters_,
+                     .state = pass.state,
+                     .held = pass.held,
+                     .bypassed = bypassed_,
+                     .tally = queue_.tally(),
+                     .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
+                     .mark = mark_});
+  }
 
   void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
     StageGroup group{.input = whole.input,
                      .frames = whole.frames,
                      .lanes = lanes_,
+                     .precision = precision_,
+                     .filterCount = filterCount_,
+                     .filters = filters_,
+                     .startsAtRest = whole.startsAtRest,
                      .state = whole.state,
                      .bypassed = bypassed_,
                      .tally = tally,
@@ -66,17 +103,18 @@ class Engine final : public SosEngine {
                      .held = whole.held};
     for (Stages rest = stages_; !rest.empty();) {
       const std::size_t count = planLargestGroup(group, rest, whole, choice);
-      group.tables = tablesOf(rest.front(), group.shape.parts);
+      const Tables& tables = tablesFor(group.shape.parts);
+      const std::size_t offset = (stages_.size() - rest.size()) * tables.stageBytes;
+      group.tables = tables.onDevice.data() + offset;
       if (count < rest.size()) {
-        group.output = scratchView(betweenGroups_, whole.input, lanes_, whole.frames, innerType_);
+        group.output = scratchView(betweenGroups_, whole.input, lanes_, whole.frames,
+                                   floatType(innerPrecision_));
       } else {
         group.original = whole.original;
       }
       if (group.shape.segments > 1) provideForWarmUp(group);
-      GroupTables<Real> rounded{};
-      std::ranges::transform(rest.first(count), rounded.stages, &Stage<Real>::rounded);
-      launch(queue_, "filter", launchGroup<Real>, group, rounded,
-             rest.front().segmentPowers(group));
+      launch(queue_, "filter", launchGroup, group,
+             tables.onHost.data() + (filterCount_ == 1 ? offset : 0));
       rest = rest.subspan(count);
       group.input = group.output;
       group.state += std::int64_t{2} * group.sections * lanes_;
@@ -105,50 +143,53 @@ class Engine final : public SosEngine {
   // Fills in what depends on how many of the stages the group takes, and returns that count.
   std::size_t planLargestGroup(StageGroup& group, Stages stages, const SosPass& whole,
                                const SosShapeChoice& choice) const {
-    for (std::size_t count = std::min<std::size_t>(stages.size(), GroupTables<Real>::kMostStages);;
-         --count) {
+    // A tile of floats would round the signal between stages.
+    const int most = innerPrecision_ == Precision::Double ? 1 : mostStages(precision_);
+    for (std::size_t count = std::min<std::size_t>(stages.size(), most);; --count) {
       group.output = whole.output;
-      if (count < stages.size()) group.output.type = innerType_;
+      if (count < stages.size()) group.output.type = floatType(innerPrecision_);
       group.sections = 0;
-      group.memoryFrames = 0;
-      for (const Stage<Real>& stage : stages.first(count)) {
+      group.unitGains = 0;
+      group.firstMemoryFrames = stages.front().memoryFrames();
+      group.laterMemoryFrames = -group.firstMemoryFrames;
+      for (const Stage& stage : stages.first(count)) {
+        group.unitGains |= (stage.hasUnitGains() ? 1U : 0U) << group.stages();
         group.sections += stage.sections();
-        group.memoryFrames += stage.memoryFrames();
+        group.laterMemoryFrames += stage.memoryFrames();
       }
-      chooseShape(streamOf(queue_), group, precision_, choice);
+      chooseShape(streamOf(queue_), group, innerPrecision_, choice);
       if (count == 1 || suitsSeveralStages(group)) return count;
     }
   }
 
-  // The warm-up of several stages does nearly all the work of a walk, so it must be much the
+  // The warm-up of the later stages does nearly all the work of a walk, so it must be much the
   // shorter.
   [[nodiscard]] bool suitsSeveralStages(const StageGroup& group) const {
     const Shape& shape = group.shape;
-    const bool fits = group.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
-    if (!fits || (shape.parts == 1 && group.frames > shape.tileFrames())) return false;
-    return shape.segments == 1 || 3 * group.memoryFrames <= shape.segmentFrames;
+    const bool fits = shape.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
+    if (!fits || (shape.parts == 1 && group.frames > shape.tileFrames)) return false;
+    return shape.segments == 1 || 2 * group.laterMemoryFrames <= shape.segmentFrames;
   }
 
-  void uploadTables() {
-    std::vector<ExactTables> tables;
-    for (const int parts : kPartCounts) {
-      for (const Stage<Real>& stage : stages_) tables.push_back(stage.exact(parts * kPartFrames));
-    }
-    tables_.assign(tables);
-  }
-
-  [[nodiscard]] const ExactTables* tablesOf(const Stage<Real>& stage, int parts) const {
-    const auto set = std::ranges::find(kPartCounts, parts) - kPartCounts.begin();
-    return tables_.as<ExactTables>() + set * std::ssize(stages_) + (&stage - stages_.data());
+  const Tables& tablesFor(int parts) {
+    if (const auto known = tables_.find(parts); known != tables_.end()) return known->second;
+    return visitReal(precision_, [&]<class Real>(Real) {
+      std::vector<StageTables<Real>> all;
+      for (const Stage& stage : stages_) stage.appendTables(all, parts * kPartFrames);
+      const auto bytes = std::as_bytes(std::span(all).first(filterCount_ == 1 ? all.size() : 0));
+      Tables tables{{queue_, all}, {bytes.begin(), bytes.end()}, filterCount_ * sizeof all.front()};
+      return std::cref(tables_.emplace(parts, std::move(tables)).first->second);
+    });
   }
 
   SosShapeChoice tunedChoice(const SosPass& whole) {
     const auto bitsOf = [](std::int64_t count) {
       return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
     };
-    const SizeClass sizeClass{&queue_.device(), precision_,           sections_,
-                              lanes_,           bitsOf(whole.frames), bitsOf(memoryFrames_),
-                              whole.input.type, whole.output.type,    whole.input.isTimeMajor()};
+    const SizeClass sizeClass{&queue_.device(),         precision_,       sections_,
+                              filterCount_ > 1,         lanes_,           bitsOf(whole.frames),
+                              bitsOf(memoryFrames_),    whole.input.type, whole.output.type,
+                              whole.input.isTimeMajor()};
     if (sizeClass == tunedClass_) return choice_;
     choice_ = rememberedChoice(sizeClass, [&] { return timeChoices(whole); });
     tunedClass_ = sizeClass;
@@ -175,15 +216,18 @@ class Engine final : public SosEngine {
   Queue& queue_;
   int lanes_;
   int sections_;
+  int filterCount_;
+  LaneTable filters_;
   const std::uint8_t* bypassed_;
   Precision precision_;
-  SampleType innerType_;
+  Precision innerPrecision_;
   bool tunes_;
   SosShapeChoice choice_;
   std::optional<SizeClass> tunedClass_;
-  std::vector<Stage<Real>> stages_;
+  std::vector<Stage> stages_;
   std::int64_t memoryFrames_ = 0;  // the longest of any stage
-  DeviceMemory tables_;
+  DeviceMemory coefficients_;      // for a short pass
+  std::map<int, Tables> tables_;   // for each count of parts in a chunk that has come up
   DeviceMemory betweenGroups_;
   DeviceMemory segmentStates_;
   DeviceMemory segmentHeld_;
@@ -196,9 +240,7 @@ class Engine final : public SosEngine {
 }  // namespace
 
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec) {
-  if (spec.cascade.precision == Precision::Single)
-    return std::make_unique<Engine<float>>(queue, spec);
-  return std::make_unique<Engine<double>>(queue, spec);
+  return std::make_unique<Engine>(queue, spec);
 }
 
 }  // namespace cudadsp::cuda

@@ -8,8 +8,6 @@ namespace {
 
 using namespace kernels::sos;
 
-constexpr int kWarp = 32;
-
 // Tiles of about equal width, each a whole number of sectors.
 int evenWidth(int lanes, int widest) {
   const std::int64_t share = divideUp(lanes, divideUp(lanes, widest));
@@ -27,44 +25,44 @@ int rowWidth(int lanes) {
 
 bool isWide(const SampleView& view) { return exactFloatFor(view.type) == SampleType::F64; }
 
-// The least work for each byte: one float32 stage, forwards, with no samples to convert.
-bool isLight(const StageGroup& group, Precision precision) {
-  return precision == Precision::Single && group.stages() == 1 && group.input.frameStride > 0 &&
+// The least work for each byte: one float32 stage, with no samples to convert.
+bool isLight(const StageGroup& group) {
+  return group.precision == Precision::Single && group.stages() == 1 && group.filterCount == 1 &&
          group.input.type == SampleType::F32 && group.output.type == SampleType::F32;
 }
 
 // Returns whether the card has the shared memory for it.
 bool tryTile(const kernels::Stream& stream, StageGroup& group, int width, bool shortChunks) {
-  Shape& shape = group.shape;
-  shape.width = width;
-  shape.chunks = std::max(kThreads / width, 1);
-  shape.threads = static_cast<int>(divideUp(std::int64_t{shape.chunks} * width, kWarp) * kWarp);
-  shape.parts = 1;
+  const Shape& shape = group.shape;
+  layOutTile(group, width, 1);
   // Short chunks are less work for each thread, and long ones less work in all.
-  if (group.frames > shape.tileFrames() && !shortChunks) {
-    shape.parts = shape.doubleTile ? kDoubleParts : kFloatParts;
+  if (group.frames > shape.tileFrames && !shortChunks) {
+    layOutTile(group, width, shape.doubleTile ? kDoubleParts : kFloatParts);
   }
-  return group.sharedBytes() <= stream.sharedBytesPerBlock;
+  return shape.sharedBytes() <= stream.sharedBytesPerBlock;
 }
 
 // A small input needs narrow tiles to spread over the card. Otherwise tiles should not share
 // sectors of memory, so they take aligned rows or whole frames.
-void chooseTile(const kernels::Stream& stream, StageGroup& group, bool light,
-                const SosShapeChoice& choice) {
+void chooseTile(const kernels::Stream& stream, StageGroup& group, const SosShapeChoice& choice) {
   constexpr std::int64_t kSmallInput = 1 << 19;
-  // Beyond the first, a block is alone on its multiprocessor, and no other works while it copies.
+  constexpr int kNarrow = 8;
+  // Beyond this, a block is alone on its multiprocessor, and no other works while it copies.
   constexpr int kWidestFrame = 256;
-  constexpr int kWidestLightFrame = 512;
   const int lanes = group.lanes;
   int width = rowWidth(lanes);
   if (!group.input.isTimeMajor() || !group.output.isTimeMajor()) {
     width = group.input.lanesPerChannel();
+  } else if (group.filterCount > 1 || (choice.widest == 0 && group.frames * lanes <= kSmallInput)) {
+    width = std::min(lanes, kNarrow);
   } else if (choice.widest > 0) {
     width = evenWidth(lanes, choice.widest);
-  } else if (group.frames * lanes <= kSmallInput) {
-    width = std::min(lanes, 8);
-  } else if (lanes % kWarp != 0 && lanes <= (light ? kWidestLightFrame : kWidestFrame)) {
+  } else if (lanes % kWarp != 0 && lanes <= (isLight(group) ? kWidestTile : kWidestFrame)) {
     if (tryTile(stream, group, lanes, choice.shortChunks)) return;
+  }
+  // The tables of lanes that differ take room too.
+  while (group.filterCount > 1 && width > 2 && !tryTile(stream, group, width, choice.shortChunks)) {
+    width = (width + 2) / 4 * 2;
   }
   if (!tryTile(stream, group, width, choice.shortChunks)) tryTile(stream, group, width, true);
 }
@@ -72,39 +70,34 @@ void chooseTile(const kernels::Stream& stream, StageGroup& group, bool light,
 // How many blocks a multiprocessor has the shared memory for.
 int fittingBlocks(const kernels::Stream& stream, const StageGroup& group) {
   constexpr int kReserved = 1024;  // bytes, by the card, for each block
-  return (stream.sharedBytesPerBlock + kReserved) / (group.sharedBytes() + kReserved);
+  return (stream.sharedBytesPerBlock + kReserved) / (group.shape.sharedBytes() + kReserved);
 }
 
-// One wave. Where memory binds, fewer blocks than would fit are faster, and shorten the warm-up.
-int usualBlocks(const kernels::Stream& stream, const StageGroup& group, bool light) {
-  constexpr double kFastMemory = 16;  // between an H100 and an H200
-  const int most = std::min(std::max(fittingBlocks(stream, group), 2),
-                            mostThreads(group.stages()) / group.shape.threads);
-  const bool memoryBinds = light && std::has_single_bit(static_cast<unsigned>(group.shape.width));
-  return memoryBinds ? std::min(most, stream.bytesPerCycle < kFastMemory ? 3 : 4) : most;
+// One wave.
+int usualBlocks(const kernels::Stream& stream, const StageGroup& group) {
+  return std::min(std::max(fittingBlocks(stream, group), 2),
+                  mostThreads(group.precision) / group.shape.threads);
 }
 
 }  // namespace
 
-void chooseShape(const kernels::Stream& stream, StageGroup& group, Precision precision,
+void chooseShape(const kernels::Stream& stream, StageGroup& group, Precision innerPrecision,
                  const SosShapeChoice& choice) {
   Shape& shape = group.shape;
   shape.doubleTile =
-      precision == Precision::Double && (isWide(group.input) || isWide(group.output));
-  const bool light = isLight(group, precision);
-  chooseTile(stream, group, light, choice);
+      innerPrecision == Precision::Double && (isWide(group.input) || isWide(group.output));
+  chooseTile(stream, group, choice);
   // Nothing else would keep memory busy while a lone block computes.
-  shape.prefetches = stream.bulkCopies && fittingBlocks(stream, group) == 1 &&
-                     group.input.frameStride == shape.width && group.lanes == shape.width;
+  shape.prefetches = shape.threads > mostThreads(group.precision) / 2;
 
   // A walk through a few tiles takes less than a warm-up would.
   constexpr int kFewTiles = 2;
-  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, group, light);
+  const int blocks = choice.blocks > 0 ? choice.blocks : usualBlocks(stream, group);
   const std::int64_t room = stream.multiprocessors * blocks / divideUp(group.lanes, shape.width);
-  const std::int64_t tiles = divideUp(group.frames, shape.tileFrames());
+  const std::int64_t tiles = divideUp(group.frames, shape.tileFrames);
   const std::int64_t segmentTiles = tiles <= kFewTiles || room < 2 ? tiles : divideUp(tiles, room);
   shape.segments = static_cast<int>(divideUp(tiles, segmentTiles));
-  shape.segmentFrames = segmentTiles * shape.tileFrames();
+  shape.segmentFrames = segmentTiles * shape.tileFrames;
 }
 
 }  // namespace cudadsp::cuda

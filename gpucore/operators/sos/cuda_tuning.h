@@ -11,15 +11,16 @@
 
 namespace cudadsp::cuda {
 
-// Sets the shape of a group whose views, sections and tables are known.
+// Sets the shape of a group whose views, sections and memory are known.
 void chooseShape(const kernels::Stream& stream, kernels::sos::StageGroup& group,
-                 Precision precision, const SosShapeChoice& choice);
+                 Precision innerPrecision, const SosShapeChoice& choice);
 
 // Passes that agree in all this are taken to like the same shape.
 struct SizeClass {
   const Device* device;
   Precision precision;
   int sections;
+  bool lanesDiffer;
   int lanes;
   int frameBits;   // of the count of frames
   int memoryBits;  // and of those that the filter remembers

@@ -15,4 +15,10 @@ SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
           .complex = model.complex};
 }
 
+std::vector<int> forEachLane(const std::vector<int>& ofChannels, int lanes) {
+  std::vector<int> values;
+  for (const int value : ofChannels) values.insert(values.end(), lanes / ofChannels.size(), value);
+  return values;
+}
+
 }  // namespace cudadsp

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
-#include "gpucore/design/cascade/cascade.h"
+#include "gpucore/design/cascade/cascade_set.h"
 #include "gpucore/operators/sos/settings.h"
 #include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/queue.h"
@@ -27,12 +28,14 @@ struct SosPass {
   // none: that is non-finite only after an overflow, where any finite stand-in will do.
   double* held = nullptr;
   bool countsNonFinite = false;
+  bool startsAtRest = false;  // whatever `state` and `held` hold
 };
 
 struct SosEngineSpec {
-  const Cascade& cascade;
+  const CascadeSet& cascades;
   int lanes;
-  const std::uint8_t* bypassed;  // on the device, for each channel; null if none is
+  kernels::sos::LaneTable filters;  // on the device
+  const std::uint8_t* bypassed;     // on the device, for each channel; null if none is
   bool tune = false;
   SosShapeChoice shape;
 };
@@ -46,6 +49,9 @@ class SosEngine {
 // A view of `frames` with the lanes and the layout of `model`, in `memory`, which grows to fit.
 SampleView scratchView(DeviceMemory& memory, const SampleView& model, int lanes,
                        std::int64_t frames, SampleType type);
+
+// Each channel's value, once for each of its lanes.
+std::vector<int> forEachLane(const std::vector<int>& ofChannels, int lanes);
 
 namespace cpu {
 std::unique_ptr<SosEngine> makeSosEngine(Queue& queue, const SosEngineSpec& spec);

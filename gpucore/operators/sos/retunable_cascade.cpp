@@ -14,12 +14,13 @@ constexpr double kRoughGuess = 0.1;
 
 }  // namespace
 
-SosTuning::SosTuning(const Sos& sos, std::shared_ptr<const Cascade> earlier)
-    : cascade(std::make_shared<const Cascade>(planCascade(sos, earlier->goal))),
+SosTuning::SosTuning(SosSet filters, std::shared_ptr<const CascadeSet> earlier,
+                     const StreamFormat& format)
+    : cascade(planFilters(std::move(filters), earlier->goal, format)),
       mappedFrom(std::move(earlier)),
-      map(stateMap(*mappedFrom, *cascade)) {}
+      map(stateMap(*mappedFrom, *cascade, format.channels)) {}
 
-RetunableCascade::RetunableCascade(Queue& queue, std::shared_ptr<const Cascade> cascade,
+RetunableCascade::RetunableCascade(Queue& queue, std::shared_ptr<const CascadeSet> cascade,
                                    SosSettings settings, StreamFormat format)
     : queue_(queue),
       settings_(std::move(settings)),
@@ -31,14 +32,15 @@ RetunableCascade::RetunableCascade(Queue& queue, std::shared_ptr<const Cascade> 
       risingOutput_(queue) {}
 
 std::int64_t RetunableCascade::lookAhead() const {
-  const auto of = [&](const auto& cascade) { return lookAheadOf(*cascade, settings_.padding); };
-  return std::max({of(latest()), of(current_->cascade()), fading_ ? of(fading_->cascade()) : 0});
+  return std::max({waiting_ ? waitingLookAhead_ : 0, current_->lookAhead(),
+                   fading_ ? fading_->lookAhead() : 0});
 }
 
 void RetunableCascade::retune(SosTuning tuning) {
   waiting_.reset();
   if (tuning.cascade->given == current_->cascade()->given) return;
   if (begun_) {
+    waitingLookAhead_ = lookAheadOf(*tuning.cascade, settings_);
     waiting_ = std::move(tuning);
   } else {
     current_ = start(tuning.cascade);
@@ -74,20 +76,21 @@ void RetunableCascade::resetChannel(int channel) {
 }
 
 std::unique_ptr<RunningCascade> RetunableCascade::start(
-    std::shared_ptr<const Cascade> cascade) const {
+    std::shared_ptr<const CascadeSet> cascade) const {
   return std::make_unique<RunningCascade>(queue_, std::move(cascade), settings_, format_);
 }
 
 void RetunableCascade::beginFade(SosTuning& tuning, const SosSpan& span) {
   if (tuning.mappedFrom != current_->cascade()) {
-    tuning.map = stateMap(*current_->cascade(), *tuning.cascade);
+    tuning.map = stateMap(*current_->cascade(), *tuning.cascade, format_.channels);
   }
   std::unique_ptr<RunningCascade> next = start(tuning.cascade);
-  next->takeOver(*current_, tuning.map.matrix, span);
+  next->takeOver(*current_, tuning.map, span);
   fading_ = std::exchange(current_, std::move(next));
   fading_->stopCounting();
   // Where the new state is only a rough guess, the worst of its error dies away before the fade.
   fadePosition_ = tuning.map.worstMiss > kRoughGuess ? -fadeFrames_ / 2 : 0;
+  fadePosition_ -= tuning.cascade->given.longestDelay();  // while its delay line fills
 }
 
 void RetunableCascade::runFade(const SosSpan& span, const SampleView& output) {

@@ -11,11 +11,11 @@ namespace cudadsp {
 
 // New coefficients with the slow work done, which any thread may do.
 struct SosTuning {
-  // `earlier` is the cascade that this one will probably replace. Throws as planCascade does.
-  SosTuning(const Sos& sos, std::shared_ptr<const Cascade> earlier);
+  // `earlier` is what these filters will probably replace. Throws as planFilters does.
+  SosTuning(SosSet filters, std::shared_ptr<const CascadeSet> earlier, const StreamFormat& format);
 
-  std::shared_ptr<const Cascade> cascade;
-  std::shared_ptr<const Cascade> mappedFrom;
+  std::shared_ptr<const CascadeSet> cascade;
+  std::shared_ptr<const CascadeSet> mappedFrom;
   StateMap map;
 };
 
@@ -24,13 +24,14 @@ struct SosTuning {
 // of it.
 class RetunableCascade {
  public:
-  RetunableCascade(Queue& queue, std::shared_ptr<const Cascade> cascade, SosSettings settings,
+  RetunableCascade(Queue& queue, std::shared_ptr<const CascadeSet> cascade, SosSettings settings,
                    StreamFormat format);
 
   // The one that runs once all changes are through.
-  [[nodiscard]] const std::shared_ptr<const Cascade>& latest() const {
+  [[nodiscard]] const std::shared_ptr<const CascadeSet>& latest() const {
     return waiting_ ? waiting_->cascade : current_->cascade();
   }
+  [[nodiscard]] const SosSettings& settings() const { return settings_; }
   // The longest of any cascade that has yet to finish.
   [[nodiscard]] std::int64_t lookAhead() const;
 
@@ -40,7 +41,8 @@ class RetunableCascade {
   void resetChannel(int channel);
 
  private:
-  [[nodiscard]] std::unique_ptr<RunningCascade> start(std::shared_ptr<const Cascade> cascade) const;
+  [[nodiscard]] std::unique_ptr<RunningCascade> start(
+      std::shared_ptr<const CascadeSet> cascade) const;
   void beginFade(SosTuning& tuning, const SosSpan& span);
   void runFade(const SosSpan& span, const SampleView& output);
 
@@ -52,6 +54,7 @@ class RetunableCascade {
   std::unique_ptr<RunningCascade> fading_;
   std::int64_t fadePosition_ = 0;  // negative while the new filter runs unheard
   std::optional<SosTuning> waiting_;
+  std::int64_t waitingLookAhead_ = 0;
   DeviceMemory fadingOutput_;
   DeviceMemory risingOutput_;
   bool begun_ = false;

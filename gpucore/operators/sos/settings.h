@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "gpucore/design/cascade/cascade.h"
@@ -18,6 +19,9 @@ inline constexpr std::array kFilterStartNames{"rest", "steady"};
 // How far a zero-phase filter continues the signal beyond each end.
 enum class EdgePadding : std::uint8_t { Scipy, Settling };
 inline constexpr std::array kEdgePaddingNames{"scipy", "settling"};
+
+// What scipy.signal.sosfiltfilt takes for padlen.
+std::int64_t scipyPadding(const Sos& sos);
 
 // One way to divide the work on a card. A zero leaves that part to the usual rule.
 struct SosShapeChoice {
@@ -46,8 +50,12 @@ struct SosSettings {
   FilterStart start = FilterStart::Rest;
   bool zeroPhase = false;  // as scipy.signal.sosfiltfilt, which always starts steady
   EdgePadding padding = EdgePadding::Scipy;
+  std::optional<std::int64_t> padFrames;  // in place of `padding`, as sosfiltfilt's padlen
   OutputFormat outputFormat = OutputFormat::Auto;
   std::vector<int> bypassChannels;
+  // Lets SosBlockFilter take and give SciPy's states. The sections then run in the given order, in
+  // float64.
+  bool scipyState = false;
   // Time kSosShapeChoices, and take the fastest in place of `shape`. Neither affects the CPU.
   bool tune = false;
   SosShapeChoice shape;

@@ -1,6 +1,6 @@
 #include "gpucore/operators/sos_block_filter.h"
 
-#include <memory>
+#include <utility>
 
 namespace cudadsp {
 namespace {
@@ -12,15 +12,14 @@ StreamFormat validated(StreamFormat format) {
 
 }  // namespace
 
-SosBlockFilter::SosBlockFilter(Queue& queue, const StreamFormat& input, const Sos& sos,
+SosBlockFilter::SosBlockFilter(Queue& queue, const StreamFormat& input, SosSet filters,
                                const SosSettings& settings)
     : format_(validated(input)),
       outputType_(outputTypeFor(settings.outputFormat, input)),
-      cascade_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
-               settings, input) {}
+      cascade_(queue, planFilters(std::move(filters), settings.goalFor(input), input), settings,
+               input) {}
 
-void SosBlockFilter::filter(const SosBlock& block) {
-  if (block.frames == 0) return;
+void SosBlockFilter::requireRoom(const SosBlock& block) const {
   const std::size_t frameBytes = format_.numbersPerFrame() * sampleBytes(outputType_);
   if (block.frames < 0 || block.outputBytes / frameBytes < static_cast<std::size_t>(block.frames)) {
     throw FormatError("an output of ", block.outputBytes, " bytes cannot hold ", block.frames,
@@ -34,13 +33,27 @@ void SosBlockFilter::filter(const SosBlock& block) {
   if (overlaps && (input != output || format_.type != outputType_)) {
     throw FormatError("a block's output must be apart from its input, or the same array");
   }
-  cascade_.reset();
+}
+
+void SosBlockFilter::filter(const SosBlock& block) {
+  const bool hasState = block.initialState != nullptr || block.finalState != nullptr;
+  const CascadeSet& cascades = *cascade_.cascade();
+  if (hasState && (!cascades.goal.keepsOrder || cascades.given.longestDelay() > 0)) {
+    throw SettingError("a block's state needs the setting scipyState, and filters without a delay");
+  }
+  if (block.frames != 0) requireRoom(block);
   const Strides strides =
       block.layout == BlockLayout::ChannelMajor ? channelMajor(format_, block.frames) : Strides{};
-  cascade_.run({.input = viewOf(block.input, format_.type, format_, strides),
-                .frames = block.frames,
-                .endsSignal = true},
-               viewOf(block.output, outputType_, format_, strides));
+  const SosSpan span{.input = viewOf(block.input, format_.type, format_, strides),
+                     .frames = block.frames,
+                     .endsSignal = true};
+  const SampleView output = viewOf(block.output, outputType_, format_, strides);
+  cascade_.reset();
+  if (hasState) {
+    cascade_.runWithState(span, output, block.initialState, block.finalState);
+  } else if (block.frames > 0) {
+    cascade_.run(span, output);
+  }
 }
 
 }  // namespace cudadsp

@@ -16,12 +16,11 @@ StreamFormat outputFormatFor(StreamFormat format, const SosSettings& settings) {
 
 }  // namespace
 
-SosFilter::SosFilter(Queue& queue, const StreamFormat& input, const Sos& sos,
+SosFilter::SosFilter(Queue& queue, const StreamFormat& input, SosSet filters,
                      const SosSettings& settings)
     : Operator(queue, input),
-      padding_(settings.padding),
-      running_(queue, std::make_shared<const Cascade>(planCascade(sos, settings.goalFor(input))),
-               settings, input),
+      running_(queue, planFilters(std::move(filters), settings.goalFor(input), input), settings,
+               input),
       pendingType_(exactFloatFor(input.type)),
       pending_(queue, input.numbersPerFrame() * sampleBytes(pendingType_)),
       final_(queue, outputFormatFor(input, settings).frameBytes()),
@@ -34,12 +33,13 @@ void SosFilter::retune(SosTuning tuning) {
   if (tuning.cascade->goal != cascade()->goal) {
     throw SettingError("the new coefficients were prepared for a filter with other settings");
   }
+  tuning.cascade->given.requireChannels(inputFormat().channels);
   checkLookAhead(*tuning.cascade);
   running_.retune(std::move(tuning));
 }
 
-void SosFilter::checkLookAhead(const Cascade& cascade) const {
-  const std::int64_t frames = lookAheadOf(cascade, padding_);
+void SosFilter::checkLookAhead(const CascadeSet& cascade) const {
+  const std::int64_t frames = lookAheadOf(cascade, running_.settings());
   const std::int64_t most = kMaxLookAheadNumbers / inputFormat().numbersPerFrame();
   if (frames <= most) return;
   throw SettingError("zero-phase=true: this filter takes ", frames, " samples to settle, and with ",

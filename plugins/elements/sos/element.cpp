@@ -46,8 +46,9 @@ class SosFilterElement final : public Element {
          .padding = settings[kPadding],
          .outputFormat = settings[kOutputFormat],
          .bypassChannels = parseChannelList(kBypassChannels.name, settings[kBypassChannels]),
-         .tune = settings[kTune]});
-    publishCascade(*filter->cascade());
+         .tune = settings[kTune]},
+        lastCoefficientChange(settings));
+    publishFilters(*filter);
     backend_ = setup.queue.device().backend();
     return filter;
   }
@@ -67,9 +68,9 @@ class SosFilterElement final : public Element {
     if (changesAreWaiting()) return;  // these samples came before the change
     auto& filter = static_cast<SosFilter&>(run.op);
     warnIfRefused(owner(), [&] {
-      if (tuner_.apply(filter)) publishCascade(*filter.cascade());
+      if (tuner_.apply(filter)) publishFilters(filter);
     });
-    if (const auto warning = tuner_.takeWarning(filter.inputFormat().rate)) {
+    if (const auto warning = tuner_.takeWarning(filter.inputFormat())) {
       postWarning(owner(), *warning);
     }
   }
@@ -86,9 +87,9 @@ class SosFilterElement final : public Element {
   }
 
  private:
-  void publishCascade(const Cascade& cascade) const {
-    publish(kActiveSos.name, formatSos(cascade.given));
-    publish(kSettlingSamples.name, static_cast<std::uint64_t>(cascade.settlingFrames));
+  void publishFilters(const SosFilter& filter) const {
+    publish(kActiveSos.name, filter.cascade()->given.format());
+    publish(kSettlingSamples.name, static_cast<std::uint64_t>(filter.memoryFrames()));
   }
 
   SosTuner tuner_;

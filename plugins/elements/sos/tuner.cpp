@@ -45,33 +45,35 @@ void SosTuner::request(const Settings& settings) {
 
 void SosTuner::prepare(Request& request, const SosSource& source) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<const Cascade> earlier = cascade_;
-  request.rate = rate_;
+  const std::shared_ptr<const CascadeSet> earlier = cascade_;
+  request.format = format_;
   lock.unlock();
   if (!earlier) return;
-  const SosTuning& tuning = request.tuning.emplace(source.at(request.rate), earlier);
+  const SosTuning& tuning =
+      request.tuning.emplace(source.filtersFor(request.format), earlier, request.format);
   lock.lock();
   if (cascade_ == earlier) cascade_ = tuning.cascade;
 }
 
-// A source that could be read may still suit another rate than the one that it was refused at.
-Sos SosTuner::sectionsOf(const Request& request, double rate) {
+// A source that could be read may still suit another stream than the one that it was refused on.
+SosSet SosTuner::filtersOf(const Request& request, const StreamFormat& format) {
   if (!request.source) std::rethrow_exception(request.fault);
-  return request.source->at(rate);
+  return request.source->filtersFor(format);
 }
 
 std::unique_ptr<SosFilter> SosTuner::makeFilter(Queue& queue, const StreamFormat& input,
-                                                const SosSettings& settings) {
+                                                const SosSettings& settings,
+                                                std::uint64_t lastChange) {
   const auto make = [&](const RequestPtr& request) {
-    auto filter =
-        std::make_unique<SosFilter>(queue, input, sectionsOf(*request, input.rate), settings);
+    auto filter = std::make_unique<SosFilter>(queue, input, filtersOf(*request, input), settings);
     running_ = request;
     const std::scoped_lock lock(mutex_);
     cascade_ = filter->cascade();
-    rate_ = input.rate;
+    format_ = input;
     return filter;
   };
-  const RequestPtr request = latest();
+  const RequestPtr newest = latest();
+  const RequestPtr request = newest->change > lastChange ? tried_ : newest;
   try {
     return make(request);
   } catch (const DeviceError&) {
@@ -85,23 +87,23 @@ std::unique_ptr<SosFilter> SosTuner::makeFilter(Queue& queue, const StreamFormat
 bool SosTuner::apply(SosFilter& filter) {
   const RequestPtr request = latest();
   if (std::exchange(tried_, request) == request) return false;
-  const double rate = filter.inputFormat().rate;
-  if (request->rate == rate && request->fault) std::rethrow_exception(request->fault);
-  if (request->rate == rate && request->tuning &&
-      request->tuning->cascade->goal == filter.cascade()->goal) {
+  const StreamFormat& format = filter.inputFormat();
+  const bool prepared = shapeOf(request->format) == shapeOf(format);
+  if (prepared && request->fault) std::rethrow_exception(request->fault);
+  if (prepared && request->tuning && request->tuning->cascade->goal == filter.cascade()->goal) {
     filter.retune(*request->tuning);
   } else {
-    filter.retune(sectionsOf(*request, rate));
+    filter.retune(filtersOf(*request, format));
   }
   running_ = request;
   return true;
 }
 
-std::optional<std::string> SosTuner::takeWarning(double rate) {
+std::optional<std::string> SosTuner::takeWarning(const StreamFormat& format) {
   if (!running_ || !running_->source) return std::nullopt;
-  if (warnedOf_.first == running_ && warnedOf_.second == rate) return std::nullopt;
-  warnedOf_ = {running_, rate};
-  std::string warning = running_->source->warningAt(rate);
+  if (warnedOf_.first == running_ && warnedOf_.second == shapeOf(format)) return std::nullopt;
+  warnedOf_ = {running_, shapeOf(format)};
+  std::string warning = running_->source->warningFor(format);
   return warning.empty() ? std::nullopt : std::optional(std::move(warning));
 }
 

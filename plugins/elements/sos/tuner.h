@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "gpucore/design/sos_source.h"
@@ -25,25 +26,32 @@ class SosTuner {
   // From any thread, after a coefficient property was set.
   void request(const Settings& settings);
 
-  // With the latest coefficients or, if those are refused, with the ones that ran before.
+  // With the latest coefficients or, if those are refused, with the ones that ran before. Those
+  // that were set after `lastChange` wait for `apply`.
   std::unique_ptr<SosFilter> makeFilter(Queue& queue, const StreamFormat& input,
-                                        const SosSettings& settings);
+                                        const SosSettings& settings, std::uint64_t lastChange);
   // Returns whether there was a request to apply. If it throws, the filter is as it was.
   bool apply(SosFilter& filter);
-  // What users should know about the coefficients that run at `rate`, once.
-  std::optional<std::string> takeWarning(double rate);
+  // What users should know about the coefficients that run on such a stream, once.
+  std::optional<std::string> takeWarning(const StreamFormat& format);
 
  private:
+  // What of a stream's format decides its filters: the rate, the channels and their positions.
+  using Shape = std::tuple<double, int, std::optional<std::uint64_t>>;
+  static Shape shapeOf(const StreamFormat& format) {
+    return {format.rate, format.channels, format.channelMask};
+  }
+
   struct Request {
     std::uint64_t change = 0;
     std::optional<SosSource> source;
-    double rate = 0;  // of the filter that was running, if one was
+    StreamFormat format;  // of the filter that was running, if one was
     std::optional<SosTuning> tuning;
     std::exception_ptr fault;  // why there is no source, or no tuning
   };
   using RequestPtr = std::shared_ptr<const Request>;
 
-  [[nodiscard]] static Sos sectionsOf(const Request& request, double rate);
+  [[nodiscard]] static SosSet filtersOf(const Request& request, const StreamFormat& format);
   void prepare(Request& request, const SosSource& source);
   RequestPtr latest();
 
@@ -51,14 +59,14 @@ class SosTuner {
   bool started_ = false;
   std::optional<Settings> whileStopped_;
   RequestPtr latest_;
-  // What the next tuning will most likely replace, and at which rate.
-  std::shared_ptr<const Cascade> cascade_;
-  double rate_ = 0;
+  // What the next tuning will most likely replace, and on which stream.
+  std::shared_ptr<const CascadeSet> cascade_;
+  StreamFormat format_;
 
   // The streaming thread's own.
   RequestPtr tried_;
   RequestPtr running_;
-  std::pair<RequestPtr, double> warnedOf_;  // and at which rate
+  std::pair<RequestPtr, Shape> warnedOf_;
   // Sources up to this change have had their turn, and do not clash at the next start.
   std::uint64_t settled_ = 0;
 };
