@@ -139,14 +139,15 @@ DesignedFir designAntiAliasingFilter(const FirDesign& design, double rate, doubl
   return result;
 }
 
-std::vector<double> designBankPrototype(int channels, int tapsPerChannel) {
+std::vector<double> designBankPrototype(int channels, int tapsPerChannel, int width) {
   constexpr double kAttenuation = 80;
   const std::int64_t length = std::int64_t{channels} * tapsPerChannel;
   if (length > kMaxTaps) {
     throw SettingError("taps-per-channel=", tapsPerChannel, ": with channels=", channels,
                        " that makes ", length, " taps; the limit is ", kMaxTaps);
   }
-  return windowedSinc({{0, 0.5 / channels}}, static_cast<int>(length), kaiserBeta(kAttenuation));
+  return windowedSinc({{0, 0.5 * width / channels}}, static_cast<int>(length),
+                      kaiserBeta(kAttenuation));
 }
 
 }  // namespace cudadsp

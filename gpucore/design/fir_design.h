@@ -43,7 +43,7 @@ std::vector<double> designResamplingFilter(int factor);
 // transition lies below that, and is a tenth of it unless the design has one.
 DesignedFir designAntiAliasingFilter(const FirDesign& design, double rate, double bandLimit);
 
-// A low-pass at half the spacing of the channels, for 80 dB.
-std::vector<double> designBankPrototype(int channels, int tapsPerChannel);
+// A low-pass for 80 dB that makes each channel `width` times as wide as their spacing.
+std::vector<double> designBankPrototype(int channels, int tapsPerChannel, int width = 1);
 
 }  // namespace cudadsp

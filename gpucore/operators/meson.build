@@ -23,6 +23,7 @@ core_sources += files(
   'fir/resampling_chain.cpp',
   'fir/taps.cpp',
   'fir/true_stereo.cpp',
+  'fir/sum_engines.cpp',
   'framing/framer.cpp',
   'istft/envelope.cpp',
   'istft/inverse_fft.cpp',

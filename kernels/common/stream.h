@@ -14,6 +14,7 @@ struct Stream {
   int sharedBytesPerBlock = kPortableSharedBytes;
   double bytesPerCycle = 0;  // that memory can give each multiprocessor
   bool bulkCopies = false;   // Hopper's copy engine; without it a kernel takes its portable path
+  bool tensorCores = false;  // whether the products of warp.cuh run
 };
 
 }  // namespace cudadsp::kernels

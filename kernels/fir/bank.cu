@@ -1,4 +1,4 @@
-// The polyphase filter bank. A thread folds one point of several successive rows, which share most
+// The polyphase filter bank. A thread folds one column of a strip of several rows, which share most
 // of their samples and all their taps. For common sizes the rows stay in shared memory, where the
 // same block transforms them.
 #include <algorithm>
@@ -13,47 +13,69 @@ namespace {
 
 constexpr int kTapsAtOnce = 12;
 
-// `point` of the rows from `firstRow` on. Rows past the last hold nothing of use.
+// A thread's rows lie `oversample` apart, so that the same samples make their columns. Successive
+// strips of such rows interleave.
+template <int Rows>
+CUDADSP_DEVICE std::int64_t firstRowOf(const Fold& fold, unsigned strip) {
+  const unsigned offset = strip & (fold.oversample - 1);
+  return std::int64_t{strip - offset} * Rows + offset;
+}
+
+std::int64_t stripsOf(const Fold& fold, int rows) {
+  return divideUp(fold.outputs, rows * fold.oversample) * fold.oversample;
+}
+
+// Rows past the last hold nothing of use.
 template <class Real, int Rows>
-CUDADSP_DEVICE void foldPoint(const Fold& fold, int channels, int point, std::int64_t firstRow,
+CUDADSP_DEVICE void foldStrip(const Fold& fold, int channels, int index, std::int64_t firstRow,
                               Complex<Real> (&sums)[Rows]) {
   using Value = Complex<Real>;
-  const FoldColumn column = foldColumn(fold.tapCount, channels, point);
-  const std::int64_t newest = fold.position + firstRow * channels - column.lag;
-  const Real* table = static_cast<const Real*>(fold.taps) + point;
+  const FoldColumn column = foldColumn(fold.tapCount, channels, index);
+  const std::int64_t newest = fold.position + firstRow * fold.hop() - column.lag;
+  const Real* table = static_cast<const Real*>(fold.taps) + index;
   unroll<Rows>([&]<int R> { sums[R] = {}; });
 #pragma unroll 1
   for (int left = column.count; left > 0; left -= kTapsAtOnce, table += kTapsAtOnce * channels) {
-    const Batch batch{newest - (left - 1) * channels, channels,
-                      std::min(left, +kTapsAtOnce) + Rows - 1};
+    const std::int64_t oldest = newest - (left - 1) * channels;
+    const Batch<Value, kTapsAtOnce + Rows - 1> batch[]{
+        {.first = oldest,
+         .step = channels,
+         .count = std::min(left, +kTapsAtOnce) + Rows - 1,
+         .channel = 0,
+         .start = 2 * oldest,
+         .stride = channels}};
     Real taps[kTapsAtOnce];
     unroll<kTapsAtOnce>([&]<int I> { taps[I] = I < left ? __ldg(table + I * channels) : 0; });
-    Value samples[kTapsAtOnce + Rows - 1];
+    Value samples[1][kTapsAtOnce + Rows - 1];
     loadFrames(fold.signal, batch, samples);
-    loadEarlierFrames(fold.signal, batch, samples);
+    loadEarlierFrames(fold.signal, batch[0], samples[0]);
     unroll<kTapsAtOnce>([&]<int I> {
-      if (I < left) unroll<Rows>([&]<int R> { sums[R] = sums[R] + taps[I] * samples[I + R]; });
+      if (I < left) unroll<Rows>([&]<int R> { sums[R] = sums[R] + taps[I] * samples[0][I + R]; });
     });
   }
   Value all = sums[0];
   unroll<Rows - 1>([&]<int R> { all = all + sums[R + 1]; });
-  if (!isFinite(all)) {
-    const auto rows = static_cast<int>(std::min<std::int64_t>(fold.outputs - firstRow, Rows));
-    countNonFiniteFrames<Value>(fold.signal, {newest, channels, rows});
+  // Each sample is counted by the first row that it reaches.
+  if (!isFinite(all) && column.lag < fold.hop()) {
+    const auto rows =
+        static_cast<int>(std::min<std::int64_t>(fold.outputs - firstRow, Rows * fold.oversample));
+    countNonFiniteFrames<Real>(fold.signal, newest, channels, divideUp(rows, fold.oversample), 0);
   }
 }
 
 template <class Real, int Rows>
-__global__ void __launch_bounds__(256, 2) foldRows(const Fold fold) {
-  const int channels = fold.down;
-  forEachItem((fold.outputs + Rows - 1) / Rows * channels, [&](std::int64_t item) {
-    const std::int64_t firstRow = item / channels * Rows;
-    const auto point = static_cast<int>(item % channels);
+__global__ void __launch_bounds__(256, 2) foldRows(const Fold fold, const std::int64_t items) {
+  const int channels = fold.channels;
+  forEachItem(items, [&](std::int64_t item) {
+    const std::int64_t firstRow = firstRowOf<Rows>(fold, item / channels);
+    const auto column = static_cast<int>(item % channels);
     Complex<Real> sums[Rows];
-    foldPoint(fold, channels, point, firstRow, sums);
-    auto* target = static_cast<Complex<Real>*>(fold.output) + firstRow * channels + point;
+    foldStrip(fold, channels, column, firstRow, sums);
+    auto* target = static_cast<Complex<Real>*>(fold.output) + firstRow * channels +
+                   fold.pointOf(firstRow, column);
     unroll<Rows>([&]<int R> {
-      if (firstRow + R < fold.outputs) target[R * channels] = sums[R];
+      const int row = R * fold.oversample;
+      if (firstRow + row < fold.outputs) target[row * channels] = sums[R];
     });
   });
 }
@@ -82,8 +104,8 @@ struct BankTile {
   static constexpr int kRowsPerThread = kPolicy.rowsPerThread;
   static constexpr int kThreads = kPolicy.threads;
   static constexpr int kBlocks = kPolicy.blocksPerMultiprocessor;
-  static constexpr int kThreadsPerPoint = std::max(kThreads / Fft::kPoints, 1);
-  static constexpr int kRows = kThreadsPerPoint * kRowsPerThread;
+  static constexpr int kStrips = std::max(kThreads / Fft::kPoints, 1);
+  static constexpr int kRows = kStrips * kRowsPerThread;
   static constexpr int kTeams = kThreads / Fft::kTeam;
   static constexpr int kSharedBytes = kRows * Fft::kPitch * sizeof(float2);
   static_assert(kRows % kTeams == 0);
@@ -115,23 +137,27 @@ __global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
     foldAndTransform(const Fold fold, const float2* twiddles) {
   using Fft = typename Tile::Fft;
   float2* rows = dynamicShared<float2>();
-  const std::int64_t firstRow = std::int64_t{blockIdx.x} * Tile::kRows;
+  const auto firstRowAt = [&](int strip) {
+    return firstRowOf<Tile::kRowsPerThread>(fold, blockIdx.x * Tile::kStrips + strip);
+  };
 #pragma unroll 1
-  for (unsigned item = threadIdx.x; item < Tile::kThreadsPerPoint * Fft::kPoints;
-       item += Tile::kThreads) {
-    const int row = item / Fft::kPoints * Tile::kRowsPerThread;
-    const int point = item % Fft::kPoints;
+  for (unsigned item = threadIdx.x; item < Tile::kStrips * Fft::kPoints; item += Tile::kThreads) {
+    const int strip = item / Fft::kPoints;
+    const int column = item % Fft::kPoints;
     Complex<float> sums[Tile::kRowsPerThread];
-    foldPoint(fold, Fft::kPoints, point, firstRow + row, sums);
+    foldStrip(fold, Fft::kPoints, column, firstRowAt(strip), sums);
+    float2* target =
+        rows + strip * Tile::kRowsPerThread * Fft::kPitch + fold.pointOf(firstRowAt(strip), column);
     unroll<Tile::kRowsPerThread>(
-        [&]<int R> { rows[(row + R) * Fft::kPitch + point] = {sums[R].re, sums[R].im}; });
+        [&]<int R> { target[R * Fft::kPitch] = {sums[R].re, sums[R].im}; });
   }
   __syncthreads();
 #pragma unroll 1
-  for (int row = threadIdx.x / Fft::kTeam; row < Tile::kRows; row += Tile::kTeams) {
-    float2* target = static_cast<float2*>(fold.output) + (firstRow + row) * Fft::kPoints;
-    transformRow<Tile>(rows + row * Fft::kPitch, twiddles,
-                       firstRow + row < fold.outputs ? target : nullptr);
+  for (int own = threadIdx.x / Fft::kTeam; own < Tile::kRows; own += Tile::kTeams) {
+    const std::int64_t row =
+        firstRowAt(own / Tile::kRowsPerThread) + own % Tile::kRowsPerThread * fold.oversample;
+    float2* target = static_cast<float2*>(fold.output) + row * Fft::kPoints;
+    transformRow<Tile>(rows + own * Fft::kPitch, twiddles, row < fold.outputs ? target : nullptr);
   }
 }
 
@@ -151,17 +177,17 @@ void chooseTile(const Stream& stream, int channels, Visit visit) {
 cudaError_t launchFold(const Stream& stream, const Fold& fold) {
   return visitReal(fold.type.precision, [&]<class Real>(Real) {
     constexpr int kRowsPerThread = sizeof(Real) == 4 ? 16 : 4;
-    const Grid grid =
-        gridForItems((fold.outputs + kRowsPerThread - 1) / kRowsPerThread * fold.down, stream);
-    return launch(foldRows<Real, kRowsPerThread>, grid, stream, fold);
+    const std::int64_t items = stripsOf(fold, kRowsPerThread) * fold.channels;
+    return launch(foldRows<Real, kRowsPerThread>, gridForItems(items, stream), stream, fold, items);
   });
 }
 
 cudaError_t launchBank(const Stream& stream, const Fold& fold, const float* twiddles) {
   cudaError_t result = cudaErrorInvalidValue;
-  chooseTile(stream, fold.down, [&]<class Tile>(Tile) {
-    const Grid grid{static_cast<unsigned>((fold.outputs + Tile::kRows - 1) / Tile::kRows),
-                    Tile::kThreads, Tile::kSharedBytes};
+  chooseTile(stream, fold.channels, [&]<class Tile>(Tile) {
+    const Grid grid{
+        static_cast<unsigned>(divideUp(stripsOf(fold, Tile::kRowsPerThread), Tile::kStrips)),
+        Tile::kThreads, Tile::kSharedBytes};
     result = launch(foldAndTransform<Tile>, grid, stream, fold,
                     reinterpret_cast<const float2*>(twiddles));
   });

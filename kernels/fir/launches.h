@@ -1,45 +1,77 @@
+// The FIR family's kernels for the card.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
-#include "kernels/fir/polyphase.h"
-#if CUDADSP_WITH_CUDA
 #include "kernels/common/stream.h"
-#endif
+#include "kernels/fir/band_tile.h"
+#include "kernels/fir/fold.h"
 
 namespace cudadsp::kernels::fir {
 
-// The CPU's loops read only values: a signal is not tuned, and nothing comes before it.
-
-// Tunes the values that lie in the intake's target.
-void mixOnCpu(const Intake& intake);
-// The taps lie as [phase][i], oldest sample first, and a short phase starts at 1. `line` is room
-// for one number of each of the signal's frames.
-void sumDirectlyOnCpu(const DirectSum& sum, void* line);
-void foldRowOnCpu(const Fold& fold, std::int64_t row);
-
-#if CUDADSP_WITH_CUDA
-// This also reads only values.
-cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum);
-
 cudaError_t launchIntake(const Stream& stream, const Intake& intake);
 
-// The rest also read these stored types, if aligned to a whole sample. They count the non-finite
-// samples up to their last output's newest one.
-constexpr bool isReadInBatches(SampleType stored, Precision precision) {
-  return stored == floatType(precision) ||
-         (precision == Precision::Single &&
-          (stored == SampleType::S16 || stored == SampleType::S8 || stored == SampleType::RtlU8));
+// The rest read these stored types, if aligned to a whole sample. They count the non-finite samples
+// up to their last output's newest one.
+constexpr bool isReadInBatches(SampleType stored, ValueType type) {
+  using enum SampleType;
+  return stored == type.stored() ||
+         (type.precision == Precision::Single &&
+          (stored == S16 || stored == S32 || (type.complex && (stored == S8 || stored == RtlU8))));
 }
 
-// The fast form of a direct sum, for `up` of 1, and from 1 to kLongestFloatSum taps a phase.
-cudaError_t launchDecimator(const Stream& stream, const DirectSum& sum);
+// The three ways to make a DirectSum write these types. Its taps lie as [tap][set].
+constexpr bool isWrittenDirectly(SampleType stored, Precision precision) {
+  return stored == SampleType::F32 ||
+         stored == (precision == Precision::Single ? SampleType::S16 : SampleType::F64);
+}
 
+// For any sum. It is slow, but spreads even a few outputs over the card.
+cudaError_t launchSingleOutputs(const Stream& stream, const DirectSum& sum);
+
+// SciPy's resampling filters have this many taps from one input phase to one output phase.
+inline constexpr int kSlideTaps = 21;
+constexpr int slideParts(int tapCount, int up, int down) {
+  return static_cast<int>(divideUp<std::int64_t>(tapCount, std::int64_t{kSlideTaps} * up * down)) *
+         down;
+}
+// For real taps, followed by zeros up to slideParts x kSlideTaps x up of them.
+cudaError_t launchSlide(const Stream& stream, const DirectSum& sum);
+// How many times each thread of that kernel waits for memory.
+int slideRounds(const Stream& stream, const DirectSum& sum);
+
+struct BandTable {
+  std::vector<std::byte> matrices;
+  float scale;  // by which their products are multiplied
+};
+
+// How a Band is multiplied. Its rows are a multiple of kRoundRows.
+struct BandForm {
+  Precision precision;
+  bool tensorCores;  // only for Single
+
+  [[nodiscard]] int slots() const;
+  // With more taps in a phase, its sums would be too long.
+  [[nodiscard]] int longestPhase() const {
+    return precision == Precision::Double ? 1 << 22 : kLongestFloatSum * (tensorCores ? 32 : 4);
+  }
+  [[nodiscard]] BandTable table(const std::vector<double>& weights, bool complexTaps) const;
+};
+
+struct BandOnCard {
+  BandForm form;
+  Band band;
+  const void* matrices;
+  float scale;
+};
+cudaError_t launchBand(const Stream& stream, const DirectSum& sum, const BandOnCard& onCard);
+
+// The taps lie as [i][column]: the tap for the ith oldest sample of that column.
 cudaError_t launchFold(const Stream& stream, const Fold& fold);
 // Folds and transforms in one kernel, in float. `twiddles` holds what bankTwiddles gave, which is
 // empty if there is no such kernel for this many channels on this card.
 cudaError_t launchBank(const Stream& stream, const Fold& fold, const float* twiddles);
 std::vector<float> bankTwiddles(const Stream& stream, int channels);
-#endif
 
 }  // namespace cudadsp::kernels::fir

@@ -1,8 +1,6 @@
-// The kernels that take any settings, with a thread for each value.
-#include <algorithm>
-
-#include "kernels/fir/batch.cuh"
+// The kernels that take any settings.
 #include "kernels/fir/launches.h"
+#include "kernels/fir/single_output.cuh"
 
 namespace cudadsp::kernels::fir {
 namespace {
@@ -10,11 +8,16 @@ namespace {
 template <class Value>
 __global__ void takeIn(const Intake intake) {
   const Signal& signal = intake.signal;
+  const SampleView& view = signal.samples;
+  const int lanes = view.lanesPerChannel();
+  const bool dense = signal.isDense();
   const std::int64_t skipped = intake.first * signal.channels;
   unsigned nonFinite = 0;
   forEachItem(signal.frames * signal.channels - skipped, [&](std::int64_t item) {
     const std::int64_t index = skipped + item;
-    Value value = loadValue<Value>(signal, index);
+    Value value = dense ? loadValue<Value>(signal, index)
+                        : loadValueAt<Value>(view, view.indexOf(index / signal.channels,
+                                                                index % signal.channels * lanes));
     nonFinite += index >= intake.firstCounted * signal.channels && !isFinite(value);
     if constexpr (kIsComplex<Value>) {
       if (signal.mixer.active()) {
@@ -26,30 +29,20 @@ __global__ void takeIn(const Intake intake) {
   addToTally(signal.tally->nonFinite, nonFinite);
 }
 
-template <class Value, class Tap>
-__global__ void sumDirectly(const DirectSum sum) {
-  const int channels = sum.signal.channels;
-  forEachItem(sum.outputs * channels, [&](std::int64_t item) {
-    const std::int64_t position = sum.position + item / channels * sum.down;
-    const std::int64_t newest = position / sum.up;
-    const int phase = static_cast<int>(position % sum.up);
-    const std::int64_t set = sum.tapsForEachChannel ? item % channels : 0;
-    const auto* taps = static_cast<const Tap*>(sum.taps) + set * sum.tapCount + phase;
-    const Value* samples = sum.signal.as<Value>() + newest * channels + item % channels;
-    const auto end = static_cast<int>(
-        std::min<std::int64_t>(tapsInPhase(sum.tapCount, sum.up, phase), newest + 1));
-    int age = static_cast<int>(std::max<std::int64_t>(newest + 1 - sum.signal.frames, 0));
-    Value total{};
-    while (age < end) {
-      Value partial{};
-#pragma unroll 4
-      for (const int stop = std::min(age + kLongestFloatSum, end); age < stop; ++age) {
-        partial = partial + taps[age * sum.up] * samples[-std::int64_t{age} * channels];
-      }
-      total = total + partial;
-    }
-    static_cast<Value*>(sum.output)[item] = total;
-  });
+// A team of up to a warp shares each output's products.
+template <class Real>
+__global__ void sumInTeams(const DirectSum sum, const int team) {
+  const std::int64_t item = (std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / team;
+  const std::int64_t output = item / sum.signal.channels;
+  const auto channel = static_cast<int>(item - output * sum.signal.channels);
+  const int member = threadIdx.x % team;
+  Complex<Real> total{};
+  if (output < sum.outputs) total = sumProducts<Real>(sum, output, channel, member, team);
+  for (int apart = team / 2; apart > 0; apart /= 2) {
+    total.re += __shfl_xor_sync(~0U, total.re, apart);
+    total.im += __shfl_xor_sync(~0U, total.im, apart);
+  }
+  if (output < sum.outputs && member == 0) finishOutput(sum, output, channel, total);
 }
 
 }  // namespace
@@ -61,11 +54,18 @@ cudaError_t launchIntake(const Stream& stream, const Intake& intake) {
   });
 }
 
-cudaError_t launchDirectSum(const Stream& stream, const DirectSum& sum) {
-  const Grid grid = gridForItems(sum.outputs * sum.signal.channels, stream);
-  return visitValue(sum.type, [&]<class Value>(Value) {
-    return launch(sum.complexTaps ? sumDirectly<Value, Value> : sumDirectly<Value, RealOf<Value>>,
-                  grid, stream, sum);
+cudaError_t launchSingleOutputs(const Stream& stream, const DirectSum& sum) {
+  constexpr int kThreads = 128;
+  constexpr int kThreadsPerMultiprocessor = 512;
+  const std::int64_t items = sum.outputs * sum.signal.channels;
+  int team = 1;
+  while (team < std::min(32, sum.longestPhase() / 2) &&
+         items * team < stream.multiprocessors * kThreadsPerMultiprocessor) {
+    team *= 2;
+  }
+  const Grid grid{static_cast<unsigned>(divideUp(items * team, kThreads)), kThreads};
+  return visitReal(sum.type.precision, [&]<class Real>(Real) {
+    return launch(sumInTeams<Real>, grid, stream, sum, team);
   });
 }
 

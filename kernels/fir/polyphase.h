@@ -1,4 +1,4 @@
-// The two direct sums, for both backends: a resampling filter, and the front of a filter bank.
+// A resampling filter as direct sums, for both backends.
 #pragma once
 
 #include <cstdint>
@@ -11,41 +11,35 @@ namespace cudadsp::kernels::fir {
 // float by up to 2e-8 of the sum for each term. So no chain of additions is much longer than this.
 inline constexpr int kLongestFloatSum = 256;
 
+template <class Integer>
+CUDADSP_HOST_DEVICE constexpr Integer divideUp(Integer count, std::type_identity_t<Integer> size) {
+  return (count + size - 1) / size;
+}
+
 // How many of taps `phase`, `phase + period`, ... there are.
 CUDADSP_HOST_DEVICE int tapsInPhase(int tapCount, int period, int phase) {
-  return (tapCount - phase + period - 1) / period;
+  return divideUp(tapCount - phase, period);
 }
 
 // Output m is the sum over n of signal[n] taps[position + m down - n up].
 struct DirectSum {
   Signal signal;
-  const void* taps;
+  SampleView output;
+  Tally* tally;      // for what an integer output clips
+  const void* taps;  // as the backend lays them out
   ValueType type;
   bool complexTaps;
-  bool tapsForEachChannel;
+  int tapSets;  // one, or one for each channel
   int tapCount;
   int up;
   int down;
-  std::int64_t position;  // not negative
+  std::int64_t position;     // not negative
+  std::int64_t firstOutput;  // counted from the start of the run
   std::int64_t outputs;
-  void* output;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE int longestPhase() const {
+    return tapsInPhase(tapCount, up, 0);
+  }
 };
-static_assert(sizeof(DirectSum) <= 128, "nvcc makes longer code for a larger parameter");
-
-// A complex sum with `up` of 1, whose outputs are rows of `down` points. Point p adds only the
-// terms whose n lies p after a multiple of `down` from `position`, so a row's DFT is one frame of
-// `down` channels. The taps lie as [i][p]: the tap for the ith oldest sample of point p.
-using Fold = DirectSum;
-
-// Which samples make a point: `count` of them, `channels` apart, ending `lag` before the position.
-struct FoldColumn {
-  int lag;
-  int count;
-};
-
-CUDADSP_HOST_DEVICE FoldColumn foldColumn(int tapCount, int channels, int point) {
-  const int lag = point == 0 ? 0 : channels - point;
-  return {lag, tapsInPhase(tapCount, channels, lag)};
-}
 
 }  // namespace cudadsp::kernels::fir

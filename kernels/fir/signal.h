@@ -90,7 +90,7 @@ inline Complex<double> phasorOnHost(double angle) {
   return {std::cos(M_PI * angle), std::sin(M_PI * angle)};
 }
 
-// Dense frames. Before them come `earlierFrames` that are already values, and tuned;
+// Frames as they are stored. Before them come `earlierFrames` that are dense values, and tuned;
 // everything further out is zero.
 struct Signal {
   SampleView samples;
@@ -101,22 +101,31 @@ struct Signal {
   Tally* tally = nullptr;  // set if the non-finite samples have yet to be counted
   const void* earlierEnd = nullptr;
 
+  [[nodiscard]] CUDADSP_HOST_DEVICE bool isDense() const {
+    return samples.isTimeMajor() && samples.frameStride == channels * samples.lanesPerChannel();
+  }
   template <class Sample>
   [[nodiscard]] CUDADSP_HOST_DEVICE const Sample* as() const {
     return reinterpret_cast<const Sample*>(samples.data);
   }
 };
 
-// One sample, not yet tuned, for paths that are not hot.
+// One sample, not yet tuned, for paths that are not hot. It begins at that stored number.
 template <class Value>
-CUDADSP_HOST_DEVICE Value loadValue(const Signal& signal, std::int64_t index) {
+CUDADSP_HOST_DEVICE Value loadValueAt(const SampleView& samples, std::int64_t number) {
   using Real = RealOf<Value>;
   if constexpr (kIsComplex<Value>) {
-    return {loadSample<Real>(signal.samples.data, 2 * index, signal.samples.type),
-            loadSample<Real>(signal.samples.data, 2 * index + 1, signal.samples.type)};
+    return {loadSample<Real>(samples.data, number, samples.type),
+            loadSample<Real>(samples.data, number + 1, samples.type)};
   } else {
-    return loadSample<Real>(signal.samples.data, index, signal.samples.type);
+    return loadSample<Real>(samples.data, number, samples.type);
   }
+}
+
+// Of a dense signal.
+template <class Value>
+CUDADSP_HOST_DEVICE Value loadValue(const Signal& signal, std::int64_t index) {
+  return loadValueAt<Value>(signal.samples, kIsComplex<Value> ? 2 * index : index);
 }
 
 // Turns a signal's frames from `first` on into tuned values, and counts from frame `firstCounted`.

@@ -1,12 +1,13 @@
 // The engines that sum directly, driven step by step on shapes that reach each of their methods.
 #include "gpucore/operators/fir/engine.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "gpucore/design/fir_design.h"
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/dispatch.h"
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
@@ -59,6 +60,8 @@ fir::Filter filterFor(const Shape& shape) {
   return filter;
 }
 
+Signal noiseFor(const Shape& shape) { return noise(std::int64_t{shape.frames} * shape.numbers()); }
+
 // Of each `period` numbers, the `count` from `first` on.
 Signal picked(const Signal& signal, int first, int count, int period) {
   Signal part;
@@ -104,7 +107,7 @@ class FirEngineTest : public BackendTest {
   // complete, and those are compared with the definition, channel by channel.
   void expectDefinition(const Shape& shape, const fir::Filter& filter, const Signal& signal) {
     SCOPED_TRACE(shape.name());
-    const auto engine = CUDADSP_DISPATCH(makeDirectEngine, queue(), filter);
+    const auto engine = fir::makeSumEngine(queue(), filter);
     const Signal input = quantized(signal, shape.type);
     const auto turnsAt = [](auto frame) { return -0x1p-64 * (kMixerStep * frame); };
     const Signal values = shape.is(Tuned) ? movedDown(input, shape.channels, turnsAt) : input;
@@ -188,20 +191,125 @@ class FirEngineTest : public BackendTest {
     }
   }
 
-  void expectDefinition(const Shape& shape) {
-    expectDefinition(shape, filterFor(shape), noise(std::int64_t{shape.frames} * shape.numbers()));
+  void expectDefinition(const Shape& given) {
+    const Shape shape = sized(given);
+    expectDefinition(shape, filterFor(shape), noiseFor(shape));
+  }
+
+  // Unless it has a length, it gets one for which the card's fast kernels pay.
+  static Shape sized(Shape shape) {
+    if (shape.frames > 0) return shape;
+    const double rows = (shape.taps + 64.0 * shape.down) / shape.up;
+    const double rounds = shape.down >= 32 * shape.up ? 10 : rows / 32 + 1;
+    const double products = rounds * (onCuda() && !simulated() ? 6e5 : 2e4);
+    shape.frames = static_cast<int>(products / shape.taps * shape.down / shape.channels + 2 * rows);
+    return shape;
   }
 };
 
+TEST_P(FirEngineTest, AFewOutputsAreRight) {
+  for (const Shape& shape :
+       {Shape{2, 31, 1, 1, 40, F32, OwnTaps}, Shape{5, 50, 3, 2, 28, F64, OwnTaps | Planar},
+        Shape{3, 40, 1, 4, 70, S16, OwnTaps | Tuned | ToS16},
+        Shape{1, 31, 1, 3, 50, F32, ComplexTaps | Tuned},
+        Shape{3, 50, 3, 2, 22, F64, OwnTaps | ComplexTaps}, Shape{2, 3, 7, 2, 7},
+        Shape{1, 700, 1, 1, 540}}) {
+    expectDefinition(shape);
+  }
+}
+
+TEST_P(FirEngineTest, AnyCountOfChannelsIsRight) {
+  for (const int channels : {1, 2, 3, 6, 31, 64, 385}) expectDefinition({channels, 31});
+  expectDefinition({7, 61, 1, 3, 0, S16});
+  expectDefinition({34, 241, 1, 12, 0, S16});
+}
+
+TEST_P(FirEngineTest, AnyRatioIsRight) {
+  expectDefinition({2, 3201, 160, 147});
+  expectDefinition({1, 8821, 160, 441, 0, S16});
+  expectDefinition({3, 28001, 147, 160});
+  expectDefinition({2, 81, 4, 1});
+  expectDefinition({5, 125, 6, 4});
+  expectDefinition({2, 40001, 1001, 1000});
+  expectDefinition({1, 2561, 3, 128, 0, F32, Iq});
+}
+
+TEST_P(FirEngineTest, LargeDecimationsAreRight) {
+  expectDefinition({1, 16001, 1, 800, 0, S8, Tuned});
+  expectDefinition({1, 941, 1, 47, 0, F32, Tuned});
+  expectDefinition({3, 2500, 1, 50, 0, S16, ToS16});
+  expectDefinition({2, 1500, 2, 75, 0, F64, Planar});
+  expectDefinition({1, 1001, 1, 50, 0, F64, Tuned});
+}
+
+TEST_P(FirEngineTest, EachStoredTypeIsReadAndWritten) {
+  for (const SampleType type : {F32, F64, S16, S24, S32, S8, RtlU8}) {
+    expectDefinition({1, 81, 1, 4, 0, type, Tuned});
+    expectDefinition({type == S32 ? 3 : 2, 45, 1, 1, 0, type == RtlU8 ? U8 : type, ToS16});
+  }
+  expectDefinition({3, 45, 2, 3, 0, S16, ToS16});
+  expectDefinition({2, 45, 2, 3, 0, S16, Iq | ToS16});
+}
+
+TEST_P(FirEngineTest, ChannelsMayLieInPlanes) {
+  expectDefinition({4, 61, 2, 3, 0, F32, Planar});
+  expectDefinition({3, 61, 1, 3, 0, S16, Planar | Tuned | ToS16});
+  expectDefinition({9, 33, 1, 1, 0, F32, Planar | OwnTaps});
+}
+
 TEST_P(FirEngineTest, EachChannelMayHaveTapsOfItsOwn) {
-  expectDefinition({2, 31, 1, 1, 300, F32, OwnTaps});
-  expectDefinition({5, 50, 3, 2, 200, F64, OwnTaps});
-  expectDefinition({3, 40, 1, 4, 300, S16, OwnTaps | Tuned});
+  expectDefinition({2, 31, 1, 1, 0, F32, OwnTaps});
+  expectDefinition({385, 32, 1, 1, 0, S16, OwnTaps | ToS16});
+  expectDefinition({5, 150, 3, 2, 0, F64, OwnTaps});
+  expectDefinition({5, 150, 7, 9, 0, F32, OwnTaps});
+  expectDefinition({6, 170, 1, 4, 0, S16, OwnTaps | Tuned});
 }
 
 TEST_P(FirEngineTest, TapsMayBeComplex) {
-  expectDefinition({1, 31, 1, 3, 300, F32, ComplexTaps | Tuned});
-  expectDefinition({3, 50, 3, 2, 200, F64, OwnTaps | ComplexTaps});
+  expectDefinition({1, 61, 1, 3, 0, F32, ComplexTaps | Tuned});
+  expectDefinition({3, 100, 3, 2, 0, F64, OwnTaps | ComplexTaps});
+  expectDefinition({2, 40, 1, 1, 0, S16, OwnTaps | ComplexTaps});
+}
+
+TEST_P(FirEngineTest, ANonFiniteSampleSpoilsOnlyWhatItsTapsReachAndIsCountedOnce) {
+  for (const Shape& given :
+       {Shape{2, 31}, Shape{3, 3201, 160, 147}, Shape{1, 201, 1, 10, 0, F32, Tuned},
+        Shape{1, 901, 1, 50, 0, F32, Iq}, Shape{8, 30, 1, 1, 0, F32, OwnTaps | Planar},
+        Shape{8, 30, 1, 1, 0, F32, OwnTaps}, Shape{2, 50, 3, 2, 0, F64, ComplexTaps}}) {
+    const Shape shape = sized(given);
+    Signal input = noiseFor(shape);
+    for (std::size_t i = 0; i < input.size(); i += input.size() / 7 + 1) input[i] = std::nan("");
+    for (const std::size_t i : {input.size() / 3, input.size() / 3 + 2, input.size() - 1}) {
+      input[i] = -std::numeric_limits<double>::infinity();
+    }
+    expectDefinition(shape, filterFor(shape), input);
+  }
+}
+
+TEST_P(FirEngineTest, EachChannelKeepsThePromiseAtItsOwnLevel) {
+  constexpr std::array kLevels{1.0, 1e-30, 1e30, 1e-6, 0.0, 3e37};
+  const Shape shape = sized({kLevels.size(), 61, 2, 3});
+  Signal input = noiseFor(shape);
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] *= kLevels[i % kLevels.size()];
+  expectDefinition(shape, filterFor(shape), input);
+}
+
+TEST_P(FirEngineTest, StopbandTonesAndOffsetsKeepThePromise) {
+  for (const Shape& given : {Shape{2, 521, 1, 3}, Shape{2, 8651, 1, 50}, Shape{2, 155}}) {
+    const Shape shape = sized(given);
+    fir::Filter filter = filterFor(shape);
+    filter.taps = designBankPrototype(shape.taps, 1, shape.taps / std::max(shape.down, 3));
+    if (shape.down == 1) {  // a high-pass, for which the offset is the hard one
+      for (double& tap : filter.taps) tap = -tap;
+      filter.taps[shape.taps / 2] += 1;
+    }
+    Signal input = noiseFor(shape);
+    for (int frame = 0; frame < shape.frames; ++frame) {
+      input[2 * frame] = std::sin(3.06 * frame);
+      input[2 * frame + 1] += 1700;
+    }
+    expectDefinition(shape, filter, input);
+  }
 }
 
 CUDADSP_TEST_ON(FirEngineTest, kAllTargets);

@@ -20,19 +20,28 @@ Channelizer::Channelizer(Queue& queue, const StreamFormat& input,
   }
   kChannelRange.require("channels", settings.channels);
   kTapsPerChannelRange.require("taps-per-channel", settings.tapsPerChannel);
+  const int oversample = settings.oversample;
+  if (oversample != 1 && oversample != 2 && oversample != 4) {
+    throw SettingError("oversample=", oversample, ": must be 1, 2 or 4");
+  }
+  if (settings.channels % oversample != 0) {
+    throw SettingError("oversample=", oversample, ": must divide channels=", settings.channels);
+  }
+  const int hop = settings.channels / oversample;
 
   StreamFormat output = input;
   output.type = floatTypeFor(input.type);
   output.channels = settings.channels;
-  output.rate /= settings.channels;
-  output.channelSpacing = output.rate;
+  output.rate /= hop;
+  output.channelSpacing = input.rate / settings.channels;
   output.channelMask.reset();
   setOutputFormat(output);
 
   fir::Filter filter{.taps = settings.taps.empty()
-                                 ? designBankPrototype(settings.channels, settings.tapsPerChannel)
+                                 ? designBankPrototype(settings.channels, settings.tapsPerChannel,
+                                                       oversample > 1 ? 2 : 1)
                                  : settings.taps,
-                     .down = settings.channels};
+                     .down = hop};
   validateTaps(filter.taps);
   if (filter.tapCount() > kMostGivenTapsPerChannel * settings.channels) {
     throw SettingError("taps: there are ", filter.tapCount(), " for ", settings.channels,
@@ -42,7 +51,8 @@ Channelizer::Channelizer(Queue& queue, const StreamFormat& input,
   const bool needsDouble = amplifiesRounding(filter.taps, 1) ||
                            filter.tapCount() / settings.channels > fir::kLongestFloatSum;
   filter.type = {needsDouble ? Precision::Double : precisionFor(input.type), true};
-  install(filter, Ending::WithTail, CUDADSP_DISPATCH(makeBankEngine, queue, filter));
+  install(filter, Ending::WithTail,
+          CUDADSP_DISPATCH(makeBankEngine, queue, filter, settings.channels));
 }
 
 }  // namespace cudadsp

@@ -1,20 +1,29 @@
+#include <algorithm>
+
 #include "gpucore/operators/fft/row_fft.h"
-#include "gpucore/operators/fir/engine.h"
+#include "gpucore/operators/fir/sum_engines.h"
 #include "gpucore/operators/samples/samples.h"
-#include "kernels/fir/launches.h"
+#include "gpucore/runtime/workers.h"
+#include "kernels/fir/cpu_loops.h"
 
 namespace cudadsp::cpu {
 namespace {
 
 using namespace fir;
 
+// Of items that take that many products each. Vectors make a few dozen in the time of one number.
+std::int64_t grainFor(std::int64_t products) {
+  return divideUp(32 * kLeastNumbersForAWorker, products);
+}
+
 std::vector<double> tapsByPhase(const Filter& filter) {
   const std::size_t longest = filter.longestPhase();
   const int parts = filter.numbersPerTap();
-  std::vector<double> table(filter.up * longest * parts * filter.tapSets);
+  const int tapCount = filter.tapCount();
+  std::vector<double> table(filter.up * longest * parts * filter.tapSets + kMostOverread);
   for (int row = 0; row < parts * filter.tapSets; ++row) {
     const std::span<const double> taps = filter.tapsOf(row / parts);
-    for (int tap = 0; tap < filter.tapCount(); ++tap) {
+    for (int tap = 0; tap < tapCount; ++tap) {
       table[(row * filter.up + tap % filter.up + 1) * longest - 1 - tap / filter.up] =
           taps[tap * parts + row % parts];
     }
@@ -22,34 +31,73 @@ std::vector<double> tapsByPhase(const Filter& filter) {
   return table;
 }
 
+// A Band does twice the products in the same time, and has no vector to add up for each output.
+std::optional<Band> bandFor(const Filter& filter) {
+  constexpr std::int64_t kMostWeights = 1 << 22;
+  const auto band = planBand(filter, bandSlotsOnCpu(filter.type.precision), 1, kMostWeights);
+  return band && band->rows <= 2 * filter.longestPhase() + 8 * band->slots ? band : std::nullopt;
+}
+
 class DirectEngine final : public SumEngine {
  public:
   DirectEngine(Queue& queue, const Filter& filter)
-      : SumEngine(queue, filter, tapsByPhase(filter)), line_(queue) {}
+      : SumEngine(queue, filter, tapsByPhase(filter)),
+        band_(bandFor(filter)),
+        matrices_(band_ ? uploadAs(queue, bandWeights(filter, *band_), filter.type.precision)
+                        : DeviceMemory(queue)),
+        lines_(queue) {}
 
  private:
   void compute(const DirectSum& sum) override {
-    line_.reserve(sum.signal.frames * realBytes(sum.type.precision));
-    sumDirectlyOnCpu(sum, line_.data());
+    // With fewer outputs most of a matrix's slots would be idle.
+    if (band_ && 2 * sum.outputs >= band_->groupOutputs) {
+      const Lines lines = linesFor(sum, band_->rows);
+      const BandItems items{*band_, Laps(sum, *band_), matrices_.data(),
+                            sum.signal.channels / sum.tapSets * sum.type.numbers()};
+      parallelFor(items.perMatrix() * band_->groups * sum.tapSets,
+                  grainFor(std::int64_t{band_->rows} * band_->slots * BandItems::kColumns),
+                  [&](auto first, auto end) { sumBandOnCpu(sum, lines, items, first, end); });
+    } else {
+      const Lines lines = linesFor(sum, sum.longestPhase());
+      parallelFor(sum.outputs * sum.signal.channels,
+                  grainFor(2 * sum.longestPhase() * sum.type.numbers() + 256),
+                  [&](auto first, auto end) { sumSinglyOnCpu(sum, lines, first, end); });
+    }
   }
 
-  DeviceMemory line_;
+  // The outputs' newest frames, and `margin` more on each side.
+  Lines linesFor(const DirectSum& sum, int margin) {
+    const std::int64_t firstFrame = sum.position / sum.up - margin;
+    const std::int64_t frames = (sum.position + (sum.outputs - 1) * sum.down) / sum.up + margin +
+                                kMostOverread - firstFrame;
+    // An odd count of cache lines, so that the lanes do not meet in the cache.
+    const std::int64_t pitch = (divideUp(frames, 16) | 1) * 16;
+    const int lanes = sum.signal.channels * sum.type.numbers();
+    lines_.reserve(pitch * lanes * realBytes(sum.type.precision));
+    const Lines lines{lines_.data(), pitch, firstFrame};
+    parallelFor(frames, divideUp(kLeastNumbersForAWorker, lanes), [&](auto first, auto end) {
+      fillLinesOnCpu(sum, lines, firstFrame + first, firstFrame + end);
+    });
+    return lines;
+  }
+
+  std::optional<Band> band_;
+  DeviceMemory matrices_;
+  DeviceMemory lines_;
 };
 
-class BankEngine final : public SumEngine {
+class BankEngine final : public FoldEngine {
  public:
-  BankEngine(Queue& queue, const Filter& filter)
-      : SumEngine(queue, filter, foldTaps(filter)),
-        fft_(cpu::makeRowFft(queue, {FftKind::Forward, filter.type.precision, filter.down})) {}
+  BankEngine(Queue& queue, const Filter& filter, int channels)
+      : FoldEngine(queue, filter, channels, {filter.taps.rbegin(), filter.taps.rend()}),
+        fft_(cpu::makeRowFft(queue, {FftKind::Forward, filter.type.precision, channels})) {}
 
  private:
   void compute(const Fold& fold) override {
-    const int rowBytes = fold.type.bytes() * fold.down;
-    for (std::int64_t row = 0; row < fold.outputs; ++row) {
-      foldRowOnCpu(fold, row);
-      std::byte* points = static_cast<std::byte*>(fold.output) + row * rowBytes;
-      fft_->run(points, points, 1);
-    }
+    parallelFor(fold.outputs, grainFor(8 * std::int64_t{fold.tapCount}), [&](auto first, auto end) {
+      for (auto row = first; row < end; ++row) foldRowOnCpu(fold, row);
+    });
+    fft_->run(fold.output, fold.output, fold.outputs);
   }
 
   std::unique_ptr<RowFft> fft_;
@@ -61,11 +109,15 @@ class BankEngine final : public SumEngine {
 void takeIn(Queue& queue, const Intake& intake) {
   const Signal& signal = intake.signal;
   const SampleView& samples = signal.samples;
-  countNonFinite(queue, {samples.from(intake.firstCounted).data, samples.type, samples.complex,
-                         (signal.frames - intake.firstCounted) * signal.channels});
-  convertSamples(
-      queue, {samples.from(intake.first).data, samples.type, intake.target, intake.type.stored(),
-              (signal.frames - intake.first) * samples.frameStride});
+  if (signal.isDense()) {
+    countNonFinite(queue, {samples.from(intake.firstCounted).data, samples.type, samples.complex,
+                           (signal.frames - intake.firstCounted) * signal.channels});
+    convertSamples(
+        queue, {samples.from(intake.first).data, samples.type, intake.target, intake.type.stored(),
+                (signal.frames - intake.first) * samples.frameStride});
+  } else {
+    takeInStridedOnCpu(intake);
+  }
   if (signal.mixer.active()) mixOnCpu(intake);
 }
 
@@ -73,8 +125,8 @@ std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<DirectEngine>(queue, filter);
 }
 
-std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter) {
-  return std::make_unique<BankEngine>(queue, filter);
+std::unique_ptr<Engine> makeBankEngine(Queue& queue, const Filter& filter, int channels) {
+  return std::make_unique<BankEngine>(queue, filter, channels);
 }
 
 }  // namespace cudadsp::cpu

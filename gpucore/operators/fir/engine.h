@@ -69,43 +69,22 @@ class Engine {
   virtual void resetChannel(int /*channel*/) {}
 };
 
-// Sums the products one by one, with taps that lie as the backend reads them.
-class SumEngine : public Engine {
- public:
-  SumEngine(Queue& queue, const Filter& filter, const std::vector<double>& taps);
-
-  [[nodiscard]] std::int64_t historyFrames() const final {
-    return tapsInPhase(sum_.tapCount, sum_.up, 0);
-  }
-  void run(const Step& step) final;
-
- protected:
-  [[nodiscard]] const DirectSum& shape() const { return sum_; }
-
- private:
-  virtual void compute(const DirectSum& sum) = 0;
-
-  DeviceMemory taps_;
-  DirectSum sum_;
-};
-
+std::unique_ptr<Engine> makeSumEngine(Queue& queue, const Filter& filter);
 // Filters by direct sums, or by FFT where that is cheaper.
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter);
-
-// For the backends: the taps as a Fold reads them.
-std::vector<double> foldTaps(const Filter& filter);
 
 }  // namespace cudadsp::fir
 
 namespace cudadsp::cpu {
 void takeIn(Queue& queue, const fir::Intake& intake);
 std::unique_ptr<fir::Engine> makeDirectEngine(Queue& queue, const fir::Filter& filter);
-// Makes `down` channels of one, each moved down by its frequency and then filtered.
-std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter);
+// Makes `channels` of one, each moved down by its frequency and then filtered. They are 1, 2 or 4
+// times the filter's `down`.
+std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter, int channels);
 }  // namespace cudadsp::cpu
 
 namespace cudadsp::cuda {
 void takeIn(Queue& queue, const fir::Intake& intake);
 std::unique_ptr<fir::Engine> makeDirectEngine(Queue& queue, const fir::Filter& filter);
-std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter);
+std::unique_ptr<fir::Engine> makeBankEngine(Queue& queue, const fir::Filter& filter, int channels);
 }  // namespace cudadsp::cuda

@@ -100,7 +100,9 @@ fir::Signal PolyphaseOperator::signalOf(const Input& input) const {
 }
 
 void PolyphaseOperator::onProcess(const Input& input, const Output& output) {
-  if (engine_->readsInputOf(input.type) && input.frames >= keptFrames_ && output.frames > 0 &&
+  // With fewer taps than `up`, the next output may be one that only waited for a further frame.
+  const bool needsInput = output.frames > 0 && positionOf(framesOut(), framesIn()) >= 0;
+  if (needsInput && engine_->readsInputOf(input.type) && input.frames >= keptFrames_ &&
       isAligned(signalOf(input).samples)) {
     processInPlace(input, output);
   } else {

@@ -181,7 +181,6 @@ void waitForNearest(Filter& filter) {
 }
 
 bool needsDouble(const Filter& filter, const FirSettings& settings) {
-  if (filter.down > kLongestFloatSum * filter.up) return true;
   // A plain interpolator has a high gain too, but its input has no stopband to lie in.
   if (settings.taps.empty() && settings.design.type == FilterType::None) return false;
   for (int set = 0; set < filter.tapSets; ++set) {

@@ -11,6 +11,7 @@ namespace cudadsp {
 namespace cuda {
 namespace {
 
+constexpr int kFirstWithTensorCores = 80;
 constexpr int kFirstWithBulkCopies = 90;
 
 int countDevices() {
@@ -65,7 +66,8 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
   abilities_ = {.multiprocessors = properties.multiProcessorCount,
                 .sharedBytesPerBlock = static_cast<int>(properties.sharedMemPerBlockOptin),
                 .bytesPerCycle = bytesPerCycleOf(index, properties),
-                .bulkCopies = compiledFor >= kFirstWithBulkCopies};
+                .bulkCopies = compiledFor >= kFirstWithBulkCopies,
+                .tensorCores = compiledFor >= kFirstWithTensorCores};
   allocator_ = std::make_unique<Allocator>(index);
   closeGateFirstAtExit();
 }

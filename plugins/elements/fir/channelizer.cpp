@@ -12,6 +12,9 @@ constexpr IntProperty kChannels{"channels", "How many equally spaced channels co
 constexpr IntProperty kTapsPerChannel{
     "taps-per-channel", "The length of the designed low-pass, over the number of channels", "taps",
     kTapsPerChannelRange, 12};
+constexpr IntProperty kOversample{
+    "oversample", "Each channel's rate, over the spacing of the channels: 1, 2 or 4", "ratio",
+    kOversampleRange, 1};
 
 class ChannelizerElement final : public Element {
  public:
@@ -24,7 +27,7 @@ class ChannelizerElement final : public Element {
     return std::make_unique<Channelizer>(
         setup.queue, setup.input,
         ChannelizerSettings{settings[kChannels], settings[kTapsPerChannel],
-                            tapsFrom(settings, sourceOfTaps(settings))});
+                            tapsFrom(settings, sourceOfTaps(settings)), settings[kOversample]});
   }
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
@@ -46,7 +49,7 @@ ElementInfo channelizerElement() {
           "Splits one IQ channel into equally spaced narrow ones, on CUDA or the CPU",
           {StreamKind::Iq},
           {StreamKind::Iq},
-          {kChannels, kTapsPerChannel, kTaps, kTapsLocation},
+          {kChannels, kOversample, kTapsPerChannel, kTaps, kTapsLocation},
           createElement<ChannelizerElement>};
 }
 
