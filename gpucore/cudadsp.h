@@ -19,5 +19,6 @@
 #include "gpucore/operators/sos_filter.h"
 #include "gpucore/operators/stft/presets.h"
 #include "gpucore/operators/stft/stft.h"
+#include "gpucore/operators/tuner/tuner.h"
 #include "gpucore/runtime/device_memory.h"
 #include "gpucore/runtime/interop.h"

@@ -3,11 +3,14 @@ subdir('toolkit')
 kernel_paths = [
   'sos/filter.cu', # first, because it takes the longest
   'common/probe.cu',
+  'convolution/passes.cu',
+  'convolution/segments_double.cu',
+  'convolution/segments_float.cu',
+  'convolution/spectra.cu',
   'demod/demodulate.cu',
   'fft/array_passes.cu',
   'fir/band.cu',
   'fir/bank.cu',
-  'fir/convolution.cu',
   'fir/passes.cu',
   'fir/pointwise.cu',
   'fir/slide.cu',
@@ -23,15 +26,16 @@ kernel_paths = [
   'stft/fused.cu',
   'stft/passes.cu',
   'stft/step_passes.cu',
+  'tuner/reception.cu',
   'waterfall/passes.cu',
 ]
 kernel_sources = files(kernel_paths)
 
 cpu_kernel_sources = files(
+  'convolution/segments_cpu.cpp',
   'fft/array_passes_cpu.cpp',
   'fft/dft.cpp',
   'fft/lane_dft.cpp',
-  'fir/convolution_cpu.cpp',
   'fir/interpolation_cpu.cpp',
   'fir/passes_cpu.cpp',
   'fir/sums_cpu.cpp',
@@ -42,6 +46,7 @@ cpu_kernel_sources = files(
   'sos/tile_cpu.cpp',
   'stft/passes_cpu.cpp',
   'stft/step_passes_cpu.cpp',
+  'tuner/reception_cpu.cpp',
   'waterfall/passes_cpu.cpp',
 )
 cpu_kernel_dependencies = [

@@ -54,6 +54,7 @@ plugin_sources = files(
   'elements/stft/element.cpp',
   'elements/stft/mel_spectrogram.cpp',
   'elements/stft/spectrum_message.cpp',
+  'elements/tuner.cpp',
   'elements/waterfall/axes.cpp',
   'elements/waterfall/element.cpp',
   'elements/waterfall/pen.cpp',

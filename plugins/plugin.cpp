@@ -16,6 +16,7 @@ ElementInfo resampleElement();
 ElementInfo sosFilterElement();
 ElementInfo spectrumMaskElement();
 ElementInfo stftElement();
+ElementInfo tunerElement();
 ElementInfo waterfallElement();
 bool registerBatch(GstPlugin* plugin);
 bool registerRawIqParse(GstPlugin* plugin);
@@ -32,7 +33,7 @@ gboolean initPlugin(GstPlugin* plugin) {
   for (const auto describe :
        {channelizerElement, demodElement, fftElement, firFilterElement, istftElement,
         melSpectrogramElement, resampleElement, sosFilterElement, spectrumMaskElement, stftElement,
-        waterfallElement}) {
+        tunerElement, waterfallElement}) {
     registered &= registerElement(plugin, describe());
   }
   return registered ? TRUE : FALSE;

@@ -1,8 +1,7 @@
-"""The tuner, the resampler, long filters and the channel bank, beside cupyx.scipy.signal."""
+"""The tuner, the resampler and the channel bank, beside cupyx.scipy.signal."""
 
 import functools
 import importlib
-import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -119,24 +118,6 @@ def resampler(bench: Bench) -> Result:
     return bench.throughput(signal.numel(), seconds, signal.nbytes + output.nbytes, error, peers)
 
 
-def convolution(tap_count: int, bench: Bench) -> Result:
-    signal = bench.noise(bench.samples // 8, 2)
-    output = bench.poisoned(len(signal) + tap_count - 1, 2)
-    taps = np.random.default_rng(1).standard_normal(tap_count) / np.sqrt(tap_count)
-    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
-        np.save(file.name, taps)
-        fir = bench.operator(f"cudafirfilter location={file.name}", audio_caps(48000, 2))
-    seconds = bench.seconds(lambda: fir.run(signal, output, drain=True))
-    error = filter_error(output, convolved(signal, taps).real, signal)
-    peers = peer_seconds(
-        bench,
-        "fftconvolve",
-        lambda cusignal, x, h: cusignal.fftconvolve(x, h[:, None], axes=0),
-        *(signal, on_device(bench, taps)),
-    )
-    return bench.throughput(signal.numel(), seconds, signal.nbytes + output.nbytes, error, peers)
-
-
 ROWS = [
     *(
         Row(f"tuner, decimation {factor}, {stored}", functools.partial(tuner, factor, stored))
@@ -147,8 +128,4 @@ ROWS = [
         for channels in (16, 256, 1000, 1024)
     ),
     Row("resampler, 44.1 to 48 kHz, stereo", resampler),
-    *(
-        Row(f"FIR, {taps} taps, stereo", functools.partial(convolution, taps))
-        for taps in (127, 4096, 1 << 20)
-    ),
 ]

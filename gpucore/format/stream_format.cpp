@@ -113,6 +113,13 @@ double StreamFormat::silence() const {
   }
 }
 
+double StreamFormat::offsetOf(int channel) const {
+  if (std::ssize(channelFrequencies) == channels) {
+    return channelFrequencies.at(channel) - centerFrequency.value_or(0);
+  }
+  return channelSpacing * (2 * channel < channels ? channel : channel - channels);
+}
+
 bool isAligned(const void* data, SampleType type) {
   const auto alignment = visitStored(type, [](auto stored) { return alignof(decltype(stored)); });
   return reinterpret_cast<std::uintptr_t>(data) % alignment == 0;

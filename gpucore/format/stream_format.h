@@ -85,6 +85,9 @@ struct StreamFormat {
   std::optional<std::uint64_t> channelMask;
   SpectrumFormat spectrum;
   VideoFormat video;
+  // Behind a tuner: each channel's frequency in Hz, which is an offset if there is no centre. It
+  // says nothing unless it has an entry for each channel.
+  std::vector<double> channelFrequencies;
 
   bool operator==(const StreamFormat&) const = default;
 
@@ -102,6 +105,8 @@ struct StreamFormat {
   [[nodiscard]] std::int64_t samplesPerFrame() const;
   // What every number of a silent frame reads: 0, or the floor of a logarithm.
   [[nodiscard]] double silence() const;
+  // How many Hz one channel of IQ lies above the centre, or above 0 if there is none.
+  [[nodiscard]] double offsetOf(int channel) const;
 };
 
 // Whether numbers of `type` can be read at `data`.

@@ -136,6 +136,9 @@ void writeSignalFields(GstStructure* structure, const StreamFormat& stream) {
                         nullptr);
     }
   }
+  if (!audio && std::ssize(stream.channelFrequencies) == stream.channels) {
+    setNumbers(structure, "channel-frequencies", stream.channelFrequencies);
+  }
   if (stream.channelMask || (audio && stream.channels > 2)) {
     gst_structure_set(structure, "channel-mask", GST_TYPE_BITMASK, stream.channelMask.value_or(0),
                       nullptr);
@@ -206,6 +209,14 @@ StoredFormat parseCaps(const GstCaps* caps) {
     stream.channelMask = fields.bitmask("channel-mask");
     if (fields.has("center-frequency")) stream.centerFrequency = fields.number("center-frequency");
     stream.channelSpacing = fields.number("channel-spacing", 0);
+    stream.channelFrequencies = fields.numbers("channel-frequencies");
+    if (fields.has("channel-frequencies") &&
+        (std::ssize(stream.channelFrequencies) != stream.channels ||
+         !std::ranges::all_of(stream.channelFrequencies,
+                              [](double hertz) { return std::isfinite(hertz); }))) {
+      throw fields.error("channel-frequencies", concat("must be ", stream.channels,
+                                                       " finite numbers, one for each channel"));
+    }
   }
   if (stream.kind == StreamKind::Audio)
     format.planar = fields.choice("layout", kLayoutNames, false);

@@ -34,7 +34,20 @@ int CapsFields::integer(const char* field, std::optional<int> fallback) const {
 
 double CapsFields::number(const char* field, std::optional<double> fallback) const {
   if (fallback && !has(field)) return *fallback;
-  const GValue* value = required(field);
+  return numberIn(required(field), field);
+}
+
+std::vector<double> CapsFields::numbers(const char* field) const {
+  if (!has(field)) return {};
+  const GValue* array = required(field);
+  if (!GST_VALUE_HOLDS_ARRAY(array)) throw error(field, "must be an array, such as <1.0, 2.5>");
+  std::vector<double> numbers(gst_value_array_get_size(array));
+  for (guint i = 0; i < numbers.size(); ++i)
+    numbers[i] = numberIn(gst_value_array_get_value(array, i), field);
+  return numbers;
+}
+
+double CapsFields::numberIn(const GValue* value, const char* field) const {
   if (G_VALUE_HOLDS_DOUBLE(value)) return g_value_get_double(value);
   if (!G_VALUE_HOLDS_INT(value)) throw error(field, "must be an int or a double");
   if (g_value_get_int(value) < 0) {
@@ -100,6 +113,17 @@ std::size_t CapsFields::indexAmong(const char* field, std::span<const char* cons
     choices += concat(index == 0 ? "" : ", ", names[index]);
   }
   throw error(field, "must be one of " + choices);
+}
+
+void setNumbers(GstStructure* structure, const char* field, std::span<const double> numbers) {
+  GValue array = G_VALUE_INIT;
+  gst_value_array_init(&array, numbers.size());
+  for (const double number : numbers) {
+    GValue value = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), number);
+    gst_value_array_append_and_take_value(&array, &value);
+  }
+  gst_structure_take_value(structure, field, &array);
 }
 
 }  // namespace cudadsp::gst

@@ -25,6 +25,8 @@ class CapsFields {
   [[nodiscard]] std::optional<guint64> bitmask(const char* field) const;
   // Whole numbers with a separator between them, such as "128x1024". Empty if absent.
   [[nodiscard]] std::vector<int> integers(const char* field, char separator) const;
+  // An array of ints or doubles, such as <1, 2.5>. Empty if absent.
+  [[nodiscard]] std::vector<double> numbers(const char* field) const;
   // A buffer of doubles. Empty if absent.
   [[nodiscard]] std::vector<double> doubles(const char* field) const;
 
@@ -40,7 +42,12 @@ class CapsFields {
  private:
   [[nodiscard]] const GValue* required(const char* field) const;
 
+  [[nodiscard]] double numberIn(const GValue* value, const char* field) const;
+
   const GstStructure* structure_;
 };
+
+// Writes what CapsFields::numbers reads.
+void setNumbers(GstStructure* structure, const char* field, std::span<const double> numbers);
 
 }  // namespace cudadsp::gst

@@ -5,7 +5,10 @@
 #include <gst/gst.h>
 
 #include <optional>
+#include <span>
+#include <vector>
 
+#include "plugins/common/caps_fields.h"
 #include "plugins/common/handles.h"
 
 namespace cudadsp::gst {
@@ -13,14 +16,33 @@ namespace cudadsp::gst {
 inline constexpr const char* kRetuneEventName = "cudadsp-retune";
 
 // The event is serialized, and sticky so that it outlasts a flush and reaches a branch that is
-// linked later. A stream whose centre frequency is unknown tells only the tuner's offset.
-inline Owned<GstEvent> makeRetuneEvent(double offset, std::optional<double> centerFrequency) {
-  GstStructure* fields =
-      gst_structure_new(kRetuneEventName, "frequency-offset", G_TYPE_DOUBLE, offset, nullptr);
+// linked later. It takes over `fields`.
+inline Owned<GstEvent> retuneEventOf(GstStructure* fields, std::optional<double> centerFrequency) {
   if (centerFrequency) {
     gst_structure_set(fields, "center-frequency", G_TYPE_DOUBLE, *centerFrequency, nullptr);
   }
   return Owned<GstEvent>(gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, fields));
+}
+
+// Of a filter that moves all its channels alike. Without a centre it tells only the offset.
+inline Owned<GstEvent> makeRetuneEvent(double offset, std::optional<double> centerFrequency) {
+  return retuneEventOf(
+      gst_structure_new(kRetuneEventName, "frequency-offset", G_TYPE_DOUBLE, offset, nullptr),
+      centerFrequency);
+}
+
+// Of a bank of receivers: what replaces StreamFormat::channelFrequencies.
+inline Owned<GstEvent> makeRetuneEvent(std::span<const double> channelFrequencies,
+                                       std::optional<double> centerFrequency) {
+  GstStructure* fields = gst_structure_new_empty(kRetuneEventName);
+  setNumbers(fields, "channel-frequencies", channelFrequencies);
+  return retuneEventOf(fields, centerFrequency);
+}
+
+// Each channel's frequency from `event` on; empty for an event that does not tell them.
+inline std::vector<double> retunedChannelFrequencies(GstEvent* event) {
+  if (!gst_event_has_name(event, kRetuneEventName)) return {};
+  return CapsFields(gst_event_get_structure(event)).numbers("channel-frequencies");
 }
 
 // The centre frequency in Hz that holds from `event` until the next one or new caps; nothing for

@@ -2,6 +2,7 @@ core_test_sources = files(
   'array_fft_test.cpp',
   'buffer_test.cpp',
   'channelizer_test.cpp',
+  'convolver_test.cpp',
   'equalizer_text_test.cpp',
   'fft_test.cpp',
   'fir_channels_test.cpp',
@@ -30,6 +31,7 @@ core_test_sources = files(
   'stft_clips_test.cpp',
   'stft_reference.cpp',
   'stft_test.cpp',
+  'tuner_test.cpp',
   'waterfall_test.cpp',
 )
 

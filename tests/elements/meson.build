@@ -34,6 +34,7 @@ element_test_sources = files(
   'subjects.cpp',
   'timekeeper_test.cpp',
   'timing_test.cpp',
+  'tuner_test.cpp',
   'waterfall_rulers_test.cpp',
   'waterfall_test.cpp',
 )

@@ -1,171 +1,183 @@
 #include "gpucore/operators/fir/convolver.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
+#include <utility>
 
+#include "gpucore/operators/fir/convolution_passes.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/for_each.h"
 
 namespace cudadsp::fir {
 namespace {
 
-// Up to this many taps from one input phase to one output phase, direct sums are no slower.
-constexpr int kMostDirectTaps = 256;
+using kernels::convolution::Spoiling;
 
-std::int64_t periodOf(const Filter& filter) { return std::int64_t{filter.up} * filter.down; }
+// The tables of earlier plans are kept up to this size. Those of the last plan always are.
+constexpr std::size_t kMostTableBytes = 256 << 20;
 
-bool onCpu(const Queue& queue) { return queue.device().backend() == Backend::Cpu; }
-
-// Long blocks cost small buffers more time, though little on a GPU. Many partitions cost large
-// buffers more.
-int blockSizeFor(const Queue& queue, const Filter& filter) {
-  constexpr unsigned kMostGpuPartitions = 4;
-  const auto taps = static_cast<unsigned>(filter.tapCount() / periodOf(filter));
-  auto size = static_cast<unsigned>(16 * std::sqrt(taps));
-  if (!onCpu(queue)) size = std::max({size, taps / kMostGpuPartitions, 4096U});
-  return static_cast<int>(std::bit_floor(std::min(taps, size)));
-}
-
-// A power of two, which is the count of rows that transforms in one piece.
-int batchBlocksFor(const Queue& queue, const Convolution& shape) {
-  const std::int64_t batchValues = onCpu(queue) ? 1 << 15 : 1 << 22;
-  const std::int64_t values =
-      std::int64_t{2} * shape.blockSize * shape.channels * std::max(shape.up, shape.down);
-  return static_cast<int>(std::bit_floor(std::max<std::uint64_t>(batchValues / values, 1)));
-}
-
-Convolution shapeFor(const Queue& queue, const Filter& filter) {
-  Convolution shape{filter.type, filter.channels, filter.tapCount(), filter.up, filter.down};
-  shape.blockSize = blockSizeFor(queue, filter);
-  shape.bins = filter.type.complex ? 2 * shape.blockSize : shape.blockSize + 1;
-  const std::int64_t lastTap =
-      (filter.tapCount() - 1 + periodOf(filter) - filter.up) / periodOf(filter);
-  shape.partitions = static_cast<int>(lastTap / shape.blockSize) + 1;
-  const int batch = batchBlocksFor(queue, shape);
-  shape.slots = ((shape.partitions + batch - 1) / batch + 1) * batch;
-  shape.skipped = filter.delay / filter.down;
-  shape.offset = filter.delay % filter.down;
-  return shape;
-}
-
-std::unique_ptr<RowFft> makeFft(Queue& queue, const Convolution& shape, FftKind complexKind,
-                                FftKind realKind) {
-  return makeRowFft(queue, {shape.type.complex ? complexKind : realKind, shape.type.precision,
-                            2 * shape.blockSize});
-}
-
-std::size_t spectrumBytes(const Convolution& shape, std::int64_t rows) {
-  return static_cast<std::size_t>(rows * shape.bins * 2 * realBytes(shape.type.precision));
+DeviceMemory uploadTaps(Queue& queue, const Filter& filter) {
+  if (filter.complexTaps == filter.type.complex) {
+    return uploadAs(queue, filter.taps, filter.type.precision);
+  }
+  std::vector<double> values(2 * filter.taps.size());
+  for (std::size_t i = 0; i < filter.taps.size(); ++i) values[2 * i] = filter.taps[i];
+  return uploadAs(queue, values, filter.type.precision);
 }
 
 }  // namespace
 
-bool Convolver::suits(const Filter& filter) {
-  return filter.tapCount() > kMostDirectTaps * periodOf(filter);
-}
-
 Convolver::Convolver(Queue& queue, const Filter& filter)
     : queue_(queue),
-      state_(shapeFor(queue, filter)),
-      batchBlocks_(batchBlocksFor(queue, state_)),
-      forward_(makeFft(queue, state_, FftKind::Forward, FftKind::RealForward)),
-      backward_(makeFft(queue, state_, FftKind::Backward, FftKind::RealBackward)),
-      responses_(queue, spectrumBytes(state_, periodOf(filter) * state_.partitions)),
+      type_(filter.type),
+      channels_(filter.channels),
+      tapCount_(filter.tapCount()),
+      tapSets_(filter.tapSets),
+      up_(filter.up),
+      down_(filter.down),
+      taps_(uploadTaps(queue, filter)),
+      planner_(queue, filter),
+      marks_(queue, channels_, tapCount_ / up_),
+      scratch_(queue),
       spectra_(queue),
-      marks_(queue),
-      latest_(queue),
-      segments_(queue),
-      products_(queue),
-      pastSums_(queue) {
-  const auto allocate = [](DeviceMemory& memory, std::size_t bytes) {
-    memory.reserve(bytes);
-    return static_cast<void*>(memory.data());
-  };
-  Convolution& c = state_;
-  const std::int64_t channels = c.channels;
-  const std::int64_t batchRows = batchBlocks_ * channels;
-  c.responses = responses_.data();
-  c.spectra = allocate(spectra_, spectrumBytes(c, c.slots * channels * c.down));
-  c.marks = static_cast<Marks*>(allocate(marks_, c.slots * channels * sizeof(Marks)));
-  c.latest = static_cast<unsigned long long*>(allocate(latest_, channels * sizeof *c.latest));
-  c.segments = allocate(segments_, spectrumBytes(c, batchRows * std::max(c.up, c.down)));
-  c.products = allocate(products_, spectrumBytes(c, batchRows * c.up));
-  c.pastSums = allocate(pastSums_, spectrumBytes(c, channels * c.up));
-  transformTaps(filter);
-  reset();
-}
-
-void Convolver::transformTaps(const Filter& filter) {
-  const Convolution& c = state_;
-  const std::int64_t rows = periodOf(filter) * c.partitions;
-  const std::int64_t numbers = c.type.numbers();
-  const std::int64_t rowNumbers = numbers * 2 * c.blockSize;
-  std::vector<double> table(rows * rowNumbers);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const std::int64_t inputPhase = row % c.down;
-    const std::int64_t partition = row / c.down % c.partitions;
-    const std::int64_t outputPhase = row / c.down / c.partitions;
-    for (int i = 0; i < c.blockSize; ++i) {
-      const std::int64_t tap = (partition * c.blockSize + i) * periodOf(filter) +
-                               outputPhase * c.down + c.offset - inputPhase * c.up;
-      if (tap < 0 || tap >= c.tapCount) continue;
-      table[row * rowNumbers + i * numbers] = filter.taps[tap] / (2 * c.blockSize);
-    }
-  }
-  forward_->run(uploadAs(queue_, table, c.type.precision).data(), responses_.data(), rows);
-}
+      present_{DeviceMemory(queue)},
+      coming_{DeviceMemory(queue)} {}
 
 void Convolver::reset() {
+  planner_.reset();
+  marks_.reset();
+  forgetBlocks();
+}
+
+void Convolver::forgetBlocks() {
   nextBlock_ = 0;
-  pastSumsBlock_ = -1;
-  queue_.clear(marks_.data(), marks_.capacity());
-  queue_.clear(latest_.data(), latest_.capacity());
+  present_.block = coming_.block = -1;
 }
 
 void Convolver::resetChannel(int channel) {
-  const Convolution& c = state_;
-  clearChannel(queue_, spectra_.data(), c.slots, c.channels, channel, spectrumBytes(c, c.down));
-  clearChannel(queue_, marks_.data(), c.slots, c.channels, channel, sizeof(Marks));
-  pastSumsBlock_ = -1;
+  marks_.resetChannel(channel);
+  if (present_.block < 0) return;
+  const std::size_t bytes = spectrumBytes(plan(), 1);
+  clearChannel(queue_, spectra_.data(), plan().partitions, channels_, channel, bytes);
+  for (const BlockSum* sum : {&present_, &coming_})
+    queue_.clear(sum->bins.data() + channel * bytes, bytes);
+}
+
+std::size_t Convolver::spectrumBytes(const ConvolutionPlan& plan, std::int64_t count) const {
+  return static_cast<std::size_t>(count * plan.shape.points() * 2 * realBytes(type_.precision));
 }
 
 void Convolver::run(const Step& step) {
-  Convolution& c = state_;
-  c.signal = step.signal;
-  c.origin = step.origin;
-  c.firstOutput = step.firstOutput;
-  c.outputs = step.outputs;
-  c.output = step.output;
-  const auto blockOf = [&c](std::int64_t output) {
-    return (output + c.skipped) / (std::int64_t{c.blockSize} * c.up);
-  };
-  // Full blocks are transformed now, while their input is at hand. An open one waits for an output.
-  const std::int64_t openBlock = (step.origin + step.signal.frames) / c.span();
-  const std::int64_t lastOutputBlock =
-      step.outputs > 0 ? blockOf(step.firstOutput + step.outputs - 1) : -1;
-  const std::int64_t end = std::max(openBlock, lastOutputBlock + 1);
-  for (c.firstBlock = nextBlock_; c.firstBlock < end; c.firstBlock += c.blocks) {
-    c.firstSlot = static_cast<int>(c.firstBlock % c.slots);
-    const int room = batchBlocks_ - c.firstSlot % batchBlocks_;
-    c.blocks = static_cast<int>(std::min<std::int64_t>(end - c.firstBlock, room));
-    runBatch(step.outputs > 0 && c.firstBlock + c.blocks > blockOf(step.firstOutput));
+  if (step.outputs == 0) return;
+  const Signal& signal = step.signal;
+  adopt(planner_.planFor(step.outputs * down_, signal.samples.isTimeMajor()));
+  const std::int64_t frames = signal.earlierFrames + std::max(signal.frames, historyFrames());
+  if (marks_.reserve(frames + historyFrames())) forgetBlocks();
+
+  const SampleView dense{static_cast<std::byte*>(step.output), channels_ * type_.numbers(),
+                         type_.numbers(), type_.stored(), type_.complex};
+  Pass pass{
+      .precision = type_.precision,
+      .shape = plan().shape,
+      .source = {signal, 0, plan().hop, plan().length, up_},
+      .marks = marks_.marksFor(step.origin, signal.frames),
+      .spectra = {.responses = tables_.front().responses.data(), .ownResponses = tapSets_ > 1},
+      .sink = {step.storedOutput.value_or(dense), step.position, step.outputs, down_,
+               queue_.tally()},
+      .twiddles = tables_.front().twiddles.data()};
+  if (plan().partitions > 1) {
+    runBlocks(pass, step.origin * up_);
+  } else {
+    pass.source.start = pass.sink.first - (plan().length - plan().hop);
+    pass.segments = static_cast<int>((pass.sink.last() - pass.sink.first) / plan().hop + 1);
+    runSegments(queue_, pass, scratch_);
   }
-  nextBlock_ = std::max(openBlock, lastOutputBlock);
+  runPass(queue_, Spoiling{signal, pass.marks, pass.sink, tapCount_, up_});
 }
 
-void Convolver::runBatch(bool makesOutput) {
-  using enum ConvolutionPass;
-  Convolution& c = state_;
-  const std::int64_t rowsBefore = std::int64_t{c.firstSlot} * c.channels * c.down;
-  runPass(queue_, c, Gather);
-  forward_->run(c.segments, spectra_.data() + spectrumBytes(c, rowsBefore), c.rows(Gather));
-  if (!makesOutput) return;
-  c.pastSumsKnown = c.blocks == 1 && c.firstBlock == pastSumsBlock_;
-  pastSumsBlock_ = c.firstBlock + c.blocks - 1;
-  runPass(queue_, c, Multiply);
-  backward_->run(c.products, c.segments, c.rows(Multiply));
-  runPass(queue_, c, Scatter);
+void Convolver::adopt(const ConvolutionPlan& wanted) {
+  if (!tables_.empty() && plan() == wanted) return;
+  forgetBlocks();
+  if (wanted.partitions > 1) {
+    spectra_.reserve(spectrumBytes(wanted, std::int64_t{wanted.partitions} * channels_));
+    for (BlockSum* sum : {&present_, &coming_}) sum->bins.reserve(spectrumBytes(wanted, channels_));
+  }
+  const auto known = std::ranges::find(tables_, wanted, &Tables::plan);
+  if (known != tables_.end()) {
+    std::rotate(tables_.begin(), known, known + 1);
+    return;
+  }
+  std::size_t bytes = 0;
+  for (const Tables& tables : tables_) bytes += tables.responses.capacity();
+  for (; tables_.size() > 1 && bytes > kMostTableBytes; tables_.pop_back()) {
+    bytes -= tables_.back().responses.capacity();
+  }
+  tables_.push_front(makeTables(wanted));
+}
+
+// The taps go through the same transform as the signal, so their bins are in the same order.
+Convolver::Tables Convolver::makeTables(const ConvolutionPlan& plan) {
+  Tables tables{plan,
+                DeviceMemory(queue_, spectrumBytes(plan, std::int64_t{plan.partitions} * tapSets_)),
+                makeTwiddles(queue_, plan.shape, type_.precision)};
+  const Signal taps{
+      .samples = {taps_.data(), type_.numbers(), std::int64_t{tapCount_} * type_.numbers(),
+                  type_.stored(), type_.complex},
+      .channels = tapSets_,
+      .frames = tapCount_};
+  const Pass pass{.precision = type_.precision,
+                  .shape = plan.shape,
+                  .segments = plan.partitions,
+                  .source = {taps, 0, plan.hop, plan.partitions > 1 ? plan.hop : plan.length},
+                  .spectra = {.kept = tables.responses.data(), .slots = plan.partitions},
+                  .twiddles = tables.twiddles.data()};
+  runSegments(queue_, pass, scratch_);
+  return tables;
+}
+
+// A block that is not yet full is transformed as it stands, and again when it has grown. What the
+// signal no longer holds counts as zero, since it is beyond the reach of every output to come.
+void Convolver::runBlocks(Pass pass, std::int64_t origin) {
+  const int hop = plan().hop;
+  const int partitions = plan().partitions;
+  const auto aimAt = [&](std::int64_t block, std::int64_t count) {
+    pass.source.start = (block - 1) * hop - origin;
+    pass.segments = static_cast<int>(count);
+    pass.spectra.kept = spectra_.data();
+    pass.spectra.firstSlot = static_cast<int>(block % partitions);
+    pass.spectra.slots = partitions;
+  };
+  const std::int64_t first = (origin + pass.sink.first) / hop;
+  const std::int64_t end = origin + pass.sink.last() + 1;
+  if (const std::int64_t lacking = std::max(nextBlock_, first - partitions + 1); lacking < first) {
+    aimAt(lacking, first - lacking);
+    Pass catchingUp = pass;
+    catchingUp.spectra.responses = nullptr;
+    runSegments(queue_, catchingUp, scratch_);
+  }
+  for (std::int64_t block = first; block * hop < end; ++block) {
+    if (coming_.block == block) std::swap(present_, coming_);
+    addPast(present_, block, 1);
+    aimAt(block, 1);
+    pass.spectra.addends = block > 0 ? present_.bins.data() : nullptr;
+    runSegments(queue_, pass, scratch_);
+  }
+  nextBlock_ = end / hop;
+  // The next block's past is added up as this one fills, so that no buffer has to do it all.
+  const auto share = static_cast<int>(end % hop * (partitions - 1) / hop);
+  if (share > 0) addPast(coming_, nextBlock_ + 1, partitions - share);
+}
+
+void Convolver::addPast(BlockSum& sum, std::int64_t block, int youngest) {
+  const int partitions = plan().partitions;
+  const auto none = static_cast<int>(std::min<std::int64_t>(partitions, block + 1));
+  if (sum.block != block) sum.youngest = none;
+  sum.block = block;
+  if (youngest >= sum.youngest) return;
+  runPastSum(queue_,
+             {type_.precision, plan().shape.points(), channels_, spectra_.data(),
+              static_cast<int>(block % partitions), partitions, tables_.front().responses.data(),
+              tapSets_, sum.youngest - 1, youngest, sum.bins.data(), sum.youngest != none});
+  sum.youngest = youngest;
 }
 
 }  // namespace cudadsp::fir

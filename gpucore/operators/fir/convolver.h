@@ -1,45 +1,74 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <deque>
 
-#include "gpucore/operators/fft/row_fft.h"
+#include "gpucore/operators/fir/convolution_plan.h"
 #include "gpucore/operators/fir/engine.h"
-#include "kernels/fir/convolution.h"
+#include "gpucore/operators/fir/non_finite_marks.h"
 
 namespace cudadsp::fir {
 
-// FFT convolution without latency: a block that is not yet full is transformed as it stands, and
-// again when it has grown. The taps are cut into partitions, so that blocks can be short.
+// FFT convolution without latency, for a filter with at least `up` and `down` taps. It works at
+// `up` times the input rate, and keeps every `down`th result. All that it needs of the past is the
+// signal, so each step may take the plan that suits its size.
 class Convolver final : public Engine {
  public:
-  static bool suits(const Filter& filter);
-
   Convolver(Queue& queue, const Filter& filter);
 
-  [[nodiscard]] std::int64_t historyFrames() const override { return 2 * state_.span(); }
+  [[nodiscard]] std::int64_t historyFrames() const override {
+    return tapsInPhase(tapCount_, up_, 0);
+  }
+  [[nodiscard]] bool readsInputOf(SampleType /*type*/) const override { return up_ == 1; }
+  [[nodiscard]] bool writesOutputOf(SampleType /*type*/) const override { return true; }
+  [[nodiscard]] bool takesAnyLayout() const override { return true; }
+
   void run(const Step& step) override;
   void reset() override;
   void resetChannel(int channel) override;
 
  private:
-  void transformTaps(const Filter& filter);
-  void runBatch(bool makesOutput);
+  using Pass = kernels::convolution::Pass;
+
+  struct Tables {
+    ConvolutionPlan plan;
+    DeviceMemory responses;  // [partition][set][bin]
+    DeviceMemory twiddles;
+  };
+
+  // What the earlier blocks add to one block's spectrum.
+  struct BlockSum {
+    DeviceMemory bins;
+    std::int64_t block = -1;
+    int youngest = 0;  // of the ages that it holds
+  };
+
+  [[nodiscard]] const ConvolutionPlan& plan() const { return tables_.front().plan; }
+  [[nodiscard]] std::size_t spectrumBytes(const ConvolutionPlan& plan, std::int64_t count) const;
+  void adopt(const ConvolutionPlan& wanted);
+  Tables makeTables(const ConvolutionPlan& plan);
+  void forgetBlocks();
+  void runBlocks(Pass pass, std::int64_t origin);
+  void addPast(BlockSum& sum, std::int64_t block, int youngest);
 
   Queue& queue_;
-  Convolution state_;
-  int batchBlocks_;
-  std::unique_ptr<RowFft> forward_;
-  std::unique_ptr<RowFft> backward_;
-  DeviceMemory responses_;
-  DeviceMemory spectra_;
-  DeviceMemory marks_;
-  DeviceMemory latest_;
-  DeviceMemory segments_;
-  DeviceMemory products_;
-  DeviceMemory pastSums_;
-  std::int64_t nextBlock_ = 0;  // the first that a later step may need to transform
-  std::int64_t pastSumsBlock_ = -1;
+  ValueType type_;
+  int channels_;
+  int tapCount_;
+  int tapSets_;
+  int up_;
+  int down_;
+  DeviceMemory taps_;  // [set][tap], as values
+  ConvolutionPlanner planner_;
+  NonFiniteMarks marks_;
+  std::deque<Tables> tables_;  // the latest first
+  DeviceMemory scratch_;
+
+  // Only for a plan with partitions.
+  DeviceMemory spectra_;        // a ring: [block][channel][bin]
+  std::int64_t nextBlock_ = 0;  // the first whose final spectrum the ring lacks
+  BlockSum present_;
+  BlockSum coming_;
 };
 
 }  // namespace cudadsp::fir

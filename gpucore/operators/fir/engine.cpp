@@ -10,8 +10,10 @@ std::unique_ptr<Engine> makeSumEngine(Queue& queue, const Filter& filter) {
 }
 
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter) {
-  const bool plain = filter.tapSets == 1 && !filter.complexTaps;
-  if (plain && Convolver::suits(filter)) return std::make_unique<Convolver>(queue, filter);
+  constexpr std::int64_t kMostDirectTaps = 64;
+  if (filter.tapCount() > kMostDirectTaps * filter.up * filter.down) {
+    return std::make_unique<Convolver>(queue, filter);
+  }
   return makeSumEngine(queue, filter);
 }
 

@@ -31,6 +31,7 @@ StreamFormat outputFormatFor(const StreamFormat& input, const FirSettings& setti
                        input.rate, " Hz would become ", format.rate, " Hz");
   }
   if (format.centerFrequency) *format.centerFrequency += settings.frequencyOffset;
+  for (double& frequency : format.channelFrequencies) frequency += settings.frequencyOffset;
   return format;
 }
 

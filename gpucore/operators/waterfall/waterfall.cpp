@@ -12,9 +12,7 @@ Waterfall::Waterfall(Queue& queue, const StreamFormat& input, const WaterfallSet
                      std::unique_ptr<Labels> labels)
     : Operator(queue, input),
       canvas_(queue, input, settings, std::move(labels)),
-      channelOffset_(input.channelSpacing * (2 * settings.channel < input.channels
-                                                 ? settings.channel
-                                                 : settings.channel - input.channels)) {
+      channelOffset_(input.offsetOf(settings.channel)) {
   setOutputFormat(settings.outputFormat());
   if (input.centerFrequency) retune(*input.centerFrequency);
 }

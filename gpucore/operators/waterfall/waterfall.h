@@ -15,6 +15,8 @@ class Waterfall : public Operator {
   void setColours(const Colours& colours) { canvas_.setColours(colours); }
   // From the next frame on. Only an IQ signal has a centre frequency.
   void retune(double centerFrequency);
+  // Likewise, for how far the channel that is shown lies from that centre.
+  void setChannelOffset(double offset) { channelOffset_ = offset; }
   // Before a run's first frame: where in the stream it lies.
   virtual void startRunAt(double /*seconds*/) {}
 

@@ -144,7 +144,13 @@ class WaterfallElement final : public Element {
   }
 
   void observeSerialized(const Run& run, GstEvent* event) override {
-    if (const auto frequency = retunedCenterFrequency(event)) waterfallOf(run).retune(*frequency);
+    const std::optional<double> center = retunedCenterFrequency(event);
+    if (!center) return;
+    waterfallOf(run).retune(*center);
+    const std::vector<double> frequencies = retunedChannelFrequencies(event);
+    if (std::ssize(frequencies) == run.op.inputFormat().channels) {
+      waterfallOf(run).setChannelOffset(frequencies.at(run.settings[kChannel]) - *center);
+    }
   }
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
