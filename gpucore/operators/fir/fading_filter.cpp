@@ -82,7 +82,8 @@ std::int64_t FadingFilter::outputFrames(std::int64_t inputFrames) const {
   return std::max<std::int64_t>(end - framesOut_, 0);
 }
 
-std::int64_t FadingFilter::runFrames() const {
+std::int64_t FadingFilter::runFrames(std::int64_t inputFrames) const {
+  if (framesIn_ == 0) return current_.stage->wholeRunFrames(inputFrames);
   return current_.end + current_.stage->drainFrames();
 }
 

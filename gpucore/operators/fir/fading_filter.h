@@ -25,10 +25,14 @@ class FadingFilter {
   [[nodiscard]] const Stage& stage() const { return *current_.stage; }
   [[nodiscard]] std::int64_t latency() const;
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const;
-  [[nodiscard]] std::int64_t runFrames() const;
+  // If the run ends after that many frames, which are all that it has had unless it has had none.
+  [[nodiscard]] std::int64_t runFrames(std::int64_t inputFrames) const;
 
   void process(const Input& input, const SampleView& target);
   void drain(const SampleView& target, std::int64_t frames);
+  bool filterWhole(const Input& input, const Output& output) {
+    return current_.stage->filterAmidZeros(input, 0, output);
+  }
   void reset();
   void resetChannel(int channel);
 

@@ -69,6 +69,11 @@ void FirFilter::retune(FirSettings settings) {
   for (std::string& warning : taps.warnings) warn(std::move(warning));
 }
 
+bool FirFilter::filterWhole(const Input& input, const Output& output) {
+  return !bypasses() && outputFormat().type == floatTypeFor(inputFormat().type) &&
+         filter_->filterWhole(input, output);
+}
+
 std::int64_t FirFilter::outputFrames(std::int64_t inputFrames) const {
   return filter_->outputFrames(inputFrames);
 }
@@ -86,7 +91,7 @@ void FirFilter::requireSlotsApart(int slots) const {
 double FirFilter::rotation(std::int64_t framesAgo) const {
   return filter_->stage().rotation(framesAgo);
 }
-std::int64_t FirFilter::runFrames() const { return filter_->runFrames(); }
+std::int64_t FirFilter::runFrames() const { return filter_->runFrames(framesIn()); }
 
 void FirFilter::filter(const Input& input, const SampleView& target, std::int64_t /*frames*/) {
   filter_->process(input, target);

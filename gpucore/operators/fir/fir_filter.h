@@ -47,6 +47,10 @@ class FirFilter : public BypassingOperator, public SlotEdges {
   // them. No frame is added or lost. If it throws a SettingError, the old filter goes on.
   void retune(FirSettings settings);
 
+  // Before a run: does the work of `process` and `drain` on a whole signal in fewer launches, into
+  // exactly wholeRunFrames. Returns false, and does nothing, where there is no such way.
+  bool filterWhole(const Input& input, const Output& output);
+
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override;

@@ -122,6 +122,19 @@ void PolyphaseOperator::processInPlace(const Input& input, const Output& output)
   remember(input, input.frames - keptFrames_, lastCounted + 1);
 }
 
+bool PolyphaseOperator::runAmidZeros(const Input& input, std::int64_t origin,
+                                     const Output& output) {
+  fir::Signal signal = signalOf(input);
+  if (input.frames == 0 || !engine_->takesAnyLayout() || !engine_->readsInputOf(input.type) ||
+      !isAligned(signal.samples) || positionOf(0, origin) < 0) {
+    return false;
+  }
+  signal.tally = nullptr;
+  run(signal, origin, 0, output);
+  engine_->reset();
+  return true;
+}
+
 // In slices, which bound the history and keep it in the cache.
 void PolyphaseOperator::processThroughHistory(const Input& input, const Output& output) {
   const std::int64_t sliceNumbers = queue().device().backend() == Backend::Cpu ? 1 << 18 : 1 << 23;

@@ -45,6 +45,10 @@ class PolyphaseOperator : public Operator, public SlotEdges {
   // The latest input, as tuned values.
   [[nodiscard]] Input past() const { return {history_.at(0), history_.frames(), type_.stored()}; }
 
+  // Before a run: its first output frames, if it held only zeros and, from frame `origin`, `input`.
+  // Returns false, and does nothing, unless the engine can read that input where it lies.
+  bool runAmidZeros(const Input& input, std::int64_t origin, const Output& output);
+
   // Throws a SettingError for no taps, too many, or one that is not finite.
   static void validateTaps(const std::vector<double>& taps, int columns = 1);
   // Whether float's rounding could break the accuracy promise. It goes with the gain for noise,

@@ -43,6 +43,11 @@ Resampler::Resampler(Queue& queue, const StreamFormat& input, const ResamplerSet
 
 Resampler::~Resampler() = default;
 
+bool Resampler::filterWhole(const Input& input, const Output& output) {
+  return !bypasses() && !repeatsEdges_ && outputFormat().type == floatType_ &&
+         chain_->filterWhole(input, output);
+}
+
 std::int64_t Resampler::outputFrames(std::int64_t inputFrames) const {
   return chain_->outputFrames(inputFrames + (framesIn() == 0 ? chain_->leadFrames() : 0));
 }

@@ -32,6 +32,9 @@ class Resampler final : public BypassingOperator, public SlotEdges {
   Resampler(Queue& queue, const StreamFormat& input, const ResamplerSettings& settings);
   ~Resampler() override;
 
+  // As FirFilter::filterWhole.
+  bool filterWhole(const Input& input, const Output& output);
+
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override { return 2 * latency(); }

@@ -70,6 +70,20 @@ void ResamplingChain::processSlice(Input input, const SampleView& target) {
   if (interpolator_) interpolator_->run(target);
 }
 
+bool ResamplingChain::filterWhole(Input input, const Output& output) {
+  if (interpolator_ || input.frames > sliceFrames_) return false;
+  std::int64_t origin = leadFrames_;
+  std::int64_t frames = leadFrames_ + input.frames + latency_ + 1;
+  for (std::size_t index = 0; index + 1 < stages_.size(); ++index) {
+    frames = stages_[index]->outputFrames(frames);
+    const SampleView made = scratchFrames(scratch_.at(index % 2), between_.type, between_, frames);
+    if (!stages_[index]->filterAmidZeros(input, origin, outputAt(made, frames))) return false;
+    input = inputAt(made, frames);
+    origin = 0;
+  }
+  return stages_.back()->filterAmidZeros(input, origin, output);
+}
+
 void ResamplingChain::reset() {
   for (const auto& stage : stages_) stage->reset();
   if (interpolator_) interpolator_->reset();

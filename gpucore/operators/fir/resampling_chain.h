@@ -29,6 +29,8 @@ class ResamplingChain {
   // Whether the input's non-finite samples go into the tally.
   void setCounting(bool counts) { stages_.front()->setCounting(counts); }
   void process(const Input& input, SampleView target);
+  // For a whole signal from time 0, amid zeros, as Stage::filterAmidZeros.
+  bool filterWhole(Input input, const Output& output);
   void reset();
   void resetChannel(int channel);
 

@@ -28,6 +28,13 @@ class Stage final : public PolyphaseOperator {
     return drain(roomAt(target, frames));
   }
 
+  // As runAmidZeros, into the input's floats.
+  bool filterAmidZeros(const Input& input, std::int64_t origin, const Output& output) {
+    const SampleType type = floatTypeFor(inputFormat().type);
+    const SampleView target = viewOf(output.data, type, inputFormat(), output.strides);
+    return runAmidZeros(input, origin, roomAt(target, output.frames));
+  }
+
   using PolyphaseOperator::amplifiesRounding;
   using PolyphaseOperator::keepWholePast;
   using PolyphaseOperator::oscillator;
