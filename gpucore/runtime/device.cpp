@@ -21,6 +21,7 @@ void* streamHandle(const Queue& /*queue*/) { return nullptr; }
 QueueOptions onStream(void* /*cudaStream*/) { return {}; }
 void moveToStream(Queue& /*queue*/, void* /*cudaStream*/, const EventPtr& /*after*/) {}
 bool isCapturing(const Device& /*device*/, void* /*cudaStream*/) { return false; }
+void preferCufftIn(const std::vector<std::string>& /*folders*/) {}
 void requireOnCard(const Device& card, const void* /*data*/, std::size_t /*bytes*/) {
   throw FormatError(card.name(), " is not a CUDA device");
 }

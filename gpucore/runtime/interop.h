@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+#include <vector>
 
 #include "gpucore/runtime/queue.h"
 
@@ -23,6 +25,9 @@ void moveToStream(Queue& queue, void* cudaStream, const EventPtr& after);
 
 // Whether work on that cudaStream_t would be captured into a graph, and not done.
 bool isCapturing(const Device& device, void* cudaStream);
+
+// Folders in which to look for cuFFT first, unless the process has loaded one by then.
+void preferCufftIn(const std::vector<std::string>& folders);
 
 // Throws a FormatError unless the bytes lie in that card's memory. A kernel that read them would
 // otherwise end all CUDA work in the process.
