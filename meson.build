@@ -14,12 +14,20 @@ root_include = include_directories('.')
 # Designated initializers leave out fields on purpose, and "#pragma unroll" is for nvcc.
 add_project_arguments('-Wno-missing-field-initializers', '-Wno-unknown-pragmas', language: 'cpp')
 
+with_package = get_option('python_package') != ''
+# As pip builds it: the package holds the core's objects, and there is no library.
+package_only = with_package and not get_option('plugin')
+
+product = []
 subdir('kernels')
 subdir('gpucore')
-product = [core_library]
-python = import('python').find_installation(required: false)
-if get_option('plugin')
+if get_option('plugin') or with_package
   subdir('api/tensors')
+endif
+if with_package
+  subdir('python')
+endif
+if get_option('plugin')
   subdir('plugins/common')
   subdir('api')
   subdir('plugins')

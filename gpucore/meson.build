@@ -10,7 +10,9 @@ subdir('unwinding')
 subdir('runtime')
 subdir('design')
 subdir('format')
-subdir('files')
+if not package_only
+  subdir('files')
+endif
 subdir('operators')
 
 if with_cuda
@@ -33,16 +35,22 @@ core_object_files = [
   workers.extract_all_objects(recursive: false),
 ]
 
+core_libraries = [core_dependencies, with_cuda ? cuda_runtime : []]
+if package_only
+  subdir_done()
+endif
+
 core_library = shared_library(
   'cudadsp-1.0',
   kernel_objects,
   objects: core_object_files,
-  dependencies: [core_dependencies, unwinding_dep, with_cuda ? cuda_runtime : []],
+  dependencies: [core_libraries, unwinding_dep],
   # Our CUDA runtime must not stand in for the application's.
   link_args: '-Wl,--exclude-libs,ALL',
   soversion: 0,
   install: true,
 )
+product += core_library
 core_dep = declare_dependency(link_with: core_library, include_directories: root_include)
 meson.override_dependency('cudadsp-1.0', core_dep)
 

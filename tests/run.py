@@ -20,6 +20,9 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build")).resolve()
 PROGRAMS = (BUILD / "tests/core/core-tests", BUILD / "tests/elements/element-tests")
+PYTEST_FILES = sorted(
+    [*ROOT.glob("tests/pipelines/test_*.py"), *ROOT.glob("tests/python/test_*.py")]
+)
 JOB_SECONDS = int(os.environ.get("CUDADSP_JOB_SECONDS", "1200"))
 ALONE = "Alone*"  # cases that count or take all of the card's memory
 
@@ -45,11 +48,16 @@ def program_jobs(prefix: list[str | Path], pattern: str, shards: int) -> list[Jo
     ]
 
 
-def pipeline_jobs(prefix: list[str | Path], selection: list[str]) -> list[Job]:
+def pytest_jobs(prefix: list[str | Path], selection: list[str], files: list[Path]) -> list[Job]:
     pytest = [sys.executable, "-m", "pytest", "-q", "-rs", "--tb=short", "-p", "no:cacheprovider"]
     return [
-        Job(path.name, [*prefix, *pytest, *selection, path], "--junitxml=", {})
-        for path in sorted((ROOT / "tests/pipelines").glob("test_*.py"))
+        Job(
+            f"{path.parent.name}/{path.name}",
+            [*prefix, *pytest, *selection, path],
+            "--junitxml=",
+            {},
+        )
+        for path in files
     ]
 
 
@@ -109,20 +117,23 @@ def has_gpu() -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--no-pipelines", action="store_true", help="run the C++ tests alone")
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--no-pipelines", action="store_true", help="run the C++ tests alone")
+    part.add_argument("--files", nargs="+", type=Path, help="run these pytest files alone")
     parser.add_argument("--skip", default="", help="GoogleTest patterns of cases to leave out")
     options = parser.parse_args()
     workers = options.jobs
-    shards = min(workers, 4)
+    shards = 0 if options.files else min(workers, 4)
+    files = [] if options.no_pipelines else options.files or PYTEST_FILES
 
     os.environ["GST_REGISTRY_1_0"] = str(BUILD / "registry.bin")
     jobs = program_jobs([], f"-{ALONE}:{options.skip}", shards)
-    jobs += [] if options.no_pipelines else pipeline_jobs([], [])
-    last_jobs = program_jobs([], ALONE, 1)
+    jobs += pytest_jobs([], [], files)
+    last_jobs = program_jobs([], ALONE, min(shards, 1))
     if (BUILD / "tests/simulator/libcudadsp-1.0.so.0").exists() and not has_gpu():
         simulate: list[str | Path] = [ROOT / "scripts/simulate"]
         simulated = program_jobs(simulate, f"*/cuda*-{options.skip}", shards)
-        simulated += [] if options.no_pipelines else pipeline_jobs(simulate, ["-m", "cuda"])
+        simulated += pytest_jobs(simulate, ["-m", "cuda"], files)
         for job in simulated:
             job.name += " on the simulator"
         jobs += simulated

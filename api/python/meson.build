@@ -1,3 +1,4 @@
+python = import('python').find_installation(required: false)
 python_headers = python.found() ? python.dependency(required: false) : dependency('', required: false)
 if not python_headers.found()
   subdir_done()

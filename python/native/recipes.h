@@ -1,0 +1,43 @@
+// Each of these adds the functions that make a family's recipes.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "python/native/recipe.h"
+
+namespace cudadsp::python {
+
+namespace nb = nanobind;
+
+void bindIir(nb::module_& module);
+void bindFir(nb::module_& module);
+void bindStft(nb::module_& module);
+
+// Bytes, since a list of a million taps would cost more than the filtering.
+template <class Number>
+std::vector<Number> numbersIn(const nb::bytes& bytes) {
+  std::vector<Number> numbers(bytes.size() / sizeof(Number));
+  std::copy_n(bytes.c_str(), numbers.size() * sizeof(Number),
+              reinterpret_cast<char*>(numbers.data()));
+  return numbers;
+}
+
+// Throws a ValueError unless `names`, the enum's own list, has that name.
+template <class Enum, std::size_t Count>
+Enum enumNamed(const std::array<const char*, Count>& names, std::string_view argument,
+               std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  std::string message = concat(argument, "='", name, "': must be one of");
+  for (const char* choice : names) message += concat(" '", choice, "',");
+  message.pop_back();
+  throw nb::value_error(message.c_str());
+}
+
+}  // namespace cudadsp::python
