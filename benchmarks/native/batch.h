@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 
 #include "benchmarks/native/entry.h"
@@ -37,13 +39,16 @@ struct BatchRun {
 
   [[nodiscard]] float errorOf(const float* bands, std::int64_t tone) const {
     const float* own = expected + 3 * kBands * tone;
-    float worst = 0;
+    // As integers, whose order is that of positive floats with NaN last, and whose loop vectorizes.
+    std::int32_t worst = 0;
     for (int band = 0; band < kBands; ++band) {
       const float excess = bands[band] - own[band];
-      const float share = std::max(excess * own[kBands + band], -excess * own[2 * kBands + band]);
-      worst = share == share ? std::max(worst, share) : 1e9F;
+      const float above = own[kBands + band];
+      const float below = own[2 * kBands + band];
+      worst = std::max(
+          worst, std::bit_cast<std::int32_t>(std::abs(excess * (excess > 0 ? above : below))));
     }
-    return worst;
+    return std::isnan(std::bit_cast<float>(worst)) ? INFINITY : std::bit_cast<float>(worst);
   }
 };
 

@@ -41,6 +41,7 @@ const std::vector<Subject>& batchedSubjects() {
       {"cudaresample rate=11025 ! cudaresample rate=700 quality=medium", Audio, 1},
       {"cudaresample rate=16000 ! cudamelspectrogram preset=kaldi bands=10 output=power", Audio, 1},
       {"cudafirfilter delays=2.5 ! cudaresample rate=8001", Iq, 1},
+      {"cudafirfilter decimation=2 ! cudasosfilter type=lowpass cutoff=90 start=steady", Audio, 1},
       {"cudaspectrummask gains=1,2,3 ! cudaistft", Spectrum, 2},
       {"cudasosfilter type=highpass cutoff=500 min-block=300 ! cudastft fft-size=30 hop=41", Iq, 1},
   };

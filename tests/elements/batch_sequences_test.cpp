@@ -146,7 +146,7 @@ class BatchSequences : public BackendTest {};
 
 TEST_P(BatchSequences, EveryStreamComesOutAsIfItWereAlone) {
   const std::vector<Subject>& subjects = batchedSubjects();
-  const unsigned count = countFrom("CUDADSP_SEQUENCES", simulated() ? 150 : 300) / 10;
+  const unsigned count = countFrom("CUDADSP_SEQUENCES", simulated() ? 160 : 320) / 10;
   const unsigned first = countFrom("CUDADSP_FIRST_SEED", 0);
   for (unsigned seed = first; seed < first + count && !HasFailure(); ++seed) {
     const Subject& subject = subjects[seed % subjects.size()];

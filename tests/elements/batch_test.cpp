@@ -121,16 +121,38 @@ TEST_P(Batch, ALateLiveStreamGetsAHoleAndLosesNoSample) {
   EXPECT_EQ(statOf(rig.element("in"), "late"), 1);
 }
 
-TEST_P(Batch, APauseOfAllLiveStreamsMakesNoHole) {
-  const Rig rig(Rig::around(features().description, "slots=2 latency=100000000"), backend());
+TEST_P(Batch, ALiveStreamThatJoinsWhileBatchesCatchUpHoldsNoOtherBack) {
+  const Rig rig(Rig::around(filter().description, "slots=2 latency=100000000000"), backend());
+  const auto buffers = ticksOf(filter(), 50 * kTick, 1);
+  Call older(rig, 0, filter().caps(kRate), true);
+  Call newer(rig, 1, filter().caps(kRate), true);
+  // The first batch is held up, until both streams have pushed.
+  const Owned<GstPad> output(gst_element_get_static_pad(rig.element("in"), "src"));
+  const gulong stall = gst_pad_add_probe(
+      output.get(),
+      static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER),
+      [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_OK; }, nullptr, nullptr);
+  for (const auto& buffer : buffers) older.push(share(buffer));
+  while (gst_pad_is_blocking(output.get()) == FALSE) std::this_thread::sleep_for(1ms);
+  newer.push(share(buffers[0]));
+  gst_pad_remove_probe(output.get(), stall);
+  older.awaitFrames(49 * kTick);
+}
+
+TEST_P(Batch, NoLiveStreamIsLateWhileThePipelineIsPaused) {
+  const Rig rig(Rig::around(features().description, "slots=2 latency=400000000"), backend());
   const auto buffers = buffersOf(features(), kRate, features().noise(8 * kTick), {4 * kTick});
   Call one(rig, 0, features().caps(kRate), true);
   Call other(rig, 1, features().caps(kRate), true);
   one.push(share(buffers[0]));
-  std::this_thread::sleep_for(300ms);
+  one.awaitFrames(1);
+  gst_element_set_state(rig.pipeline(), GST_STATE_PAUSED);
+  for (const auto& buffer : buffers) other.push(share(buffer));
+  std::this_thread::sleep_for(600ms);
+  gst_element_set_state(rig.pipeline(), GST_STATE_PLAYING);
   one.push(share(buffers[1]));
-  one.send(gst_event_new_eos());
-  expectAsAlone(one, features(), buffers);
+  for (const Call* call : {&one, &other}) call->send(gst_event_new_eos());
+  for (Call* call : {&one, &other}) expectAsAlone(*call, features(), buffers);
 }
 
 TEST_P(Batch, ASinkThatBlocksHoldsBackItsOwnSourceAlone) {

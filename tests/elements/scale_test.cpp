@@ -2,11 +2,13 @@
 #include <gst/cudadsp.h>
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <thread>
 
 #include "gpucore/operators/runner.h"
 #include "gpucore/runtime/device_memory.h"
 #include "plugins/base/element.h"
+#include "tests/elements/batch_rig.h"
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 #include "tests/support/playback.h"
@@ -97,6 +99,36 @@ TEST_P(Scale, AFlushEndsTheSilenceOfAnEndlessGap) {
   harness.send(gst_event_new_flush_start());
   gap.join();
   EXPECT_LT(harness.stat("cudawaterfall", "frames-in"), kGap / GST_SECOND * kRate);
+}
+
+TEST_P(Scale, HundredsOfSinksThatBlockAtOnceHoldUpNoOtherStreamOfABatch) {
+  const int slots = simulated() ? 40 : 300;
+  const Subject& subject = batchedSubjects()[1];
+  const Rig rig(Rig::around(subject.description, concat("slots=", slots, " min-block=50")),
+                backend());
+  std::deque<Call> calls;
+  std::vector<std::vector<Owned<GstBuffer>>> inputs;
+  for (int slot = 0; slot < slots; ++slot) {
+    calls.emplace_back(rig, slot, subject.caps(8000));
+    inputs.push_back(buffersOf(subject, 8000, subject.noise(200, slot), {100}));
+  }
+  const auto pushToAll = [&](int part) {
+    for (int slot = 0; slot < slots; ++slot) {
+      calls[slot].push(Owned<GstBuffer>(gst_buffer_ref(inputs[slot][part].get())));
+    }
+  };
+  pushToAll(0);
+  for (Call& call : calls) call.awaitFrames(100);
+  for (int slot = 0; slot + 1 < slots; ++slot) calls[slot].block(true);
+  pushToAll(1);
+  for (const Call& call : calls) call.send(gst_event_new_eos());
+  calls.back().awaitEnd();
+  for (int slot = 0; slot < slots; ++slot) {
+    calls[slot].block(false);
+    calls[slot].awaitEnd();
+    if (slot % 13 == 0)
+      expectSame(calls[slot].recording(), recordAlone(subject, 8000, inputs[slot]));
+  }
 }
 
 CUDADSP_TEST_ON(Scale, kBothBackends);

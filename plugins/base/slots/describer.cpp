@@ -48,14 +48,22 @@ void BatchDescriber::restart() {
 
 void BatchDescriber::list(std::int64_t frames, const StreamFormat& format, Spans& spans) {
   table_.advance(frames);
+  // At most rates a frame lasts whole nanoseconds, which saves a division for each slot.
+  constexpr std::int64_t kMany = 1 << 20;
+  const GstClockTime step = durationOf(1, format);
+  const bool stepIsExact = step * kMany == durationOf(kMany, format);
+  Timeline timeline{};
   for (int slot = 0; slot < slots(); ++slot) {
     User& user = users_[slot];
     const auto onSpan = [&](const SlotTable::Span& span) {
-      const Timeline timeline{.anchor = user.anchor, .elapsed = user.elapsed};
+      timeline.anchor = user.anchor;
+      timeline.elapsed = user.elapsed;
+      const GstClockTime time =
+          timeline.timeAfter(stepIsExact ? step * span.offset : durationOf(span.offset, format));
       const guint32 flags = std::exchange(user.discont, false) ? GST_CUDA_DSP_SPAN_DISCONT : 0;
-      spans.push_back({user.stream, timeline.timeOf(span.offset, format),
-                       static_cast<guint64>(span.offset), static_cast<guint32>(slot),
-                       static_cast<guint32>(span.first), static_cast<guint32>(span.frames), flags});
+      spans.push_back({user.stream, time, static_cast<guint64>(span.offset),
+                       static_cast<guint32>(slot), static_cast<guint32>(span.first),
+                       static_cast<guint32>(span.frames), flags});
     };
     table_.walk(slot, onSpan, [&](const SlotChange& change) { follow(change, spans); });
     if (user.isPresent) spanOf(user.stream, slot, spans);

@@ -39,8 +39,7 @@ std::string settingThatPads(GstElement* element, const Operator& op) {
     return "preemphasis-scope=signal";
   }
   if (transforms && output.spectrum.average > 1) return concat("average=", output.spectrum.average);
-  if (valueOf(element, "zero-phase") == "true") return "zero-phase=true";
-  return valueOf(element, "start") == "steady" ? "start=steady" : "";
+  return valueOf(element, "zero-phase") == "true" ? "zero-phase=true" : "";
 }
 
 void addNeeds(Survey::Needs& needs, const Operator& op, GstClockTime latency) {

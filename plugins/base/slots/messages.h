@@ -92,7 +92,6 @@ struct Survey {
   // Of all ways.
   Needs most;
   std::int64_t period = 1;  // in frames of the batch
-  bool isUnbatched = false;
 
   void askPeerOf(GstPad* srcPad);
   static Survey* in(GstQuery* query);

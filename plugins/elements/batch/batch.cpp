@@ -108,7 +108,7 @@ GstIterator* noLinks(GstPad* /*pad*/, GstObject* /*parent*/) { return iteratorOf
 
 GstPad* makeSinkPad(GstElement* self, GstPadTemplate* from, int slot) {
   GstPad* pad = gst_pad_new_from_template(from, concat("sink_", slot).c_str());
-  attach(pad, std::make_shared<Inlet>(self, pad, Type::of(self).srcPad, slot));
+  attach(pad, std::make_shared<Inlet>(self, pad, slot));
   gst_pad_set_chain_function(pad, [](GstPad* own, GstObject*, GstBuffer* buffer) {
     return bodyOf<Inlet>(own).chain(Owned<GstBuffer>(buffer));
   });
@@ -208,6 +208,10 @@ void stop(GstElement* self) {
 GstStateChangeReturn changeState(GstElement* self, GstStateChange transition) {
   return guarded(self, GST_STATE_CHANGE_FAILURE, [&] {
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) start(self);
+    if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING ||
+        transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) {
+      Type::of(self).started()->setPlaying(transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING);
+    }
     const GstStateChangeReturn result = Type::parentClass().change_state(self, transition);
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) stop(self);
     return result;

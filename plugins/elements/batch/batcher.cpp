@@ -45,8 +45,7 @@ Batcher::Batcher(GstElement* owner, GstPad* srcPad, SharedState& shared, Sources
       allocator_(makeAllocator(link_, owner)),
       describer_(settings_[kSlots]) {
   for (int slot = 0; slot < settings_[kSlots]; ++slot) feeds_.emplace_back(board_, slot);
-  // Streams that end before any has a format still bring segments.
-  plan_.format.stream.rate = 1;
+
   plan_.latency = patience_;
   shared_.setLink(link_);
   sources_.forgetLatency();
@@ -120,6 +119,16 @@ void Batcher::announce(Sources::Latency sources) {
   gst_element_post_message(owner_, gst_message_new_latency(GST_OBJECT_CAST(owner_)));
 }
 
+void Batcher::setPlaying(bool plays) {
+  const std::scoped_lock lock(mutex_);
+  if (plays && pausedAt_) {
+    const Clock::duration pause = Clock::now() - *pausedAt_;
+    for (Feed& feed : feeds_) feed.inbox().postpone(pause);
+  }
+  pausedAt_ = Clock::now();
+  board_.isPlaying = plays;
+}
+
 void Batcher::restart() {
   board_.restarts = true;
   reviewAll();
@@ -161,7 +170,7 @@ bool Batcher::awaitReadySlot() {
   return !stops_ && board_.flow == GST_FLOW_OK;
 }
 
-// A stream is late only while another has its frames ready, so a pause of all makes no hole.
+// A stream is late only while another has its frames ready.
 void Batcher::awaitOtherSlots() {
   constexpr milliseconds kTimersError{2};
   constexpr milliseconds kLongestWait{100};

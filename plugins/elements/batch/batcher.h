@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <thread>
 #include <vector>
 
@@ -64,7 +65,10 @@ class Batcher {
   // Learns whether the slot's source is live, and tells the pipeline if that changes the latency.
   void askSourceOf(int slot);
   [[nodiscard]] Sources::Latency latency();
+  // No stream is late for the time in which the pipeline is paused.
+  void setPlaying(bool plays);
   void restart();
+  void sendAhead(SlotFlush flush);
   void lengthenDrain(GstClockTime extra) { extraDrain_ += extra; }
 
  private:
@@ -95,9 +99,11 @@ class Batcher {
   Board board_;
   std::deque<Feed> feeds_;
 
+  std::shared_mutex reopening_;  // during which the source pad drops events
   mutable std::mutex mutex_;
   std::optional<StoredFormat> format_;
   Sources::Latency announced_;
+  std::optional<Clock::time_point> pausedAt_;
   std::atomic<GstClockTime> gathering_ = 10 * GST_MSECOND;  // before a stream is in a batch
   std::atomic<GstClockTime> extraDrain_ = 0;                // that the plan does not hold yet
   std::atomic<bool> stops_ = false;

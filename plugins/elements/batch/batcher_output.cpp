@@ -18,15 +18,23 @@ namespace {
 constexpr int kSlotsInAGroup = 64;
 // What a slot costs, as so many bytes to copy.
 constexpr std::size_t kBytesForASlot = 1024;
-constexpr std::size_t kLeastBytesForAWorker = 256 << 10;
+constexpr std::size_t kLeastBytesForAWorker = 512 << 10;
 // Of the input that is kept to take a run up again.
 constexpr GstClockTime kLongestHistory = 60 * GST_SECOND;
 
 }  // namespace
 
+void Batcher::sendAhead(SlotFlush flush) {
+  const std::shared_lock lock(reopening_);
+  gst_pad_push_event(srcPad_, std::move(flush).toEvent().release());
+}
+
 void Batcher::prepareRun() {
   if (std::exchange(hasEnded_, false)) {
-    reopenSinks(srcPad_, plan_.first > 0);
+    if (mayReopenSinks(srcPad_, plan_.first > 0)) {
+      const std::scoped_lock lock(reopening_);
+      reopenSinks(srcPad_);
+    }
     hasStarted_ = false;
     batchFormat_.reset();
   }
@@ -59,8 +67,7 @@ void Batcher::survey() {
   Survey& chain = plan_.chain = {.slots = slots()};
   chain.askPeerOf(srcPad_);
   plan_.quietFrames = framesIn(chain.most.quiet, stream) + 1;
-  plan_.historyFrames =
-      chain.isUnbatched ? framesIn(std::min(chain.most.history, kLongestHistory), stream) + 1 : 0;
+  plan_.historyFrames = framesIn(std::min(chain.most.history, kLongestHistory), stream) + 1;
   board_.isFilter = chain.most.isFilter;
   isSurveyed_ = true;
 
@@ -79,7 +86,7 @@ void Batcher::makeBatch() {
     const std::int64_t frames = framesIn(extra, plan_.format.stream) + 1;
     plan_.chain.most.quiet += extra;
     plan_.quietFrames += frames;
-    plan_.historyFrames += plan_.chain.isUnbatched ? frames : 0;
+    plan_.historyFrames += frames;
     for (Feed& feed : feeds_) feed.lengthenDrain(plan_.first, frames);
   }
   plan_.isLive = board_.isLive;
@@ -90,6 +97,8 @@ void Batcher::makeBatch() {
     samples = Buffer::forHost(link_, (plan_.end - plan_.first) * batchFormat_->frameBytes());
   }
   Filling all = fill(samples ? samples->map(Buffer::Access::Write) : nullptr);
+  board_.word += all.standings;
+  plan_.pace = all.pace;
   lateStreams_ += all.lateStreams;
   if (!all.changes.empty()) {
     describer_.add(all.changes);
@@ -111,7 +120,10 @@ Filling Batcher::fill(std::byte* batch) {
     const int end = std::min(first + kSlotsInAGroup, slots());
     Filling& filling = groups_[group] = {.pieces = std::move(groups_[group].pieces)};
     filling.pieces.clear();
-    for (int slot = first; slot < end; ++slot) feeds_[slot].fill(plan_, filling);
+    for (int slot = first; slot < end; ++slot) {
+      if (slot + 1 < end) prefetch(&feeds_[slot + 1], sizeof(Feed));
+      feeds_[slot].fill(plan_, filling);
+    }
     interleave(filling.pieces, plan_.format, {batch, frames, slots(), first, end});
     for (int slot = first; slot < end; ++slot) feeds_[slot].releaseBuffers(plan_);
   };
@@ -124,6 +136,8 @@ Filling Batcher::fill(std::byte* batch) {
   Filling all;
   for (Filling& group : groups_) {
     std::ranges::move(group.changes, std::back_inserter(all.changes));
+    all.standings += group.standings;
+    all.pace = std::max(all.pace, group.pace);
     all.needsBatch |= group.needsBatch;
     all.needsMore |= group.needsMore;
     all.openStreams += group.openStreams;

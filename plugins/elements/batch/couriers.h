@@ -13,8 +13,6 @@
 
 namespace cudadsp::gst::batch {
 
-using Ports = std::vector<std::shared_ptr<Port>>;
-
 // The threads that serve the ports. Waking one for each buffer would cost more than all other work,
 // so a few go from port to port, and more join only while sinks keep those waiting.
 class Couriers {

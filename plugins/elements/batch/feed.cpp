@@ -23,19 +23,25 @@ void Feed::fill(const Plan& plan, Filling& filling) {
   plan_ = &plan;
   filling_ = &filling;
   at_ = plan.first;
-  inbox_.open([&] {
-    if (isPlaced_ && isHeld() && !plan.restarts && (plan.isLive || inbox_.isExcused())) cut();
+  filling.standings += inbox_.open([&] {
+    const bool mayPause = !plan.restarts && (plan.isLive || inbox_.isExcused());
+    if (isPlaced_ && isHeld() && mayPause && hasHistory()) cut();
     // Until the batch has a format, only streams that end without one go on.
-    const bool waits = plan.first == plan.end && !inbox_.canFill(INT64_MAX);
-    while (!waits && step()) continue;
+    while ((plan.hasFormat() || inbox_.endsWithoutAFormat()) && step()) continue;
 
+    if (isPlaced_ && plan.isLive) filling.pace = std::max(filling.pace, inbox_.pace(format()));
+    keepsHistory_ = time_.isRunning() && (isHeld() || !isPlaced_ || next_ < taken_);
     const bool isDraining = freeAt_ > plan.end;
     filling.needsMore |= isPlaced_ || isDraining || (plan.restarts && time_.isRunning());
     filling.needsBatch |= filling.needsMore || freeAt_ > plan.first;
     const bool isOpen = inbox_.front() != nullptr || (ticket_ && !hasEnded_);
     filling.openStreams += isOpen ? 1 : 0;
     filling.endedStreams += !isOpen && ticket_ ? 1 : 0;
-    return Inbox::Progress{ticket_.get(), time_.isRunning(), isPlaced_, isDraining,
+    return Inbox::Progress{ticket_.get(),
+                           time_.isRunning(),
+                           isPlaced_,
+                           isDraining,
+                           keepsHistory_ && hasHistory(),
                            isPlaced_ ? taken_ - next_ : 0};
   });
 }
@@ -52,7 +58,7 @@ bool Feed::step() {
       wasMissed_ = plan_->isLive;
       filling_->lateStreams += wasMissed_ ? 1 : 0;
       // Without live sources nothing may depend on timing, so the run has to go on later.
-      wasMissed_ ? endRun(true) : cut();
+      !wasMissed_&& hasHistory() ? cut() : endRun(true);
     }
     return false;
   }
@@ -114,6 +120,8 @@ void Feed::judge(const Parcel& parcel) {
 bool Feed::begin(Parcel& parcel) {
   const std::int64_t start = nextStart();
   if (plan_->restarts || start >= plan_->end || !inbox_.canFill(plan_->end - start)) return false;
+  // Batches that are catching up hold older frames than these, and would have to wait from here on.
+  if (plan_->pace && inbox_.pace(format()) > plan_->pace) return false;
   passWaitingEvents();
   if (std::exchange(wasMissed_, false)) shiftIfLate(parcel, start);
   Placement placement = time_.judge(arrivalOf(parcel), {});
@@ -170,6 +178,16 @@ void Feed::forgetRun() {
   taken_ = next_ = 0;
   lastFrames_.reset();
   keptOfEarlierRuns_ = kept_.size();
+  runHasEnded_ = true;
+}
+
+std::int64_t Feed::firstKept() const {
+  return keptOfEarlierRuns_ < kept_.size() ? kept_[keptOfEarlierRuns_].first : taken_;
+}
+
+std::int64_t Feed::firstNeeded(const Plan& plan) const {
+  const std::int64_t period = plan.chain.period;
+  return std::max<std::int64_t>(taken_ - plan.historyFrames, 0) / period * period;
 }
 
 // The run stays open, and `resume` takes it up again.
@@ -183,12 +201,12 @@ void Feed::cut() {
 bool Feed::resume() {
   const std::int64_t start = nextStart();
   const std::int64_t period = plan_->chain.period;
-  const std::int64_t held = keptOfEarlierRuns_ < kept_.size() ? kept_[keptOfEarlierRuns_].first : 0;
-  const std::int64_t first = std::max(taken_ - plan_->historyFrames, held) / period * period;
+  // The period may have changed meanwhile.
+  const std::int64_t earliest = (firstKept() + period - 1) / period * period;
   const bool hasEnough = !isHeld() && inbox_.canFill(plan_->end - plan_->first);
   if (start >= plan_->end || !(hasEnough || plan_->restarts)) return false;
   at_ = start;
-  next_ = first < held ? first + period : first;
+  next_ = std::min(std::max(firstNeeded(*plan_), earliest), taken_);
   isPlaced_ = true;
   addChange(Kind::Resume).count = next_;
   return true;
@@ -204,15 +222,23 @@ bool Feed::repeat() {
 }
 
 void Feed::releaseBuffers(const Plan& plan) {
+  if (std::exchange(runHasEnded_, false)) inbox_.handBack(nullptr);
   for (; keptOfEarlierRuns_ > 0; --keptOfEarlierRuns_) kept_.pop_front();
-  const std::int64_t needed = taken_ - plan.historyFrames - plan.chain.period;
-  while (!kept_.empty() && (plan.historyFrames == 0 || kept_.front().end <= needed)) {
+  const std::int64_t needed = keepsHistory_ ? firstNeeded(plan) : taken_;
+  while (!kept_.empty() && kept_.front().end <= needed) {
+    ParcelPtr& parcel = kept_.front().parcel;
+    // A source may be waiting for a buffer from its pool.
+    if (parcel.use_count() == 1 && parcel->buffer->pool == nullptr)
+      inbox_.handBack(std::move(parcel));
     kept_.pop_front();
   }
 }
 
 void Feed::addPiece(const std::byte* data, std::int64_t frames) {
-  if (data != nullptr) filling_->pieces.push_back({data, slot_, at_ - plan_->first, frames});
+  if (data != nullptr) {
+    filling_->pieces.push_back({data, slot_, at_ - plan_->first, frames});
+    prefetch(data, frames * plan_->format.frameBytes());
+  }
   at_ += frames;
   next_ += frames;
 }

@@ -22,16 +22,21 @@ struct Plan {
   Clock::duration latency{};
   bool isLive = false;
   bool restarts = false;
+  std::optional<Clock::time_point> pace;  // of the slowest live stream in the batch
 
   std::int64_t origin = 0;  // of the batch's own run
   std::int64_t first = 0;
   std::int64_t end = 0;
+
+  [[nodiscard]] bool hasFormat() const { return end > first; }
 };
 
 // What some slots put into one batch.
 struct Filling {
   std::vector<Piece> pieces;
   SlotChanges changes;
+  std::int64_t standings = 0;             // to add to the board's count
+  std::optional<Clock::time_point> pace;  // for the next plan
   bool needsBatch = false;
   bool needsMore = false;  // batches in this run of the batch
   int lateStreams = 0;
@@ -90,6 +95,10 @@ class Feed {
   [[nodiscard]] bool isHeld() const { return ticket_ && ticket_->holds > 0; }
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] std::int64_t nextStart() const;
+  // Of the run's frames: the first that is kept, and the first that `resume` would repeat.
+  [[nodiscard]] std::int64_t firstKept() const;
+  [[nodiscard]] std::int64_t firstNeeded(const Plan& plan) const;
+  [[nodiscard]] bool hasHistory() const { return firstKept() <= firstNeeded(*plan_); }
   void addPiece(const std::byte* data, std::int64_t frames);
   SlotChange& addChange(SlotChange::Kind kind);
   Notice& addNotice(SlotChange& change, Notice::Kind kind);
@@ -120,8 +129,11 @@ class Feed {
   std::int64_t taken_ = 0;
   std::int64_t next_ = 0;  // frame of the run to go into a batch; less than taken_ in a repeat
   std::optional<std::int64_t> lastFrames_;  // of a spectrum's run, once upstream has told
+  // Only a stream whose sink has fallen behind keeps frames beyond their batch.
+  bool keepsHistory_ = false;
   std::deque<Kept> kept_;
   std::size_t keptOfEarlierRuns_ = 0;
+  bool runHasEnded_ = false;  // since buffers were last released
 };
 
 }  // namespace cudadsp::gst::batch

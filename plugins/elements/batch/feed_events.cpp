@@ -62,6 +62,8 @@ void Feed::takeEvent(Parcel& parcel) {
   }
   if (type == GST_EVENT_EOS && std::exchange(hasEnded_, true)) return;
   if (type == GST_EVENT_STREAM_START) hasEnded_ = false;
+  // No data follows it, and a pad must not get a segment before its caps.
+  if (type == GST_EVENT_SEGMENT && !plan_->hasFormat()) return;
   if (type == GST_EVENT_SEGMENT) takeSegment(parcel);
   if (type == GST_EVENT_SEGMENT_DONE && !segmentIsInTime_) {
     const auto end = static_cast<gint64>(time_.reached(progress().taken));

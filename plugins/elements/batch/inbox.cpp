@@ -41,7 +41,9 @@ void Inbox::account(const Parcel& parcel, int sign) {
 }
 
 bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration patience) {
+  ParcelPtr spent;  // freed after the lock
   std::unique_lock lock(mutex_);
+  spent.swap(spent_);
   const bool isData = parcel->kind == Parcel::Kind::Data;
   if (isData || parcel->kind == Parcel::Kind::Event) {
     ++waiters_;
@@ -103,6 +105,11 @@ void Inbox::setExpected(bool expected) {
   restand();
 }
 
+void Inbox::postpone(Clock::duration pause) {
+  const std::scoped_lock lock(mutex_);
+  if (due_) *due_ += pause;
+}
+
 void Inbox::review() {
   const std::scoped_lock lock(mutex_);
   if (waiters_ > 0) room_.notify_all();
@@ -113,7 +120,8 @@ std::optional<Clock::time_point> Inbox::excuseIfOverdue(Clock::time_point now,
                                                         Clock::time_point othersReadySince,
                                                         Clock::duration latency) {
   const std::scoped_lock lock(mutex_);
-  if (standing_ != kAwaited || !(heldSince_ || board_.isLive)) return std::nullopt;
+  if (standing_ != kAwaited || !(heldSince_ || (board_.isLive && board_.isPlaying)))
+    return std::nullopt;
   const Clock::time_point limit =
       heldSince_ ? *heldSince_ + kPatienceWithASink
                  : std::max(due_.value_or(othersReadySince), othersReadySince) + latency;
@@ -121,6 +129,11 @@ std::optional<Clock::time_point> Inbox::excuseIfOverdue(Clock::time_point now,
   isExcused_ = true;
   restand();
   return std::nullopt;
+}
+
+void Inbox::handBack(ParcelPtr parcel) {
+  const std::scoped_lock lock(mutex_);
+  parcel.swap(spent_);
 }
 
 void Inbox::pop() {
@@ -140,12 +153,17 @@ bool Inbox::canFill(std::int64_t frames) const {
          others_ >= kMostEvents;
 }
 
+std::optional<Clock::time_point> Inbox::pace(const StreamFormat& format) const {
+  if (!due_ || endings_ > 0) return std::nullopt;
+  return *due_ - std::chrono::nanoseconds(frames_ > 0 ? durationOf(frames_, format) : 0);
+}
+
 Standings Inbox::standing() const {
   const bool isLive = board_.isLive;
   const bool hasEnough = canFill(board_.batchFrames - progress_.framesToRepeat);
   if (board_.restarts) return progress_.isRunning || progress_.isDraining ? kReady : Standings{};
   if (progress_.isPlaced) {
-    if (isHeld() ? isLive : hasEnough) return kReady;
+    if (wantsToPause() ? isLive : hasEnough) return kReady;
     return isExcused_ ? Standings{} : kAwaited;
   }
   if (progress_.isDraining) return kReady;
@@ -158,14 +176,14 @@ Standings Inbox::standing() const {
   return isExpected_ && !isLive ? kAwaited : Standings{};
 }
 
-void Inbox::restand() {
-  if (!progress_.isPlaced || !isHeld()) {
+std::int64_t Inbox::updateStanding() {
+  if (!progress_.isPlaced || !wantsToPause()) {
     heldSince_.reset();
   } else if (!heldSince_) {
     heldSince_ = Clock::now();
   }
   const Standings now = standing();
-  board_.count(now.word() - std::exchange(standing_, now).word());
+  return now.word() - std::exchange(standing_, now).word();
 }
 
 }  // namespace cudadsp::gst::batch

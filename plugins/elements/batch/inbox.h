@@ -51,7 +51,8 @@ struct Standings {
   bool operator==(const Standings&) const = default;
   [[nodiscard]] std::int64_t word() const { return (std::int64_t{awaited} << 32) + ready; }
   static Standings of(std::int64_t word) {
-    return {static_cast<std::int32_t>(word & INT32_MAX), static_cast<std::int32_t>(word >> 32)};
+    const auto ready = static_cast<std::int32_t>(word);
+    return {ready, static_cast<std::int32_t>((word - ready) >> 32)};
   }
 };
 
@@ -62,10 +63,12 @@ struct Board {
   void wake();
   [[nodiscard]] Standings standings() const { return Standings::of(word); }
 
-  std::atomic<std::int64_t> word = 0;
-  std::atomic<std::int64_t> batchFrames = INT64_MAX;
-  std::atomic<std::int64_t> mostFramesQueued = INT64_MAX;  // in each slot
+  // Its counts are too low while a batch is being filled. Alone in its line of the cache.
+  alignas(64) std::atomic<std::int64_t> word = 0;
+  alignas(64) std::atomic<std::int64_t> batchFrames = INT64_MAX;  // until there is a format
+  std::atomic<std::int64_t> mostFramesQueued = INT64_MAX;         // in each slot
   std::atomic<bool> isLive = false;
+  std::atomic<bool> isPlaying = false;
   std::atomic<bool> isFilter = true;
   std::atomic<bool> restarts = false;  // all runs are to end, and none begins until they have
   std::atomic<GstFlowReturn> flow = GST_FLOW_OK;
@@ -83,6 +86,7 @@ class Inbox {
     bool isRunning = false;
     bool isPlaced = false;  // the run takes part in the batches, and is not set aside
     bool isDraining = false;
+    bool canPause = false;  // enough of the run is kept to take it up again
     std::int64_t framesToRepeat = 0;
   };
 
@@ -94,6 +98,8 @@ class Inbox {
   // Discards what the user has posted, but for events that outlast a flush.
   void flush();
   void setExpected(bool expected);
+  // Time has stood still for the stream for that long.
+  void postpone(Clock::duration pause);
   // After something else has changed on which the standing depends.
   void review();
 
@@ -102,15 +108,18 @@ class Inbox {
                                                    Clock::time_point othersReadySince,
                                                    Clock::duration latency);
 
-  // Calls take(), which may use the functions below. It returns the slot's Progress.
+  // Calls take(), which may use the functions below. It returns the slot's Progress. The caller
+  // adds the result to the board's count.
   template <class Take>
-  void open(const Take& take) {
+  [[nodiscard]] std::int64_t open(const Take& take) {
     const std::scoped_lock lock(mutex_);
     progress_ = take();
     isExcused_ = false;
     if (waiters_ > 0 && !isFull()) room_.notify_all();
-    restand();
+    return updateStanding();
   }
+  // Leaves a used buffer to the thread that posts the next: it made this one, and frees it faster.
+  void handBack(ParcelPtr parcel);
   [[nodiscard]] const ParcelPtr* front() const {
     return parcels_.empty() ? nullptr : &parcels_.front();
   }
@@ -119,20 +128,29 @@ class Inbox {
   void use(std::int64_t frames);
   // Whether it has that many frames, or else what ends their run.
   [[nodiscard]] bool canFill(std::int64_t frames) const;
+  [[nodiscard]] bool endsWithoutAFormat() const {
+    return board_.batchFrames == INT64_MAX && canFill(INT64_MAX);
+  }
   [[nodiscard]] bool isExcused() const { return isExcused_; }
   [[nodiscard]] std::int64_t frames() const { return frames_; }
+  // When the next frame came, or will, at the stream's own pace and without its jitter. There is
+  // none if the run's end has come, since nothing then waits for the stream.
+  [[nodiscard]] std::optional<Clock::time_point> pace(const StreamFormat& format) const;
 
  private:
   [[nodiscard]] bool isFull() const;
   [[nodiscard]] bool isHeld() const { return progress_.ticket && progress_.ticket->holds > 0; }
+  [[nodiscard]] bool wantsToPause() const { return progress_.canPause && isHeld(); }
   [[nodiscard]] Standings standing() const;
-  void restand();
+  std::int64_t updateStanding();
+  void restand() { board_.count(updateStanding()); }
   void account(const Parcel& parcel, int sign);
 
   Board& board_;
   std::mutex mutex_;
   std::condition_variable room_;
   std::deque<ParcelPtr> parcels_;
+  ParcelPtr spent_;
   std::int64_t frames_ = 0;
   int others_ = 0;  // parcels that are no data
   int endings_ = 0;

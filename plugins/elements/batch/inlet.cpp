@@ -80,17 +80,17 @@ void Inlet::setActive(bool active) {
 
 void Inlet::startFlush(Owned<GstEvent> event) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Ticket> ticket = member_.ticket;
+  const auto [batcher, ticket] = member_;
   if (!ticket || isFlushing_.exchange(true)) return;
   ++ticket->flushes;
   inbox().flush();
   lock.unlock();
-  gst_pad_push_event(srcPad_, SlotFlush{ticket, std::move(event)}.toEvent().release());
+  batcher->sendAhead({ticket, std::move(event)});
 }
 
 void Inlet::stopFlush(Owned<GstEvent> event) {
   startFlush(withSeqnumOf(event.get(), gst_event_new_flush_start()));
-  gst_pad_push_event(srcPad_, SlotFlush{member_.ticket, std::move(event)}.toEvent().release());
+  member_.batcher->sendAhead({member_.ticket, std::move(event)});
   isFlushing_ = hasFailed_ = false;
   arrival_ = {};
   partOfAFrame_.clear();
@@ -221,7 +221,7 @@ bool Inlet::takeEvent(Owned<GstEvent> event) {
   }
   if (parcel->ends == Parcel::Ends::AnyRun) dropPartOfAFrame();
   // A sink needs caps before these, even from a stream without data.
-  if ((type == GST_EVENT_EOS || type == GST_EVENT_GAP) && format_ && !hasFailed_) {
+  if ((parcel->ends != Parcel::Ends::Nothing || type == GST_EVENT_GAP) && format_ && !hasFailed_) {
     member_.batcher->agreeOn(*format_);
   }
   parcel->event = std::move(event);

@@ -17,8 +17,7 @@ namespace cudadsp::gst::batch {
 // own thread, where a fault stays with that stream.
 class Inlet {
  public:
-  Inlet(GstElement* owner, GstPad* pad, GstPad* srcPad, int slot)
-      : owner_(owner), pad_(pad), srcPad_(srcPad), slot_(slot) {}
+  Inlet(GstElement* owner, GstPad* pad, int slot) : owner_(owner), pad_(pad), slot_(slot) {}
 
   [[nodiscard]] int slot() const { return slot_; }
   // While the pad is not active.
@@ -52,7 +51,6 @@ class Inlet {
 
   GstElement* owner_;
   GstPad* pad_;
-  GstPad* srcPad_;
   int slot_;
   mutable std::mutex mutex_;  // for `member_`, where the pad may not be active
   Membership member_;

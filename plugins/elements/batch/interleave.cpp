@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace cudadsp::gst::batch {
 namespace {
@@ -80,6 +81,7 @@ void interleave(std::span<const Piece> pieces, const StoredFormat& stream, const
 
 void copyStrided(std::byte* target, const std::byte* source, std::size_t stride, std::size_t bytes,
                  std::int64_t count) {
+  if (stride == bytes) bytes *= std::exchange(count, 1);
   visitSize(bytes, [&](auto size) {
     for (std::int64_t part = 0; part < count; ++part) {
       std::memcpy(target + part * size, source + part * stride, size);

@@ -17,6 +17,15 @@ struct Piece {
   std::int64_t frames = 0;
 };
 
+// Thousands of streams leave nothing of one in the cache until its next turn.
+inline void prefetch(const void* data, std::size_t bytes) {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kMost = 1024;
+  for (std::size_t offset = 0; offset < bytes && offset < kMost; offset += kLine) {
+    __builtin_prefetch(static_cast<const std::byte*>(data) + offset);
+  }
+}
+
 // Silence has no exact form in CU8, so a batch holds such samples as floats.
 StoredFormat batchFormatOf(StoredFormat stream, int slots);
 

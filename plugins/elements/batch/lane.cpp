@@ -1,15 +1,12 @@
 #include "plugins/elements/batch/lane.h"
 
 #include <algorithm>
-#include <new>
 #include <utility>
 
 #include "plugins/base/pads.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/length_event.h"
-#include "plugins/common/memory.h"
 #include "plugins/common/reset_channel_event.h"
-#include "plugins/elements/batch/interleave.h"
 
 namespace cudadsp::gst::batch {
 namespace {
@@ -33,12 +30,12 @@ void Lane::setPort(std::shared_ptr<Port> port) {
   discont_ = true;
 }
 
-std::shared_ptr<Port> Lane::take(SlotTable& table, const Source& source) {
+void Lane::take(SlotTable& table, const Source& source, Ports& waiting) {
   source_ = &source;
   table.walk(
       slot_, [&](const SlotTable::Span& span) { takeSpan(span); },
       [&](const SlotChange& change) { takeChange(change, table.shown(slot_)); });
-  return std::exchange(needsServing_, false) ? port_ : nullptr;
+  if (std::exchange(needsServing_, false)) waiting.push_back(port_);
 }
 
 void Lane::takeSpan(const SlotTable::Span& span) {
@@ -47,17 +44,16 @@ void Lane::takeSpan(const SlotTable::Span& span) {
   time.end = std::clamp(latest_, time.start, time.end);
   sendCaps();
   const std::size_t bytes = source_->frameBytes;
-  Owned<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, span.frames * bytes, nullptr));
-  GstMapInfo map;
-  if (!buffer || gst_buffer_map(buffer.get(), &map, GST_MAP_WRITE) == FALSE) throw std::bad_alloc();
-  copyStrided(reinterpret_cast<std::byte*>(map.data),
-              source_->data + span.first * source_->stride + slot_ * bytes, source_->stride, bytes,
-              span.frames);
-  gst_buffer_unmap(buffer.get(), &map);
-  stampBuffer(buffer.get(), time, span.offset, span.frames);
-  if (std::exchange(discont_, false)) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_DISCONT);
-  if (std::exchange(resync_, false)) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_RESYNC);
-  send({std::move(buffer)});
+  const std::byte* first = source_->data.get() + span.first * source_->stride + slot_ * bytes;
+  send({nullptr,
+        {{source_->data, first},
+         bytes,
+         source_->stride,
+         span.offset,
+         span.frames,
+         time,
+         std::exchange(discont_, false),
+         std::exchange(resync_, false)}});
 }
 
 void Lane::takeChange(const SlotChange& change, std::int64_t framesShown) {
@@ -70,8 +66,7 @@ void Lane::takeChange(const SlotChange& change, std::int64_t framesShown) {
     case Kind::Drain:
       return takeDrain(change, framesShown);
     case Kind::ResetChannel:
-      return send(
-          {nullptr, Owned<GstEvent>(makeResetChannelEvent(static_cast<int>(change.count)))});
+      return send({Owned<GstEvent>(makeResetChannelEvent(static_cast<int>(change.count)))});
     default:
       if (const Notice* notice = Notice::of(change)) takeNotice(*notice);
   }
@@ -84,9 +79,9 @@ void Lane::takeDrain(const SlotChange& change, std::int64_t framesShown) {
     latest_ = end->timeline.anchor;
   }
   sendCaps();
-  send({nullptr, SignalLength{change.samples, change.count, change.count - framesShown,
-                              stamper_.timeline().timeAfter(0)}
-                     .toEvent()});
+  send({SignalLength{change.samples, change.count, change.count - framesShown,
+                     stamper_.timeline().timeAfter(0)}
+            .toEvent()});
 }
 
 void Lane::takeNotice(const Notice& notice) {
@@ -134,11 +129,11 @@ void Lane::takeEvent(GstEvent* event) {
     gst_event_parse_gap(event, &start, &duration);
     const GstClockTime reached = stamper_.reached();
     if (start < reached && GST_CLOCK_TIME_IS_VALID(duration) && after(start, duration) >= reached) {
-      return send({nullptr, withSeqnumOf(event, gst_event_new_gap(
-                                                    reached, after(start, duration) - reached))});
+      return send(
+          {withSeqnumOf(event, gst_event_new_gap(reached, after(start, duration) - reached))});
     }
   }
-  send({nullptr, share(event)});
+  send({share(event)});
 }
 
 void Lane::sendCaps() {
@@ -147,12 +142,12 @@ void Lane::sendCaps() {
   if (input_ && input_->channels == format.stream.channels) {
     format.stream.channelMask = input_->channelMask;
   }
-  send({nullptr, Owned<GstEvent>(gst_event_new_caps(makeCaps(format).get()))});
+  send({Owned<GstEvent>(gst_event_new_caps(makeCaps(format).get()))});
 }
 
 void Lane::send(Delivery delivery) {
   if (port_ && port_->isFor(*ticket_) && std::exchange(portIsNew_, false)) {
-    for (const Owned<GstEvent>& event : sticky_) post({nullptr, share(event.get())});
+    for (const Owned<GstEvent>& event : sticky_) post({share(event.get())});
   }
   if (GstEvent* event = delivery.event.get(); event != nullptr && GST_EVENT_IS_STICKY(event)) {
     if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {

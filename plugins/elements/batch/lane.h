@@ -9,13 +9,14 @@
 
 #include "gpucore/format/stored_format.h"
 #include "plugins/base/slots/table.h"
+#include "plugins/elements/batch/interleave.h"
 #include "plugins/elements/batch/port.h"
 
 namespace cudadsp::gst::batch {
 
 // What holds for all slots while one buffer of a batch is taken apart.
 struct Source {
-  const std::byte* data = nullptr;
+  std::shared_ptr<const std::byte> data;
   std::optional<StoredFormat> format;  // of one stream
   int formats = 0;                     // counts the changes of that
   std::size_t frameBytes = 0;
@@ -29,8 +30,12 @@ class Lane {
   explicit Lane(int slot) : slot_(slot) {}
 
   void setPort(std::shared_ptr<Port> port);
-  // Returns the port if it now has to be served.
-  std::shared_ptr<Port> take(SlotTable& table, const Source& source);
+  void prefetchPort() const {
+    if (port_) prefetch(port_.get(), sizeof(Port));
+    if (ticket_) prefetch(ticket_.get(), sizeof(Ticket));
+  }
+  // Adds the port to `waiting` if it now has to be served.
+  void take(SlotTable& table, const Source& source, Ports& waiting);
 
  private:
   void takeSpan(const SlotTable::Span& span);

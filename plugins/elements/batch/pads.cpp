@@ -97,7 +97,7 @@ GstIterator* iteratorOf(GstPad* pad) {
   return iterator;
 }
 
-void reopenSinks(GstPad* srcPad, bool hadData) {
+bool mayReopenSinks(GstPad* srcPad, bool hadData) {
   bool loses = false;
   std::vector<Owned<GstPad>> ends;
   walkFrom(srcPad, [&](GstElement* element, GstPad* pad) {
@@ -107,12 +107,16 @@ void reopenSinks(GstPad* srcPad, bool hadData) {
     if (isSink || splits) ends.emplace_back(static_cast<GstPad*>(gst_object_ref(pad)));
     return !isSink && !splits;
   });
-  if (loses) return;
+  if (loses) return false;
   const auto limit = std::chrono::steady_clock::now() + kLongestWaitForEos;
   while (!std::ranges::all_of(ends, hasHadEos)) {
-    if (isFlushing(srcPad) || std::chrono::steady_clock::now() > limit) return;
+    if (isFlushing(srcPad) || std::chrono::steady_clock::now() > limit) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  return true;
+}
+
+void reopenSinks(GstPad* srcPad) {
   gst_pad_push_event(srcPad, gst_event_new_flush_start());
   gst_pad_push_event(srcPad, gst_event_new_flush_stop(FALSE));
 }

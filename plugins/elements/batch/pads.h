@@ -61,8 +61,9 @@ Body& bodyOf(GstPad* pad) {
 // For a pad's internal links: one pad, or none for null.
 GstIterator* iteratorOf(GstPad* pad);
 
-// After EOS a sink takes nothing until it is flushed. This waits for the EOS from `srcPad` to
-// arrive, and then flushes, unless that would lose data.
-void reopenSinks(GstPad* srcPad, bool hadData);
+// After EOS a sink takes nothing until it is flushed. The first waits for the EOS from `srcPad` to
+// arrive, and returns whether a flush would then lose no data.
+bool mayReopenSinks(GstPad* srcPad, bool hadData);
+void reopenSinks(GstPad* srcPad);
 
 }  // namespace cudadsp::gst::batch

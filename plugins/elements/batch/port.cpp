@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
 #include <utility>
+#include <vector>
 
 #include "plugins/base/pads.h"
 #include "plugins/common/messages.h"
+#include "plugins/elements/batch/interleave.h"
 #include "plugins/elements/batch/pads.h"
 
 namespace cudadsp::gst::batch {
@@ -13,6 +16,7 @@ namespace {
 
 constexpr const char* kUnusedStream = "cudaunbatch-unused";
 constexpr int kMostEvents = 1024;
+constexpr std::size_t kMostUncopied = 8;
 constexpr std::chrono::milliseconds kLongPush{1};
 
 bool survivesFlush(const Delivery& delivery) {
@@ -20,9 +24,26 @@ bool survivesFlush(const Delivery& delivery) {
          GST_EVENT_TYPE(delivery.event.get()) != GST_EVENT_EOS;
 }
 
-std::uint64_t framesOf(const GstBuffer* buffer) { return buffer->offset_end - buffer->offset; }
-
 }  // namespace
+
+void Frames::copyOut() {
+  const auto own = std::make_shared<std::vector<std::byte>>(count * bytes);
+  copyStrided(own->data(), data.get(), stride, bytes, count);
+  data = {own, own->data()};
+  stride = bytes;
+}
+
+Owned<GstBuffer> Frames::toBuffer() const {
+  Owned<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, count * bytes, nullptr));
+  GstMapInfo map;
+  if (!buffer || gst_buffer_map(buffer.get(), &map, GST_MAP_WRITE) == FALSE) throw std::bad_alloc();
+  copyStrided(reinterpret_cast<std::byte*>(map.data), data.get(), stride, bytes, count);
+  gst_buffer_unmap(buffer.get(), &map);
+  stampBuffer(buffer.get(), time, offset, count);
+  if (discont) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+  if (resync) gst_buffer_set_flags(buffer.get(), GST_BUFFER_FLAG_RESYNC);
+  return buffer;
+}
 
 Owned<GstPad> Port::pad() const {
   const std::scoped_lock lock(mutex_);
@@ -35,7 +56,7 @@ bool Port::isFull(Backlog backlog) const {
 
 void Port::count(const Delivery& delivery, int sign) {
   if (delivery.event) events_ += sign;
-  if (delivery.buffer) duration_ += sign * static_cast<GstClockTimeDiff>(delivery.buffer->duration);
+  duration_ += sign * GST_CLOCK_DIFF(delivery.frames.time.start, delivery.frames.time.end);
 }
 
 void Port::setHolding(bool holds) {
@@ -49,14 +70,14 @@ bool Port::schedule() {
 }
 
 void Port::dropOldest() {
-  const auto isData = [](const Delivery& delivery) { return delivery.buffer != nullptr; };
+  const auto isData = [](const Delivery& delivery) { return !delivery.event; };
   auto oldest = std::ranges::find_if(waiting_, isData);
-  framesDropped_ += framesOf(oldest->buffer.get());
+  framesDropped_ += oldest->frames.count;
   count(*oldest, -1);
   oldest = waiting_.erase(oldest);
   const auto next = std::find_if(oldest, waiting_.end(), isData);
   hasLost_ = next == waiting_.end();
-  if (!hasLost_) gst_buffer_set_flags(next->buffer.get(), GST_BUFFER_FLAG_DISCONT);
+  if (!hasLost_) next->frames.discont = true;
 }
 
 bool Port::post(Delivery delivery, const std::shared_ptr<Ticket>& ticket, int flushes,
@@ -68,14 +89,16 @@ bool Port::post(Delivery delivery, const std::shared_ptr<Ticket>& ticket, int fl
     ticket_ = ticket;
   }
   isUsed_ = true;
-  const bool loses = delivery.buffer && backlog.leaky != Leaky::No && isFull(backlog);
+  const bool loses = !delivery.event && backlog.leaky != Leaky::No && isFull(backlog);
   if (loses && backlog.leaky == Leaky::Upstream) {
-    framesDropped_ += framesOf(delivery.buffer.get());
+    framesDropped_ += delivery.frames.count;
     hasLost_ = true;
   } else {
     while (loses && isFull(backlog)) dropOldest();
-    if (delivery.buffer && std::exchange(hasLost_, false)) {
-      gst_buffer_set_flags(delivery.buffer.get(), GST_BUFFER_FLAG_DISCONT);
+    if (!delivery.event) {
+      delivery.frames.discont |= std::exchange(hasLost_, false);
+      // What may have to wait must not keep a whole batch in memory.
+      if (isPushing_ || isFlushing_ || waiting_.size() >= kMostUncopied) delivery.frames.copyOut();
     }
     count(delivery, 1);
     waiting_.push_back(std::move(delivery));
@@ -93,7 +116,7 @@ bool Port::post(Delivery delivery, const std::shared_ptr<Ticket>& ticket, int fl
 }
 
 bool Port::postOwn(std::initializer_list<GstEvent*> events) {
-  for (GstEvent* event : events) count(waiting_.emplace_back(nullptr, Owned<GstEvent>(event)), 1);
+  for (GstEvent* event : events) count(waiting_.emplace_back(Owned<GstEvent>(event)), 1);
   return schedule();
 }
 
@@ -113,13 +136,14 @@ bool Port::endIfUnused() {
 }
 
 GstFlowReturn Port::push(GstPad* pad, Delivery delivery) {
-  if (delivery.buffer) {
+  if (!delivery.event) {
     hasPushedData_ = true;
-    return gst_pad_push(pad, delivery.buffer.release());
+    Owned<GstBuffer> buffer = std::exchange(delivery.frames, {}).toBuffer();
+    return gst_pad_push(pad, buffer.release());
   }
   const GstEventType type = GST_EVENT_TYPE(delivery.event.get());
   if (type == GST_EVENT_STREAM_START && std::exchange(hasPushedEnd_, false)) {
-    reopenSinks(pad, hasPushedData_);
+    if (mayReopenSinks(pad, hasPushedData_)) reopenSinks(pad);
   }
   hasPushedEnd_ |= type == GST_EVENT_EOS;
   gst_pad_push_event(pad, delivery.event.release());
@@ -152,7 +176,8 @@ void Port::serve() noexcept {
     if (isFlushing_) pushEnded_.notify_all();
   }
   isScheduled_ = false;
-  mayBlock_ = std::chrono::steady_clock::now() - start > kLongPush;
+  const bool wasLong = std::chrono::steady_clock::now() - start > kLongPush;
+  longServings_.store(wasLong ? std::min(longServings_ + 1, 2) : 0, std::memory_order_relaxed);
 }
 
 bool Port::flush(const Ticket& ticket, GstEvent* event) {

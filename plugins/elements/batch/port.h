@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "plugins/base/slots/messages.h"
 
@@ -21,10 +22,26 @@ struct Backlog {
   Leaky leaky = Leaky::No;
 };
 
-// A buffer or an event of one stream.
+// Frames of one stream, which become a buffer only on the thread that pushes and so frees it.
+struct Frames {
+  std::shared_ptr<const std::byte> data;
+  std::size_t bytes = 0;  // of each
+  std::size_t stride = 0;
+  std::int64_t offset = 0;
+  std::int64_t count = 0;
+  Stamper::Span time{};
+  bool discont = false;
+  bool resync = false;
+
+  // Lets go of the batch.
+  void copyOut();
+  [[nodiscard]] Owned<GstBuffer> toBuffer() const;
+};
+
+// An event of one stream, or else its frames.
 struct Delivery {
-  Owned<GstBuffer> buffer;
   Owned<GstEvent> event;
+  Frames frames;
 };
 
 // One source pad of cudaunbatch, with the output that waits for it. Any thread may call.
@@ -48,7 +65,7 @@ class Port {
   // Pushes all that waits, for as long as that takes.
   void serve() noexcept;
   // Whether its sink is likely to make `serve` wait.
-  [[nodiscard]] bool mayBlock() const { return mayBlock_; }
+  [[nodiscard]] bool mayBlock() const { return longServings_ > 1; }
 
   // Returns whether `serve` now has to be called.
   bool flush(const Ticket& ticket, GstEvent* event);
@@ -68,7 +85,7 @@ class Port {
   int slot_;
   std::uint64_t createdAt_ = nextMoment();
   std::atomic<std::uint64_t> framesDropped_ = 0;
-  std::atomic<bool> mayBlock_ = true;
+  std::atomic<int> longServings_ = 0;  // in a row, since one may only have lost its processor
 
   mutable std::mutex mutex_;
   std::condition_variable pushEnded_;
@@ -90,5 +107,7 @@ class Port {
   bool hasPushedData_ = false;
   bool hasPushedEnd_ = false;
 };
+
+using Ports = std::vector<std::shared_ptr<Port>>;
 
 }  // namespace cudadsp::gst::batch

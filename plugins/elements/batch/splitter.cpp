@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpucore/runtime/workers.h"
 #include "gst/cudadsp-batch.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/end_run_event.h"
@@ -12,9 +11,14 @@
 namespace cudadsp::gst::batch {
 namespace {
 
-// What a slot costs, as so many bytes to copy.
-constexpr std::size_t kBytesForASlot = 1024;
-constexpr std::size_t kLeastBytesForAWorker = 256 << 10;
+constexpr std::size_t kLanesAhead = 4;
+
+struct MappedBatch {
+  explicit MappedBatch(GstBuffer* batch) : buffer(gst_buffer_ref(batch)), mapping(batch) {}
+
+  Owned<GstBuffer> buffer;
+  ReadMapping mapping;
+};
 
 }  // namespace
 
@@ -69,11 +73,6 @@ void Splitter::updatePorts() {
   }
 }
 
-void Splitter::answer(Survey& survey) {
-  survey.isUnbatched = true;
-  useSlots(survey.slots);
-}
-
 void Splitter::handle(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (const BatchChanges* batch = BatchChanges::in(event)) {
@@ -98,14 +97,14 @@ void Splitter::handle(GstEvent* event) {
 void Splitter::chain(GstBuffer* buffer) {
   if (!table_ || !source_.format)
     throw FormatError("the input is no batch: put cudabatch before it");
-  const ReadMapping mapping(buffer);
-  const auto frames = static_cast<std::int64_t>(mapping.bytes().size() / source_.stride);
+  const auto batch = std::make_shared<const MappedBatch>(buffer);
+  const auto frames = static_cast<std::int64_t>(batch->mapping.bytes().size() / source_.stride);
   if (buffer->offset != nextFrame_ || gst_cuda_dsp_buffer_get_batch_meta(buffer) == nullptr) {
     throw FormatError("the batch has lost track of its streams: only cuda* elements, queue, tee ",
                       "and capsfilter may lie before cudaunbatch, and none may drop buffers");
   }
   nextFrame_ += frames;
-  source_.data = mapping.bytes().data();
+  source_.data = {batch, batch->mapping.bytes().data()};
   split(frames);
   if (!std::exchange(hasHadData_, true)) prerollUnusedPorts();
   shared_.framesIn += frames;
@@ -126,14 +125,12 @@ void Splitter::prerollUnusedPorts() {
 void Splitter::split(std::int64_t frames) {
   updatePorts();
   table_->advance(frames);
-  Ports waiting(lanes_.size());
-  const std::size_t slotBytes = kBytesForASlot + frames * source_.frameBytes;
-  const auto grain = static_cast<std::int64_t>(kLeastBytesForAWorker / slotBytes) + 1;
-  parallelFor(std::ssize(lanes_), frames > 0 ? grain : INT32_MAX,
-              [&](std::int64_t slot, std::int64_t end) {
-                for (; slot < end; ++slot) waiting[slot] = lanes_[slot].take(*table_, source_);
-              });
-  std::erase(waiting, nullptr);
+  Ports waiting;
+  for (std::size_t slot = 0; slot < lanes_.size(); ++slot) {
+    if (slot + kLanesAhead < lanes_.size()) lanes_[slot + kLanesAhead].prefetchPort();
+    lanes_[slot].take(*table_, source_, waiting);
+  }
+  source_.data.reset();
   couriers_.serve(std::move(waiting));
 }
 

@@ -32,14 +32,13 @@ class Splitter {
   Splitter(GstPad* sinkPad, PortList& ports, SharedState& shared, Backlog backlog)
       : sinkPad_(sinkPad), ports_(ports), shared_(shared), source_{.backlog = backlog} {}
 
-  void answer(Survey& survey);
+  void useSlots(int slots);
   void handle(GstEvent* event);
   void chain(GstBuffer* buffer);
   // On any thread.
   void flush(const SlotFlush& flush);
 
  private:
-  void useSlots(int slots);
   void updateFormat();
   void updatePorts();
   void prerollUnusedPorts();

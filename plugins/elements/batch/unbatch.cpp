@@ -104,7 +104,7 @@ Owned<GstPad> firstSrcPad(GstObject* parent) {
 
 gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
   if (Survey* survey = Survey::in(query)) {
-    onStream(parent, [&](Splitter& splitter) { splitter.answer(*survey); });
+    onStream(parent, [&](Splitter& splitter) { splitter.useSlots(survey->slots); });
     return FALSE;
   }
   // A sink that blocks would keep such a query, and all streams with it.
