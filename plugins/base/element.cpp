@@ -119,7 +119,7 @@ gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
         return TRUE;
       default:
         if (Survey* survey = Survey::in(query)) {
-          if (!isFlushing(pad)) partsOf(parent).stream->answer(*survey);
+          if (!isFlushing(pad)) partsOf(parent).readAhead->answer(*survey);
           return FALSE;
         }
         return gst_pad_query_default(pad, parent, query);

@@ -78,6 +78,12 @@ bool ReadAhead::handle(Owned<GstEvent> event) {
   return stream_.handle(std::move(event));
 }
 
+// The answer depends on the caps, which may be among what was kept.
+void ReadAhead::answer(Survey& survey) {
+  stream_.reportIfFatal(catchUp(GST_FLOW_OK));
+  stream_.answer(survey);
+}
+
 // Hands over what was kept. Once the flow has stopped, that is only what outlasts a flush.
 GstFlowReturn ReadAhead::catchUp(GstFlowReturn flow) {
   if (std::exchange(isOver_, true)) return flow;

@@ -19,6 +19,7 @@ class ReadAhead {
 
   GstFlowReturn chain(Owned<GstBuffer> buffer);
   bool handle(Owned<GstEvent> event);
+  void answer(Survey& survey);
 
  private:
   // About what a fast disk gives in that time.
