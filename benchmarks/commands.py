@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,7 @@ import numpy as np
 
 BUILD = Path(os.environ.get("CUDADSP_BUILD", Path(__file__).resolve().parents[1] / "build"))
 REPEATS = 5
+ENCODERS = {"flac": "flacenc quality=0", "ogg": "audioconvert ! vorbisenc ! oggmux"}
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Job:
     rate: int
     channels: int
     stock: str | None = None
+    container: str = "wav"  # or raw, iq, flac or ogg
 
 
 JOBS = [
@@ -43,32 +46,64 @@ JOBS = [
         "Zero phase, 10 s of 385 channels",
         "cudasosfilter type=bandpass cutoff=300 cutoff-high=6000 zero-phase=true",
         *(10, 30000, 385),
+        container="raw",
+    ),
+    Job(
+        "To 48 kHz, 5 min of stereo FLAC",
+        "cudaresample rate=48000",
+        *(300, 44100, 2),
+        stock="audioresample ! audio/x-raw,rate=48000",
+        container="flac",
+    ),
+    Job(
+        "Whisper's features, 3 min of stereo Ogg",
+        "cudachannelmix ! cudaresample ! cudamelspectrogram preset=whisper",
+        *(180, 44100, 2),
+        container="ogg",
+    ),
+    Job(
+        "Three FM receivers, 10 s of IQ at 10 MS/s",
+        "cudatuner frequencies=-1234567,89012,3456789 ! cudademod deviation=2500",
+        *(10, 10_000_000, 2),
+        container="iq",
     ),
 ]
+
+
+def launch(pipeline: str, folder: Path) -> None:
+    # Python's own time limit would poll, and round each figure up to 50 ms.
+    command = f"timeout 300 gst-launch-1.0 -q {pipeline}".split()
+    printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
+    if "WARNING" in printed:  # such as that of a fall back to the CPU
+        raise RuntimeError(printed)
 
 
 def write_input(path: Path, job: Job, frames: int) -> str:
     """Returns the elements that read it."""
     samples = np.random.default_rng().integers(-9000, 9000, (frames, job.channels), np.int16)
-    if job.channels > 2:
+    source = f"filesrc location={path}"
+    if job.container in ("raw", "iq"):
         samples.tofile(path)
+        if job.container == "iq":
+            return f"{source} ! rawiqparse format=cs16le sample-rate={job.rate}"
         caps = f"format=S16LE,rate={job.rate},channels={job.channels},layout=interleaved"
-        return f"filesrc location={path} ! audio/x-raw,{caps}"
+        return f"{source} ! audio/x-raw,{caps}"
     with wave.open(str(path), "wb") as file:
         file.setparams((job.channels, 2, job.rate, 0, "NONE", ""))
         file.writeframes(samples.tobytes())
-    return f"filesrc location={path} ! wavparse"
+    if job.container == "wav":
+        return f"{source} ! wavparse"
+    encoded = f"location={path}.{job.container}"
+    launch(f"{source} ! wavparse ! {ENCODERS[job.container]} ! filesink {encoded}", path.parent)
+    return f"filesrc {encoded} ! decodebin"
 
 
-def seconds_for(reader: str, elements: str, folder: str) -> float:
+def seconds_for(reader: str, elements: str, folder: Path) -> float:
     """The median of several runs, or one run if that is long."""
-    # Python's own time limit would poll, and round each figure up to 50 ms.
-    launch = "timeout 300 gst-launch-1.0 -q"
-    command = f"{launch} {reader} ! {elements} ! filesink location=/dev/null".split()
     times: list[float] = []
-    while len(times) < REPEATS and sum(times) < 3:
+    while len(times) < REPEATS and sum(times) < 2:
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True)
+        launch(f"{reader} ! {elements} ! filesink location=/dev/null", folder)
         times.append(time.perf_counter() - start)
     return float(np.median(times))
 
@@ -79,16 +114,18 @@ def on(backend: str, elements: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backends", nargs="+", default=["cuda", "cpu"])
-    backends = parser.parse_args().backends
+    parser.add_argument("--backends", nargs="+", default=["auto", "cpu"])
+    parser.add_argument("--only", default="", help="a regular expression for the jobs to run")
+    options = parser.parse_args()
     os.environ["GST_PLUGIN_PATH"] = str(BUILD.resolve() / "plugins")
     print("Seconds for the whole command, and in brackets less the same on a tiny file")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        np.save(f"{folder}/taps.npy", np.random.default_rng().normal(0, 0.003, 65536))
-        for job in JOBS:
-            whole = write_input(Path(folder, "whole"), job, job.seconds * job.rate)
-            tiny = write_input(Path(folder, "tiny"), job, 1000)
-            rivals = {"no element": "identity"} | {b: on(b, job.elements) for b in backends}
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        folder = Path(name)
+        np.save(folder / "taps.npy", np.random.default_rng().normal(0, 0.003, 65536))
+        for job in (job for job in JOBS if re.search(options.only, job.name)):
+            whole = write_input(folder / "whole", job, job.seconds * job.rate)
+            tiny = write_input(folder / "tiny", job, 5000)
+            rivals = {"no element": "identity"} | {b: on(b, job.elements) for b in options.backends}
             figures = []
             for name, elements in (rivals | ({"stock": job.stock} if job.stock else {})).items():
                 start, total = (seconds_for(reader, elements, folder) for reader in (tiny, whole))

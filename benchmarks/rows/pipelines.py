@@ -15,6 +15,7 @@ from product import (
     run_pipeline,
     spectrum_caps,
 )
+from rows.stft import slaney_bank
 from scipy import signal
 
 RATE = 48000
@@ -24,6 +25,11 @@ FILTER = f"cudasosfilter type=lowpass order=8 cutoff={RATE / 20}"
 SECTIONS = signal.butter(8, 0.1, output="sos")
 STFT = "cudastft fft-size=1024 hop=256"
 THERE_AND_BACK = [FILTER, STFT, "cudaistft"]
+SPEECH_RATE = 16000
+SPEECH_FRONT_END = [
+    "cudasosfilter type=highpass cutoff=80",
+    "cudamelspectrogram fft-size=400 hop=160 output=log10",
+]
 QUEUE = "queue max-size-time=0 max-size-bytes=0 max-size-buffers=3"
 CHECKED_FRAMES = 4096  # several times what the filter remembers
 
@@ -109,14 +115,18 @@ def buffer_size(frames: int, bench: Bench) -> Result:
 @functools.cache
 def live_run(pipelines: int, bench: Bench) -> tuple[LiveRun, float]:
     """A tone in the middle of a bin, whose height is checked in every buffer."""
-    source = (
-        f"audiotestsrc is-live=true freq=750 volume=0.5 samplesperbuffer={RATE // 100} ! {CAPS}"
+    source = f"audiotestsrc is-live=true freq=1000 volume=0.5 samplesperbuffer={SPEECH_RATE // 100}"
+    elements = linked(SPEECH_FRONT_END, bench.backend)
+    sink = "fakesink name=end sync=false enable-last-sample=false"
+    run = run_live(
+        f"{source} ! {audio_caps(SPEECH_RATE)} ! {elements} ! {sink}", pipelines, bench.live_seconds
     )
-    elements = linked([FILTER, f"{STFT} output=magnitude"], bench.backend)
-    description = f"{source} ! {elements} ! fakesink name=end sync=false enable-last-sample=false"
-    run = run_live(description, pipelines, bench.live_seconds)
-    height = 0.5 * 1024 / 4 * abs(signal.sosfreqz(SECTIONS, [750], fs=RATE)[1][0])
-    return run, max(abs(peak / height - 1) for peak in (run.least_peak, run.greatest_peak)) / 1e-5
+    highpass = signal.butter(4, 80, "highpass", fs=SPEECH_RATE, output="sos")
+    tone = signal.sosfilt(highpass, 0.5 * np.sin(2 * np.pi * np.arange(8000) / 16))[-400:]
+    powers = np.abs(np.fft.rfft(tone * signal.get_window("hann", 400))) ** 2
+    height = (powers @ slaney_bank(400, 80).numpy()).max()
+    errors = (abs(10**peak / height - 1) for peak in (run.least_peak, run.greatest_peak))
+    return run, max(errors) / 2e-5  # a power has twice its amplitude's error
 
 
 def late_buffers(pipelines: int, bench: Bench) -> Result:
@@ -141,6 +151,6 @@ ROWS = [
 ]
 ROWS += [Row(f"buffer size: {4**n}", functools.partial(buffer_size, 4**n)) for n in range(3, 12)]
 ROWS += [
-    Row("live: 512 pipelines, late buffers", functools.partial(late_buffers, 512)),
-    Row("live: 512 pipelines, longest delay", functools.partial(longest_delay, 512)),
+    Row("live: 1024 pipelines, late buffers", functools.partial(late_buffers, 1024)),
+    Row("live: 1024 pipelines, longest delay", functools.partial(longest_delay, 1024)),
 ]
