@@ -1,5 +1,9 @@
 core_sources += files(
   'demod/demodulator.cpp',
+  'demod/leveller.cpp',
+  'demod/sample_detector.cpp',
+  'demod/sideband_detector.cpp',
+  'demod/stereo_decoder.cpp',
   'fft/array_fft.cpp',
   'fft/array_view.cpp',
   'fft/block_shape.cpp',

@@ -1,18 +1,61 @@
-// The arithmetic of demodulation, for both backends.
+// The arithmetic of AM and FM, for both backends.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "kernels/common/sample.h"
 
 namespace cudadsp::kernels::demod {
+
+// Reads the complex samples `first`, `first + step` and so on, but none beyond `last`. All loads
+// come before any arithmetic, so that they are under way together.
+template <class Real, int Count>
+CUDADSP_HOST_DEVICE void loadIq(NumberPair<Real> (&values)[Count], const void* samples,
+                                SampleType type, std::int64_t first, std::int64_t step,
+                                std::int64_t last) {
+  visitStored(type, [&]<class Stored>(Stored) {
+    for (int i = 0; i < Count; ++i) {
+      const std::int64_t wanted = first + i * step;
+      const std::int64_t index = wanted < 0 ? 0 : (wanted < last ? wanted : last);
+      const Stored* parts = static_cast<const Stored*>(samples) + 2 * index;
+      values[i] = {toReal<Real>(parts[0]), toReal<Real>(parts[1])};
+    }
+  });
+}
+
+// a b - c d, which keeps its digits when the products nearly cancel.
+CUDADSP_HOST_DEVICE float differenceOfProducts(float a, float b, float c, float d) {
+#ifdef __CUDA_ARCH__
+  const float rounded = __fmul_rn(c, d);
+  return std::fma(a, b, -rounded) + std::fma(-c, d, rounded);
+#else
+  return static_cast<float>(double{a} * b - double{c} * d);
+#endif
+}
+
+// atan2 within 3e-7 of its value, for numbers that are finite and not both zero.
+CUDADSP_HOST_DEVICE float quickAngle(float across, float along) {
+  constexpr float kHalfTurn = std::numbers::pi_v<float>;
+  const bool isSteep = std::abs(across) > std::abs(along);
+  const float slope = std::abs((isSteep ? along : across) / (isSteep ? across : along));
+  const float square = slope * slope;
+  // A minimax fit to atan(slope) / slope.
+  float series = -0.004822520F * square + 0.024734018F;
+  series = (series * square - 0.060203072F) * square + 0.099684695F;
+  series = (series * square - 0.140413267F) * square + 0.199742139F;
+  const float octant = (series * square - 0.333323916F) * square * slope + slope;
+  const float quadrant = isSteep ? kHalfTurn / 2 - octant : octant;
+  return std::copysign(along < 0 ? kHalfTurn - quadrant : quadrant, across);
+}
 
 // One real number from each complex sample. A non-finite sample gives a non-finite number, and
 // the frequency after it reads 0.
 template <class Real>
 struct Demodulation {
   static constexpr const char* kAction = "demodulate";
+  static constexpr int kSamplesPerItem = 4;
   using Iq = NumberPair<Real>;
 
   const void* input;
@@ -26,38 +69,60 @@ struct Demodulation {
   Iq* last;            // receives the input's last frame
   Real* output;
 
-  CUDADSP_HOST_DEVICE void operator()(std::int64_t index, Tally& tally) const {
-    const Iq value = load(index);
-    const bool finite = isFinite(value);
-    tally.nonFinite += counts && !finite ? 1 : 0;
-    if (!frequency) {
-      output[index] = std::hypot(value.first, value.second);
-      return;
+  [[nodiscard]] CUDADSP_HOST_DEVICE std::int64_t items() const {
+    return (samples + kSamplesPerItem - 1) / kSamplesPerItem;
+  }
+
+  CUDADSP_HOST_DEVICE void operator()(std::int64_t item, Tally& tally) const {
+    Iq values[kSamplesPerItem];
+    Iq before[kSamplesPerItem] = {};
+    loadIq(values, input, type, item, items(), samples - 1);
+    if (frequency) loadIq(before, input, type, item - channels, items(), samples - 1);
+#pragma unroll
+    for (int i = 0; i < kSamplesPerItem; ++i) {
+      const std::int64_t index = item + i * items();
+      if (index >= samples) break;
+      if (!frequency) {
+        output[index] = magnitude(values[i], tally);
+        continue;
+      }
+      output[index] = gain * turn(index < channels ? previous[index] : before[i], values[i], tally);
+      if (index >= samples - channels) last[index - (samples - channels)] = values[i];
     }
-    const Iq before = index < channels ? previous[index] : load(index - channels);
-    const Real angle = isFinite(before) ? angleBetween(before, value) : 0;
-    output[index] = finite ? angle * gain : static_cast<Real>(NAN);
-    if (index >= samples - channels) last[index - (samples - channels)] = value;
   }
 
  private:
-  [[nodiscard]] CUDADSP_HOST_DEVICE Iq load(std::int64_t index) const {
-    return {loadSample<Real>(input, 2 * index, type), loadSample<Real>(input, 2 * index + 1, type)};
-  }
-
   static CUDADSP_HOST_DEVICE bool isFinite(Iq value) {
     return std::isfinite(value.first) && std::isfinite(value.second);
   }
 
-  // 0 if either is zero. In double the products of floats are exact, so a small angle keeps its
-  // digits.
-  static CUDADSP_HOST_DEVICE Real angleBetween(Iq from, Iq to) {
+  // Whether a float holds that product of two samples with all its digits.
+  static CUDADSP_HOST_DEVICE bool isOrdinary(Real product) {
+    return product > static_cast<Real>(1e-25) && product < static_cast<Real>(1e25);
+  }
+
+  CUDADSP_HOST_DEVICE Real magnitude(Iq value, Tally& tally) const {
+    const Real power = value.first * value.first + value.second * value.second;
+    if (isOrdinary(power)) return std::sqrt(power);
+    tally.nonFinite += counts && !isFinite(value) ? 1 : 0;
+    return std::hypot(value.first, value.second);
+  }
+
+  // 0 if either is zero.
+  CUDADSP_HOST_DEVICE Real turn(Iq from, Iq to, Tally& tally) const {
+    if constexpr (sizeof(Real) == sizeof(float)) {
+      const float along = to.first * from.first + to.second * from.second;
+      const float across = differenceOfProducts(to.second, from.first, to.first, from.second);
+      if (isOrdinary(std::abs(along) + std::abs(across))) return quickAngle(across, along);
+    }
+    if (!isFinite(to)) {
+      tally.nonFinite += counts ? 1 : 0;
+      return static_cast<Real>(NAN);
+    }
     const double along = double{to.first} * from.first + double{to.second} * from.second;
     const double across = double{to.second} * from.first - double{to.first} * from.second;
-    const double size = std::abs(along) + std::abs(across);
-    if (size == 0) return 0;
-    if (size < 1e-25 || size > 1e25) return static_cast<Real>(std::atan2(across, along));
-    return std::atan2(static_cast<Real>(across), static_cast<Real>(along));
+    if (!isFinite(from) || (along == 0 && across == 0)) return 0;
+    return static_cast<Real>(std::atan2(across, along));
   }
 };
 

@@ -37,8 +37,9 @@ TEST_P(DemodElementTest, SilenceHasNoFrequency) {
 }
 
 TEST_P(DemodElementTest, AnyCutGivesTheSameOutputAndASeekForgetsThePast) {
-  const Signal input = noise(2 * 3 * 1500);
-  for (const char* settings : {"mode=fm", "deemphasis=50", "mode=am", "mode=iq"}) {
+  const Signal input = noise(2 * 3 * 9000);
+  for (const char* settings : {"mode=fm", "deemphasis=50", "mode=am", "mode=iq", "mode=fm-stereo",
+                               "mode=usb squelch=-90", "mode=iq agc=true"}) {
     Harness harness(concat("cudademod ", settings), backend(), iqCaps(kRate, 3, "CS16LE"));
     const Signal whole = harness.runWhole(input);
     harness.seek(0);

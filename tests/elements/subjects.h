@@ -110,6 +110,7 @@ inline const auto kSubjects = std::to_array<Subject>({
     {"cudasosfilter type=highpass cutoff=3", Subject::Feed::Audio, 1, {"start", "steady"}},
     {"cudafft shape=5x10 shift=true", Subject::Feed::Iq, 1, {"axes", "0"}},
     {"cudademod deviation=4000 deemphasis=750", Subject::Feed::Iq, 2, {"deemphasis", "0"}},
+    {"cudademod mode=lsb squelch=-60 agc=true", Subject::Feed::Iq, 2, {"agc", "false"}},
     // A sharp filter, and then the interpolator.
     {"cudaresample rate=12001 quality=medium bypass-channels=1",
      Subject::Feed::Audio,
