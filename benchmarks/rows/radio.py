@@ -1,4 +1,4 @@
-"""The tuner, the resampler and the channel bank, beside cupyx.scipy.signal."""
+"""Tuning and the channel bank, beside cupyx.scipy.signal."""
 
 import functools
 import importlib
@@ -11,7 +11,7 @@ import scipy.signal
 import torch
 from harness import Bench, Result, Row, filter_error
 from numpy.typing import NDArray
-from product import audio_caps, iq_caps
+from product import iq_caps
 
 RATE = 2_400_000
 OFFSET = 312_345
@@ -71,21 +71,34 @@ def tuner(decimation: int, sample_format: str, bench: Bench) -> Result:
     return bench.throughput(count, seconds, stored.nbytes + output.nbytes, error, peers)
 
 
-def bank(channels: int, bench: Bench) -> Result:
-    frames = bench.samples // channels
+def critically_sampled(signal: torch.Tensor, phases: torch.Tensor, late: int) -> torch.Tensor:
+    """The bank's frames at the samples that lie `late` after each multiple of its channels."""
+    channels = phases.shape[1]
+    frames = len(signal) // channels
+    # Row m + 11 holds the samples from m * channels + late backwards.
+    rows = torch.cat((signal.new_zeros(phases.numel() - 1 - late), signal))
+    rows = rows[: (frames + 11) * channels].view(-1, channels).flip(1).to(torch.complex128)
+    folded = torch.zeros_like(rows[:frames])
+    for age in range(12):
+        folded += phases[age] * rows[11 - age :][:frames]
+    bins: torch.Tensor = torch.fft.ifft(folded.roll(-late, 1), norm="forward")
+    return bins
+
+
+def bank(channels: int, oversample: int, bench: Bench) -> Result:
+    frames = bench.samples // oversample // channels
     signal = bench.noise(frames * channels, dtype=torch.complex64)
-    output = bench.poisoned(frames, channels, dtype=torch.complex64)
-    channelizer = bench.operator(f"cudachannelizer channels={channels}", iq_caps(RATE))
+    output = bench.poisoned(frames * oversample, channels, dtype=torch.complex64)
+    element = f"cudachannelizer channels={channels} oversample={oversample}"
+    channelizer = bench.operator(element, iq_caps(RATE))
     seconds = bench.seconds(lambda: channelizer.run(signal, output))
 
     window = ("kaiser", scipy.signal.kaiser_beta(80))
-    taps = scipy.signal.firwin(12 * channels, 1 / channels, window=window)
-    # Row m + 11 holds the samples from m * channels backwards.
-    rows = torch.cat((signal.new_zeros(len(taps) - 1), signal))[: (frames + 11) * channels]
-    rows = rows.view(-1, channels).flip(1).to(torch.complex128)
+    taps = scipy.signal.firwin(12 * channels, min(oversample, 2) / channels, window=window)
     phases = torch.tensor(taps, device=bench.device).view(12, channels)
-    folded = sum(phases[age] * rows[11 - age :][:frames] for age in range(12))
-    error = filter_error(output, torch.fft.ifft(folded, norm="forward"), signal)
+    hops = range(0, channels, channels // oversample)
+    expected = torch.stack([critically_sampled(signal, phases, late) for late in hops], 1)
+    error = filter_error(output, expected.flatten(0, 1), signal)
 
     # cupyx.scipy.signal has no filter bank; this is the polyphase form in its own terms.
     def polyphase(cusignal: Any, x: Any, h: Any) -> Any:
@@ -99,33 +112,22 @@ def bank(channels: int, bench: Bench) -> Result:
         lambda _, x, h: importlib.import_module("cupyx.signal").channelize_poly(x, h, channels),
         *(signal, on_device(bench, taps)),
     )
+    # Neither oversamples, so each would have to run once for every hop.
+    peers = {name: oversample * once for name, once in peers.items()}
     return bench.throughput(len(signal), seconds, signal.nbytes + output.nbytes, error, peers)
-
-
-def resampler(bench: Bench) -> Result:
-    signal = bench.noise(bench.samples // 8, 2)
-    output = bench.poisoned(-(-len(signal) * 160 // 147), 2)
-    fir = bench.operator("cudafirfilter interpolation=160 decimation=147", audio_caps(44100, 2))
-    seconds = bench.seconds(lambda: fir.run(signal, output, drain=True))
-    expected = scipy.signal.resample_poly(signal.cpu().double().numpy(), 160, 147)
-    error = filter_error(output, torch.tensor(expected, device=bench.device), signal)
-    peers = peer_seconds(
-        bench,
-        "resample_poly",
-        lambda cusignal, x, h: cusignal.resample_poly(x, 160, 147, window=h),
-        *(signal, on_device(bench, scipy.signal.firwin(3201, 1 / 160, window=("kaiser", 5)))),
-    )
-    return bench.throughput(signal.numel(), seconds, signal.nbytes + output.nbytes, error, peers)
 
 
 ROWS = [
     *(
         Row(f"tuner, decimation {factor}, {stored}", functools.partial(tuner, factor, stored))
-        for factor, stored in ((10, "CF32LE"), (10, "CS8"), (4, "CF32LE"), (50, "CF32LE"))
+        for factor, stored in (
+            *((factor, "CF32LE") for factor in (4, 10, 50)),
+            *((factor, "CS8") for factor in (10, 800)),
+        )
     ),
     *(
-        Row(f"channelizer, {channels} channels", functools.partial(bank, channels))
-        for channels in (16, 256, 1000, 1024)
+        Row(f"channelizer, {channels} channels", functools.partial(bank, channels, 1))
+        for channels in (16, 256, 400, 1000, 1024)
     ),
-    Row("resampler, 44.1 to 48 kHz, stereo", resampler),
+    Row("channelizer, 1024 channels, oversampled by 2", functools.partial(bank, 1024, 2)),
 ]

@@ -2,9 +2,9 @@
 // any mixture of laps and channels, so that any count of channels fills it.
 #include <bit>
 
+#include "kernels/fir/band_output.cuh"
 #include "kernels/fir/band_products.cuh"
 #include "kernels/fir/launches.h"
-#include "kernels/fir/single_output.cuh"
 
 namespace cudadsp::kernels::fir {
 namespace {
@@ -17,9 +17,7 @@ struct Shared {
   static constexpr int kStageBytes = TileReader<Value>::kStageBytes;
   static constexpr int kMatrixBytes = kRoundRows * Products::kSlots * sizeof(RealOf<Value>);
   static constexpr int kBytes = kStages * kStageBytes + (kStages + 1) * kMatrixBytes;
-  // Such that few meet in a bank, along a row and along a column.
-  static constexpr int kOutputPitch = kWarpColumns<Value> + (kIsComplex<Value> ? 5 : 9);
-  static_assert(kBandThreads / 32 * Products::kSlots * kOutputPitch * sizeof(Value) <= kBytes);
+  static_assert(TileWriter<Value, Products::kSlots>::kSharedBytes <= kBytes);
 
   static CUDADSP_DEVICE std::byte* stage(unsigned round) {
     return dynamicShared<std::byte>() + round % kStages * kStageBytes;
@@ -27,9 +25,6 @@ struct Shared {
   static CUDADSP_DEVICE std::byte* matrix(unsigned round) {
     return dynamicShared<std::byte>() + kStages * kStageBytes +
            round % (kStages + 1) * kMatrixBytes;
-  }
-  static CUDADSP_DEVICE Value* warpOutputs() {
-    return dynamicShared<Value>() + threadIdx.x / 32 * Products::kSlots * kOutputPitch;
   }
 };
 
@@ -49,8 +44,8 @@ CUDADSP_DEVICE void multiply(const DirectSum& sum, const BandJob& job, const Til
       constexpr int kCopies = Memory::kMatrixBytes / (kBandThreads * kPieceBytes);
       const PieceCopier copier(Memory::matrix(round), source);
       unroll<kCopies>([&]<int I> {
-        if (kCopies == 1 || hasHalf(job, row, 2 * I / kCopies))
-          copier.template start<I>(threadIdx.x + I * kBandThreads);
+        const bool wanted = kCopies == 1 || hasHalf(job, row, 2 * I / kCopies);
+        copier.template start<I>(wanted ? threadIdx.x + I * kBandThreads : kNoPiece);
       });
     }
     endCopyGroup();
@@ -80,128 +75,16 @@ CUDADSP_DEVICE void multiply(const DirectSum& sum, const BandJob& job, const Til
   }
 }
 
-// As [output][column of the warp].
-template <class Products, class Value>
-CUDADSP_DEVICE void layOut(const DirectSum& sum, const Products& products) {
-  using Memory = Shared<Products, Value>;
-  constexpr int kOwnSlots = Products::kSlots / kQuad;
-  constexpr int kStep = kQuad * Memory::kOutputPitch;
-  RealOf<Value> sums[kQuadLanes][kOwnSlots];
-  products.finish(sums);
-  unroll<kQuadColumns<Value>>([&]<int C> {
-    Value* target = Memory::warpOutputs() + threadIdx.x % kQuad * Memory::kOutputPitch +
-                    ownColumn<Value>(C) % kWarpColumns<Value>;
-    if constexpr (kIsComplex<Value>) {
-      const auto& re = sums[2 * C];
-      const auto& im = sums[2 * C + 1];
-      if (sum.complexTaps) {
-        unroll<kOwnSlots / 2>([&]<int J> {
-          target[J * kStep] = {re[2 * J] - im[2 * J + 1], re[2 * J + 1] + im[2 * J]};
-        });
-      } else {
-        unroll<kOwnSlots>([&]<int J> { target[J * kStep] = {re[J], im[J]}; });
-      }
-    } else {
-      unroll<kOwnSlots>([&]<int J> { target[J * kStep] = sums[C][J]; });
-    }
-  });
-}
-
-// Which of its group's outputs a column has to store, and where.
-struct Span {
-  std::int64_t firstOutput;
-  int channel;
-  int begin;
-  int end;
-
-  CUDADSP_DEVICE Span(const DirectSum& sum, const BandJob& job, const Tile& tile, int index) {
-    const Band& band = job.band;
-    const Tile::Column column = tile.column(job.tiling, index);
-    const int before = tile.group * band.groupOutputs;
-    firstOutput = (tile.firstLap + column.lap) * band.lapOutputs + (before - job.laps.skipped);
-    channel = tile.channelOf(job.tiling, column);
-    const int count = column.exists ? min(band.groupOutputs, band.lapOutputs - before) : 0;
-    begin = static_cast<int>(std::clamp<std::int64_t>(-firstOutput, 0, count));
-    end = static_cast<int>(std::clamp<std::int64_t>(sum.outputs - firstOutput, 0, count));
-  }
-};
-
-// Stores the warp's finite outputs, with 2^job.abreast threads across columns that lie side by side
-// and the rest along them. Returns whether any others are left.
-template <class Stored, class Memory, class Value>
-CUDADSP_DEVICE bool storeFinite(const DirectSum& sum, const BandJob& job, const Span& span,
-                                const Value* outputs) {
-  using Sample = std::conditional_t<kIsComplex<Value>, Complex<Stored>, Stored>;
-  const auto address =
-      reinterpret_cast<std::uint64_t>(outputAt<Stored>(sum, span.firstOutput, span.channel));
-  const int frameStride = static_cast<int>(sum.output.frameStride) / kLanesOf<Value>;
-  const int along = 32 >> job.abreast;
-  const int first = threadIdx.x % 32 >> job.abreast;
-  unsigned clips = 0;
-  bool spoiled = false;
-#pragma unroll 1
-  for (int column = threadIdx.x & ((1 << job.abreast) - 1); column < kWarpColumns<Value>;
-       column += 1 << job.abreast) {
-    const int range = __shfl_sync(~0U, span.begin << 16 | span.end, column);
-    int output = (range >> 16) + first;
-    auto* target = reinterpret_cast<Sample*>(__shfl_sync(~0U, address, column)) +
-                   std::int64_t{output} * frameStride;
-    const Value* source = outputs + output * Memory::kOutputPitch + column;
-#pragma unroll 2
-    for (; output < (range & 0xffff);
-         output += along, source += along * Memory::kOutputPitch, target += along * frameStride) {
-      const Value value = static_cast<RealOf<Value>>(job.scale) * *source;
-      spoiled |= !isFinite(value);
-      if (isFinite(value)) *target = toStored<Stored>(value, clips);
-    }
-  }
-  addToTally(sum.tally->clipped, clips);
-  return spoiled;
-}
-
-// Of two real channels in a column, the one that is finite keeps its sum.
-template <class Value>
-CUDADSP_DEVICE void storeSpoiled(const DirectSum& sum, std::int64_t output, int channel,
-                                 Value value) {
-  using Real = RealOf<Value>;
-  Real lanes[kLanesOf<Value>];
-  memcpy(lanes, &value, sizeof value);
-#pragma unroll 1
-  for (int lane = 0; lane < kLanesOf<Value>; lane += sum.type.numbers()) {
-    const Real own = lane == 0 ? lanes[0] : lanes[kLanesOf<Value> - 1];
-    const bool keeps = !sum.type.complex && isFinite(own);
-    finishOutput(
-        sum, output, channel + lane,
-        keeps ? Complex<Real>{own, 0} : sumProducts<Real>(sum, output, channel + lane, 0, 1));
-  }
-}
-
 template <class Products, class Value>
 __global__ void __launch_bounds__(kBandThreads, Products::kBlocksPerMultiprocessor)
     sumBand(const DirectSum sum, const BandJob job, const Turns<Value, kOwnRows> turns) {
-  using Memory = Shared<Products, Value>;
-  constexpr int kColumns = kWarpColumns<Value>;
   const Tile tile(sum, job);
   Products products;
   multiply(sum, job, tile, turns, products);
+  RealOf<Value> sums[kQuadLanes][Products::kSlots / kQuad];
+  products.finish(job.scale, sums);
   __syncthreads();
-  layOut<Products, Value>(sum, products);
-  __syncwarp();
-
-  const Value* outputs = Memory::warpOutputs();
-  const int column = threadIdx.x % kColumns;
-  const Span span(sum, job, tile, threadIdx.x / 32 * kColumns + column);
-  bool spoiled = false;
-  visitOutput<RealOf<Value>>(sum, [&]<class Stored>(Stored) {
-    spoiled = storeFinite<Stored, Memory>(sum, job, span, outputs);
-  });
-  if (!__any_sync(~0U, spoiled)) return;
-#pragma unroll 1
-  for (int i = span.begin + threadIdx.x % 32 / kColumns; i < span.end; i += 32 / kColumns) {
-    const Value value =
-        static_cast<RealOf<Value>>(job.scale) * outputs[i * Memory::kOutputPitch + column];
-    if (!isFinite(value)) storeSpoiled(sum, span.firstOutput + i, span.channel, value);
-  }
+  TileWriter<Value, Products::kSlots>(sum, job, tile).store(sums);
 }
 
 bool movesInPairs(const SampleView& view) {

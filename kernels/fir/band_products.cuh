@@ -72,7 +72,7 @@ class PlainProducts {
     if (row + kRoundRows / 2 < job.rows) addRows.template operator()<kOwnRows / 2>();
   }
 
-  CUDADSP_DEVICE void finish(Real (&results)[kQuadLanes][kSlots / kQuad]) const {
+  CUDADSP_DEVICE void finish(float /*scale*/, Real (&results)[kQuadLanes][kSlots / kQuad]) const {
     // Keeps one of two sums, with the share of it that the member `apart` has.
     const auto trade = [](Real low, Real high, unsigned apart) {
       const bool upper = (threadIdx.x & apart) != 0;
@@ -131,13 +131,17 @@ class TensorProducts {
       unroll<kQuadLanes>([&]<int Lane> { halves.units[Lane] = normalizeInQuad(samples[Lane]); });
     unroll<kQuadLanes>([&]<int Lane> { splitLane<Lane>(samples[Lane], halves); });
     const Fragment* taps = reinterpret_cast<const Fragment*>(matrix) + threadIdx.x % 32;
-    if (hasHalf(job, row, 0)) unroll<kTiles / 2>([&]<int Tile> { addTile<Tile>(halves, taps); });
-    if (hasHalf(job, row, 1))
-      unroll<kTiles / 2>([&]<int Tile> { addTile<kTiles / 2 + Tile>(halves, taps); });
+    unroll<2>([&]<int Half> {
+      if (!hasHalf(job, row, Half)) return;
+      addTwoTiles<4 * Half>(halves, taps);
+      addTwoTiles<4 * Half + 2>(halves, taps);
+    });
   }
 
-  CUDADSP_DEVICE void finish(float (&results)[kQuadLanes][kSlots / kQuad]) const {
-    memcpy(results, sums_, sizeof sums_);
+  CUDADSP_DEVICE void finish(float scale, float (&results)[kQuadLanes][kSlots / kQuad]) const {
+    unroll<kQuadLanes>([&]<int Lane> {
+      unroll<kSlots / kQuad>([&]<int J> { results[Lane][J] = sums_[Lane][J] * scale; });
+    });
   }
 
  private:
@@ -163,22 +167,27 @@ class TensorProducts {
     });
   }
 
-  template <int Tile>
-  CUDADSP_DEVICE void addTile(const Halves& halves, const Fragment* fragments) {
-    Fragment taps[kSteps];
+  // As four chains of products, which hide each other's latency.
+  template <int First>
+  CUDADSP_DEVICE void addTwoTiles(const Halves& halves, const Fragment* fragments) {
+    float parts[2 * kPairs][4] = {};
     unroll<kSteps>([&]<int Step> {
-      const uint4 bits = *reinterpret_cast<const uint4*>(fragments + (Tile * kSteps + Step) * 32);
-      memcpy(static_cast<void*>(&taps[Step]), &bits, sizeof bits);
-    });
-    unroll<kPairs>([&]<int Pair> {
-      float part[4] = {};
-      unroll<kSteps>([&]<int Step> {
-        mmaF16(part, halves.low[Step][Pair], taps[Step].high);
-        mmaF16(part, halves.high[Step][Pair], taps[Step].low);
+      Fragment taps[2];
+      unroll<2>([&]<int Tile> {
+        const uint4 bits =
+            *reinterpret_cast<const uint4*>(fragments + ((First + Tile) * kSteps + Step) * 32);
+        memcpy(static_cast<void*>(&taps[Tile]), &bits, sizeof bits);
       });
-      unroll<kSteps>([&]<int Step> { mmaF16(part, halves.high[Step][Pair], taps[Step].high); });
-      unroll<4>([&]<int I> {
-        sums_[2 * Pair + I / 2][2 * Tile + I % 2] += part[I] * halves.units[2 * Pair + I / 2];
+      const auto& high = halves.high[Step];
+      const auto& low = halves.low[Step];
+      unroll<2 * kPairs>([&]<int I> { mmaF16(parts[I], low[I % kPairs], taps[I / kPairs].high); });
+      unroll<2 * kPairs>([&]<int I> { mmaF16(parts[I], high[I % kPairs], taps[I / kPairs].low); });
+      unroll<2 * kPairs>([&]<int I> { mmaF16(parts[I], high[I % kPairs], taps[I / kPairs].high); });
+    });
+    unroll<2 * kPairs>([&]<int I> {
+      unroll<4>([&]<int K> {
+        constexpr int kLane = I % kPairs * 2 + K / 2;
+        sums_[kLane][2 * (First + I / kPairs) + K % 2] += parts[I][K] * halves.units[kLane];
       });
     });
   }

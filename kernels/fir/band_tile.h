@@ -69,7 +69,9 @@ inline Tiling tilingAcross(const DirectSum& sum, int columnChannels, int tilesAc
   const int numberBytes = sampleBytes(view.type);
   const int rowBytes = width * columnLanes * numberBytes;
   if (view.frameStride <= 0 || view.channelStride < 0) return tiling;
-  if (view.frameStride == width * columnLanes && (view.isTimeMajor() || width == 1)) {
+  // Dense rows that span all banks would meet in them, so they get segments of their own.
+  const bool dense = view.frameStride == width * columnLanes && (view.isTimeMajor() || width == 1);
+  if (dense && rowBytes % 128 != 0) {
     tiling.segmentBytes = kRoundRows * rowBytes;
   } else if (view.frameStride == columnLanes) {
     tiling.segments = SmallDivisor(width);
@@ -117,7 +119,7 @@ struct BandJob {
   int secondHalfBegin;
   const void* matrices;
   float scale;
-  int abreast;  // the power of two of the threads that store across columns
+  int abreast;  // the power of two of the threads that store across columns: 2 at least
 };
 
 }  // namespace cudadsp::kernels::fir

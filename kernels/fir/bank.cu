@@ -87,14 +87,33 @@ struct BankPolicy {
   int rowsPerThread = 16;           // that it folds at once
 };
 
+// The powers of two, and the counts that a round rate over a round spacing gives.
 constexpr std::array kPolicies{
+    BankPolicy{.plan = {4, 2}},
     BankPolicy{.plan = fft::complexPlan(16)},
     BankPolicy{.plan = fft::complexPlan(32)},
+    BankPolicy{.plan = {10, 5}, .threads = 250, .blocksPerMultiprocessor = 2, .rowsPerThread = 20},
     BankPolicy{.plan = fft::complexPlan(64)},
+    BankPolicy{.plan = {16, 6}, .threads = 96, .blocksPerMultiprocessor = 5},
+    BankPolicy{.plan = {10, 10}, .threads = 100, .rowsPerThread = 20},
     BankPolicy{.plan = fft::complexPlan(128)},
+    BankPolicy{.plan = {16, 12}, .threads = 96, .blocksPerMultiprocessor = 5},
+    BankPolicy{.plan = fft::complexPlan(200), .threads = 100, .rowsPerThread = 20},
     BankPolicy{.plan = fft::complexPlan(256)},
+    BankPolicy{.plan = fft::complexPlan(400),
+               .threads = 200,
+               .blocksPerMultiprocessor = 2,
+               .rowsPerThread = 20},
     BankPolicy{.plan = fft::complexPlan(512), .threads = 256, .blocksPerMultiprocessor = 2},
+    BankPolicy{
+        .plan = {20, 4, 10}, .threads = 200, .blocksPerMultiprocessor = 2, .rowsPerThread = 15},
+    BankPolicy{
+        .plan = {20, 5, 10}, .threads = 250, .blocksPerMultiprocessor = 2, .rowsPerThread = 10},
     BankPolicy{.plan = fft::complexPlan(1024), .threads = 512, .blocksPerMultiprocessor = 1},
+    BankPolicy{.plan = fft::complexPlan(2048),
+               .threads = 512,
+               .blocksPerMultiprocessor = 1,
+               .rowsPerThread = 12},
 };
 
 template <int Index>
@@ -114,13 +133,7 @@ struct BankTile {
 template <class Tile>
 CUDADSP_DEVICE void transformRow(float2* row, const float2* twiddles, float2* target) {
   using Fft = typename Tile::Fft;
-  const auto sync = [] {
-    if constexpr (Fft::kTeam <= 32) {
-      __syncwarp();
-    } else {
-      __syncthreads();
-    }
-  };
+  const auto sync = [] { Fft::syncTeam(); };
   const int t = threadIdx.x % Fft::kTeam;
   float2 v[Fft::kHeld];
   unroll<Fft::kLoaded>([&]<int R> { v[R] = row[t + R * Fft::kTeam]; });

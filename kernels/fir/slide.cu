@@ -22,6 +22,10 @@ template <class Value>
 constexpr int kStretch = kStretchBytes / sizeof(Value);
 template <class Value>
 constexpr int kBatchSize = kStretch<Value> + kSlideTaps - 1;
+template <class Value>
+constexpr int kBlocksPerMultiprocessor = sizeof(RealOf<Value>) == 8 ? 2
+                                         : kIsComplex<Value>        ? 3
+                                                                    : 4;
 
 // A block's threads are [team][sharer][width], and its stretches [team][width].
 struct SlideJob {
@@ -127,7 +131,7 @@ CUDADSP_DEVICE void storeStretches(const DirectSum& sum, const SlideJob& job, co
 }
 
 template <class Value>
-__global__ void __launch_bounds__(kThreads, sizeof(RealOf<Value>) == 4 ? 4 : 2)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<Value>)
     slide(const DirectSum sum, const SlideJob job, const Turns<Value, kBatchSize<Value>> turns) {
   Value* totals = dynamicShared<Value>();
   const int row = threadIdx.x / job.width;

@@ -58,9 +58,16 @@ TEST_P(ChannelizerTest, EachPowerOfTwoEqualsMixingAndUpfirdn) {
   }
 }
 
+TEST_P(ChannelizerTest, EachRoundCountEqualsMixingAndUpfirdn) {
+  for (const int channels : {50, 96, 100, 192, 200, 400, 800, 1000}) {
+    expectDefinition(channels, 3 * channels + 7, F32, 21 * channels + 4000,
+                     channels == 400 ? 2 : 1);
+  }
+}
+
 TEST_P(ChannelizerTest, AnyCountOfChannelsAndTapsEqualsMixingAndUpfirdn) {
   expectDefinition(3, 36, F32, 1000);
-  expectDefinition(200, 2400, F32, 9000);
+  expectDefinition(210, 2520, F32, 9000);
   expectDefinition(37, 37 * 25 + 5, F32, 3000);
   expectDefinition(64, 64 * 12 + 1, F32, 5000);
   expectDefinition(16, 5, F32, 1000);
@@ -80,7 +87,7 @@ TEST_P(ChannelizerTest, AnOversampledBankEqualsMixingAndUpfirdn) {
     expectDefinition(4, 30, F32, 700, oversample);
     expectDefinition(16, 192, S16, 3001, oversample);
     expectDefinition(16, 9, F32, 1000, oversample);
-    expectDefinition(100, 1234, F32, 5000, oversample);
+    expectDefinition(108, 1234, F32, 5000, oversample);
     expectDefinition(12, 100, F64, 1000, oversample);
     expectDefinition(1024, 3072, F32, 19000, oversample);
   }

@@ -200,7 +200,7 @@ class FirEngineTest : public BackendTest {
   static Shape sized(Shape shape) {
     if (shape.frames > 0) return shape;
     const double rows = (shape.taps + 64.0 * shape.down) / shape.up;
-    const double rounds = shape.down >= 32 * shape.up ? 10 : rows / 32 + 1;
+    const double rounds = shape.down >= 48 * shape.up ? 10 : rows / 32 + 1;
     const double products = rounds * (onCuda() && !simulated() ? 6e5 : 2e4);
     shape.frames = static_cast<int>(products / shape.taps * shape.down / shape.channels + 2 * rows);
     return shape;
@@ -236,7 +236,7 @@ TEST_P(FirEngineTest, AnyRatioIsRight) {
 
 TEST_P(FirEngineTest, LargeDecimationsAreRight) {
   expectDefinition({1, 16001, 1, 800, 0, S8, Tuned});
-  expectDefinition({1, 941, 1, 47, 0, F32, Tuned});
+  expectDefinition({1, 1061, 1, 53, 0, F32, Tuned});
   expectDefinition({3, 2500, 1, 50, 0, S16, ToS16});
   expectDefinition({2, 1500, 2, 75, 0, F64, Planar});
   expectDefinition({1, 1001, 1, 50, 0, F64, Tuned});
