@@ -20,11 +20,11 @@ foreach name : package_files
 endforeach
 
 # Beside the plugin the module shares its core library, and so runs on the simulator too. In a wheel
-# it has a private copy, which cannot clash with that of another release in the same process.
+# it has a private copy of the parts that it uses, which cannot clash with another release's.
 product += python.extension_module(
   '_native',
   package_only ? kernel_objects : [],
-  objects: package_only ? core_object_files : [],
+  link_with: package_only ? [core_objects, workers] : [],
   link_whole: [binding, tensors],
   dependencies: [nanobind_dep, unwinding_dep, package_only ? core_libraries : core_dep],
   link_args: '-Wl,--version-script=' + exports_map,
