@@ -152,6 +152,15 @@ def test_resample_keeps_a_tone_in_time(kind, orig_freq, new_freq):
     np.testing.assert_allclose(y[:, middle], tone(y.shape[1], new_freq)[:, middle], atol=2e-3)
 
 
+@pytest.mark.parametrize("rates", [(48000, 16000), (44100, 16000), (8000, 48000), (96000, 1000)])
+def test_a_whole_signal_is_resampled_as_its_pieces_are(backend, rates):
+    for length in (1, 1500):
+        x = noise(2, length)
+        resampler = cudadsp.Resampler(*rates, backend="cpu")
+        expected = np.concatenate([resampler.process(wide(x)), resampler.drain()], -1)
+        assert_filtered(cudadsp.resample(x, *rates, backend=backend), expected, x)
+
+
 def test_resample_takes_integers_as_pcm(kind):
     pcm = (8000 * noise(2, 900)).astype(np.int16)
     y = kind.get(cudadsp.resample(kind.put(pcm), 3, 2, backend=kind.backend))

@@ -122,15 +122,19 @@ void PolyphaseOperator::processInPlace(const Input& input, const Output& output)
   remember(input, input.frames - keptFrames_, lastCounted + 1);
 }
 
+std::int64_t PolyphaseOperator::framesBefore(std::int64_t origin) const {
+  return std::max<std::int64_t>(down_ - 1 - positionOf(0, origin), 0) / down_;
+}
+
 bool PolyphaseOperator::runAmidZeros(const Input& input, std::int64_t origin,
                                      const Output& output) {
   fir::Signal signal = signalOf(input);
   if (input.frames == 0 || !engine_->takesAnyLayout() || !engine_->readsInputOf(input.type) ||
-      !isAligned(signal.samples) || positionOf(0, origin) < 0) {
+      !isAligned(signal.samples)) {
     return false;
   }
   signal.tally = nullptr;
-  run(signal, origin, 0, output);
+  run(signal, origin, framesBefore(origin), output);
   engine_->reset();
   return true;
 }

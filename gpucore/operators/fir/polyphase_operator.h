@@ -45,7 +45,9 @@ class PolyphaseOperator : public Operator, public SlotEdges {
   // The latest input, as tuned values.
   [[nodiscard]] Input past() const { return {history_.at(0), history_.frames(), type_.stored()}; }
 
-  // Before a run: its first output frames, if it held only zeros and, from frame `origin`, `input`.
+  // The output frames of a run that come before input frame `origin` has any effect.
+  [[nodiscard]] std::int64_t framesBefore(std::int64_t origin) const;
+  // Before a run: the frames after those, if it held only zeros and, from `origin` on, `input`.
   // Returns false, and does nothing, unless the engine can read that input where it lies.
   bool runAmidZeros(const Input& input, std::int64_t origin, const Output& output);
 

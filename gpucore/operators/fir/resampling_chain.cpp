@@ -75,13 +75,17 @@ bool ResamplingChain::filterWhole(Input input, const Output& output) {
   std::int64_t origin = leadFrames_;
   std::int64_t frames = leadFrames_ + input.frames + latency_ + 1;
   for (std::size_t index = 0; index + 1 < stages_.size(); ++index) {
-    frames = stages_[index]->outputFrames(frames);
-    const SampleView made = scratchFrames(scratch_.at(index % 2), between_.type, between_, frames);
-    if (!stages_[index]->filterAmidZeros(input, origin, outputAt(made, frames))) return false;
-    input = inputAt(made, frames);
-    origin = 0;
+    Stage& stage = *stages_[index];
+    frames = stage.outputFrames(frames);
+    const std::int64_t silent = stage.framesBefore(origin);
+    const std::int64_t count = frames - silent;
+    const SampleView made = scratchFrames(scratch_.at(index % 2), between_.type, between_, count);
+    if (!stage.filterAmidZeros(input, origin, outputAt(made, count))) return false;
+    input = inputAt(made, count);
+    origin = silent;
   }
-  return stages_.back()->filterAmidZeros(input, origin, output);
+  Stage& last = *stages_.back();
+  return last.framesBefore(origin) == 0 && last.filterAmidZeros(input, origin, output);
 }
 
 void ResamplingChain::reset() {

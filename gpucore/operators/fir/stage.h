@@ -36,6 +36,7 @@ class Stage final : public PolyphaseOperator {
   }
 
   using PolyphaseOperator::amplifiesRounding;
+  using PolyphaseOperator::framesBefore;
   using PolyphaseOperator::keepWholePast;
   using PolyphaseOperator::oscillator;
   using PolyphaseOperator::past;
