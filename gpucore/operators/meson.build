@@ -31,6 +31,7 @@ core_sources += files(
   'fir/taps.cpp',
   'fir/true_stereo.cpp',
   'fir/sum_engines.cpp',
+  'fir/shifter.cpp',
   'framing/framer.cpp',
   'istft/envelope.cpp',
   'istft/inverse_fft.cpp',

@@ -49,7 +49,7 @@ double scatterOf(fir::ValueType type, int neighbours, const Blocks& blocks) {
   const int pieceBytes = type.bytes() << blocks.itemBits;
   if (pieceBytes >= frameBytes) return 0;
   const double pieces = std::min(frameBytes, 4 * kSectorBytes) / static_cast<double>(pieceBytes);
-  return (pieces - 1 + (pieceBytes < kSectorBytes / 2 ? 2 : 0)) *
+  return (pieces - 1 + (pieceBytes < kSectorBytes / 2 ? 3.5 : 0)) *
          (frameBytes % kSectorBytes == 0 ? 1 : 2.5);
 }
 

@@ -72,6 +72,20 @@ CUDADSP_DEVICE Stencil<Real> loadStencil(const Reception& reception, int output)
   return stencil;
 }
 
+template <class Real>
+CUDADSP_DEVICE Point<Real> weighPoints(const Stencil<Real>& stencil, const Point<Real>* points,
+                                       int pitch) {
+  const Point<Real>* starts[] = {points + stencil.firstPoints[0] * pitch,
+                                 points + stencil.firstPoints[1] * pitch};
+  Point<Real> sum{};
+  unroll<Stencil<Real>::kWidth>(
+      [&]<int I> { sum = fft::scaleAdd(stencil.weights[I], starts[I % 2][I * pitch], sum); });
+  return sum;
+}
+
+// Of a block. With half of a multiprocessor each, one block reads while the other computes.
+constexpr int mostReceivers(int realBytes) { return 32 / realBytes; }
+
 // A block takes one segment of 2^itemBits receivers. Neighbouring blocks share the segment.
 template <class Real>
 __global__ __launch_bounds__(convolution::mostThreads(sizeof(Point<Real>)),
@@ -101,30 +115,29 @@ __global__ __launch_bounds__(convolution::mostThreads(sizeof(Point<Real>)),
   __syncthreads();
   if (firstReceiver + tile.itemInTime() >= reception.receiverCount) return;
 
-  const auto interpolate = [&]<class Value>(Value* values) {
-    constexpr int kBatch =
-        16 / sizeof(Real);  // whose stencils are all read before the first is used
-    for (int output = first; output < end; output += kBatch * kHeld) {
+  const auto interpolate = [&]<class Value>(Value* values, int pitch) {
+    // A batch's stencils are all read before the first is used.
+    constexpr int kBatch = 16 / sizeof(Real);
+    const int stride = kHeld * reception.channels;
+    values += std::int64_t{first} * reception.channels + receiver.channel;
+    for (int output = first; output < end; output += kBatch * kHeld, values += kBatch * stride) {
       Stencil<Real> stencils[kBatch];
       unroll<kBatch>([&]<int B> {
         stencils[B] = loadStencil<Real>(reception, min(output + B * kHeld, end - 1));
       });
       unroll<kBatch>([&]<int B> {
-        const Point<Real>* near = points + (stencils[B].firstPoint << itemBits) + tile.itemInTime();
-        Point<Real> sum{};
-        unroll<Stencil<Real>::kWidth>(
-            [&]<int I> { sum = fft::scaleAdd(stencils[B].weights[I], near[I << itemBits], sum); });
-        sum = sum * phasorOf(angle + drift * stencils[B].time);
-        if (output + B * kHeld < end)
-          values[std::int64_t{output + B * kHeld} * reception.channels + receiver.channel] = {
-              sum.x, sum.y};
+        const Point<Real> sum = weighPoints(stencils[B], points + tile.itemInTime(), pitch) *
+                                phasorOf(angle + drift * stencils[B].time);
+        if (output + B * kHeld < end) values[std::int64_t{stride} * B] = {sum.x, sum.y};
       });
     }
   };
-  if (reinterpret_cast<std::uintptr_t>(reception.output) % sizeof(Point<Real>) == 0) {
-    interpolate(static_cast<Point<Real>*>(reception.output));
+  if (reinterpret_cast<std::uintptr_t>(reception.output) % sizeof(Point<Real>) != 0) {
+    interpolate(static_cast<NumberPair<Real>*>(reception.output), 1 << itemBits);
+  } else if (1 << itemBits == mostReceivers(sizeof(Real))) {
+    interpolate(static_cast<Point<Real>*>(reception.output), mostReceivers(sizeof(Real)));
   } else {
-    interpolate(static_cast<NumberPair<Real>*>(reception.output));
+    interpolate(static_cast<Point<Real>*>(reception.output), 1 << itemBits);
   }
 }
 
@@ -137,8 +150,8 @@ __global__ void spoilOutputs(const Spoiling spoiling) {
 }  // namespace
 
 cudaError_t launchReception(const Stream& stream, const Reception& reception) {
-  // With half of a multiprocessor each, one block reads while the other computes.
-  const int wanted = std::min(reception.receiverCount, 32 / realBytes(reception.precision));
+  const int wanted =
+      std::min(reception.receiverCount, mostReceivers(realBytes(reception.precision)));
   const convolution::Blocks blocks =
       convolution::tileBlocks(stream, reception.precision, std::bit_width(wanted - 1U), kPoints);
   const unsigned perSegment = ((reception.receiverCount - 1) >> blocks.itemBits) + 1;

@@ -25,13 +25,14 @@ inline constexpr int kMostHalfWidth = 319;
 constexpr int stencilWidth(int realBytes) { return realBytes == 4 ? 6 : 10; }
 constexpr double stencilBeta(int width) { return 0.75 * std::numbers::pi * width; }
 
-// How one output frame is made of its segment's points.
+// How one output frame is made of its segment's points. In some stencils neighbouring weights
+// change places, so that successive outputs always read different banks of shared memory.
 template <class Real>
 struct alignas(16) Stencil {
   static constexpr int kWidth = stencilWidth(sizeof(Real));
   Real weights[kWidth];
-  Real time;  // as a share of the segment
-  int firstPoint;
+  Real time;                    // as a share of the segment
+  std::int16_t firstPoints[2];  // weight i is that of point firstPoints[i % 2] + i
 };
 
 struct Receiver {
@@ -121,10 +122,15 @@ struct MakeStencil {
                         schedule.size;
     const auto before = static_cast<int>(time * kPoints);
     const auto fraction = static_cast<Real>(time * kPoints - before);
-    Stencil<Real> stencil{{}, static_cast<Real>(time), before + 1 - kWidth / 2};
+    const int first = before + 1 - kWidth / 2;
+    const int swap = (first + output) % 2;
+    Stencil<Real> stencil{
+        {},
+        static_cast<Real>(time),
+        {static_cast<std::int16_t>(first + swap), static_cast<std::int16_t>(first - swap)}};
     for (int i = 0; i < kWidth; ++i) {
-      const Real toEdges =
-          (static_cast<Real>(i + 1) - fraction) * (static_cast<Real>(kWidth - i - 1) + fraction);
+      const auto fromEdge = static_cast<Real>((i ^ swap) + 1) - fraction;
+      const Real toEdges = fromEdge * (kWidth - fromEdge);
       stencil.weights[i] = besselSeries<0, 7 * kWidth / 2>(kScale * kScale * toEdges);
     }
     stencils[index] = stencil;

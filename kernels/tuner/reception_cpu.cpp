@@ -38,10 +38,12 @@ void interpolateOnCpu(const Reception& reception, int segment, int receiver, con
                                                2 * settings.residue * stencils[first].time);
     for (std::int64_t output = first; output < end; ++output, phasor = phasor * rotation) {
       const Stencil<Real>& stencil = stencils[output];
-      const auto* near = static_cast<const Complex<Real>*>(points) + stencil.firstPoint;
+      const auto* own = static_cast<const Complex<Real>*>(points);
       Complex<Real> sum{};
 #pragma GCC unroll 10
-      for (int i = 0; i < Stencil<Real>::kWidth; ++i) sum = sum + stencil.weights[i] * near[i];
+      for (int i = 0; i < Stencil<Real>::kWidth; ++i) {
+        sum = sum + stencil.weights[i] * own[stencil.firstPoints[i % 2] + i];
+      }
       sum = sum * Complex<Real>{static_cast<Real>(phasor.re), static_cast<Real>(phasor.im)};
       values[output * reception.channels] = {sum.re, sum.im};
     }

@@ -9,6 +9,7 @@
 #include <numbers>
 #include <random>
 
+#include "gpucore/operators/fir/fir_filter.h"
 #include "gpucore/operators/fir/polyphase_operator.h"
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
@@ -244,6 +245,55 @@ TEST_P(ConvolverTest, ResettingAChannelClearsTheSpectraThatAreKept) {
   for (std::int64_t i = 1; i < kBefore; i += 2) input[i] = 0;
   const Signal expected = expectedOf(filter, format, input, 20000);
   EXPECT_LE(relativeError(output, {expected.begin() + kBefore, expected.end()}), 1e-6);
+}
+
+TEST_P(ConvolverTest, LongWholeDelaysAreCopiesInstead) {
+  const std::vector<double> delays{700, 0, -250};
+  const Signal input = noise(6 * 2000);
+  FirFilter filter(queue(), {Iq, F32, 3, 48000}, {.delays = delays});
+  Signal expected(input.size());
+  for (std::int64_t i = 0; i < std::ssize(input); ++i) {
+    const std::int64_t source = i - 6 * std::llround(delays[i % 6 / 2]);
+    if (source >= 0 && source < std::ssize(input)) expected[i] = input[source];
+  }
+  EXPECT_EQ(runWhole(filter, queue(), input, randomCuts(1, 1500)), expected);
+}
+
+TEST_P(ConvolverTest, PlanesOfOddLengthAreReadAndWrittenWhereTheyLie) {
+  constexpr std::int64_t kFrames = 9001;
+  for (const StreamKind kind : {Audio, Iq}) {
+    const StreamFormat format{kind, F32, 3, 48000};
+    const int parts = format.isComplex() ? 2 : 1;
+    const Signal input = noise(kFrames * format.numbersPerFrame());
+    const auto planesOf = [&](const Signal& signal) {
+      Signal planes(signal.size());
+      for (std::int64_t i = 0; i < std::ssize(signal); ++i) {
+        planes[(i / parts % 3 * kFrames + i / parts / 3) * parts + i % parts] = signal[i];
+      }
+      return planes;
+    };
+    const DeviceMemory source(queue(), encode(planesOf(input), F32));
+    Bytes output(input.size() * sizeof(float));
+    const DeviceMemory target(queue(), output);
+    const Strides strides = channelMajor(format, kFrames);
+    Convolving convolving(queue(), format, filterOf(300, 3), F32);
+    convolving.process({source.data(), kFrames, F32, strides}, {target.data(), kFrames, strides});
+    queue().download(output.data(), target.data(), output.size());
+    EXPECT_LE(relativeError(decode(output, F32),
+                            planesOf(expectedOf(filterOf(300, 3), format, input, kFrames))),
+              1e-6);
+  }
+}
+
+TEST_P(ConvolverTest, ALongFilterTunesTheInputAsItReadsIt) {
+  const FirSettings settings{randomTaps(900), {}, 1, 2, -12345.678};
+  const Signal input = quantized(noise(4 * 7000), S16);
+  FirFilter filter(queue(), {Iq, S16, 2, 48000}, settings);
+  const Signal tuned =
+      movedDown(input, 2, [&](std::int64_t n) { return settings.frequencyOffset / 48000 * n; });
+  EXPECT_LE(relativeError(runWhole(filter, queue(), input, {3000, 7}),
+                          upfirdn(settings.taps, tuned, 4, 1, 2)),
+            1e-6);
 }
 
 CUDADSP_TEST_ON(ConvolverTest, kAllTargets);

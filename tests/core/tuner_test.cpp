@@ -227,6 +227,21 @@ TEST_P(TunerTest, ANonFiniteSampleSpoilsOnlyWhatIsWithinReachAndIsCountedOnce) {
   }
 }
 
+TEST_P(TunerTest, IqMayBeAlignedToOneNumberOnly) {
+  constexpr std::int64_t kFrames = 70000;
+  const Signal input = noise(2 * kFrames + 1);
+  Tuner tuner(queue(), iq(1e6), {{1000, -3e5}});
+  const Signal expected = feed(tuner, queue(), {input.begin() + 1, input.end()});
+  tuner.reset();
+  const DeviceMemory source(queue(), encode(input, F32));
+  Bytes output(expected.size() * sizeof(float));
+  const DeviceMemory target(queue(), output.size() + sizeof(float));
+  tuner.process({source.as<float>() + 1, kFrames},
+                {target.as<float>() + 1, std::ssize(expected) / 4});
+  queue().download(output.data(), target.as<float>() + 1, output.size());
+  EXPECT_LE(relativeError(decode(output, F32), expected), 1e-6);
+}
+
 TEST_P(TunerTest, BadSettingsAreRefusedByName) {
   EXPECT_THAT(errorFor(iq(1e6), {}), HasSubstr("frequencies: there are 0"));
   EXPECT_THAT(errorFor(iq(1e6), {{0, 145e6}}), HasSubstr("number 2"));

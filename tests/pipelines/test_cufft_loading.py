@@ -22,6 +22,7 @@ print(open("/proc/self/maps").read())
     [
         ("cudasosfilter type=highpass cutoff=80", False),
         ("cudafirfilter decimation=2", False),
+        ("cudafirfilter type=lowpass cutoff=1000 transition=10", False),
         ("cudastft fft-size=1024 post-messages=true ! cudaistft", False),
         ("cudamelspectrogram fft-size=400", False),
         ("cudastft fft-size=1000", True),

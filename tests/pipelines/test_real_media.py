@@ -50,6 +50,7 @@ SUBJECTS = [
     Subject("cudaresample rate=44100"),
     Subject("rawiqparse ! cudademod mode=am"),
     Subject("rawiqparse ! cudachannelizer channels=2 ! cudademod mode=iq"),
+    Subject("rawiqparse ! cudatuner frequencies=0 bandwidth=7000 rate=16000 ! cudademod mode=iq"),
     Subject("cudastft fft-size=512 ! cudaspectrummask ! cudaistft"),
     Subject("cudafft size=1000 ! cudafft inverse=true"),
     Subject("cudastft post-messages=true ! audio/x-raw ! identity"),
