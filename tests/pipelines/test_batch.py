@@ -59,8 +59,9 @@ def test_each_branch_of_a_tee_gives_its_streams_back(backend, speech_wav, tmp_pa
 def test_live_sources_reach_sinks_that_keep_time(backend, tmp_path):
     counts = (5, 30, 17)
     branches = "".join(
-        f" audiotestsrc is-live=true num-buffers={count} samplesperbuffer=160 ! {audio_caps(16000)} "
-        f"! in.sink_{slot} out.src_{slot} ! filesink sync=true location={tmp_path}/{slot}"
+        f" audiotestsrc is-live=true num-buffers={count} samplesperbuffer=160 "
+        f"! {audio_caps(16000)} ! in.sink_{slot} "
+        f"out.src_{slot} ! filesink sync=true location={tmp_path}/{slot}"
         for slot, count in enumerate(counts)
     )
     launch(f"cudabatch name=in slots=3 ! {HIGH_PASS} ! cudaunbatch name=out {branches}", backend)
@@ -90,7 +91,8 @@ def test_a_seek_on_one_sink_moves_its_stream_alone(backend, speech_wav):
         pipeline.get_state(Gst.CLOCK_TIME_NONE)
         pipeline.set_state(Gst.State.PLAYING)
         for sink in sinks:
-            buffers = [sample.get_buffer() for sample in iter(lambda: sink.emit("pull-sample"), None)]
+            samples = iter(lambda: sink.emit("pull-sample"), None)
+            buffers = [sample.get_buffer() for sample in samples]
             print(buffers[0].pts, sum(buffer.get_size() for buffer in buffers) // 4)
         pipeline.set_state(Gst.State.NULL)
     """)
@@ -112,7 +114,8 @@ def test_python_reads_the_meta_and_a_stream_may_join_after_the_end(backend):
                 pass
             meta = GstCudaDsp.buffer_get_batch_meta(sample.get_buffer())
             (span,) = meta.get_spans()
-            print(meta.slots, span.stream, span.slot, span.first, span.frames, span.time, span.flags)
+            print(meta.slots, span.stream, span.slot)
+            print(span.first, span.frames, span.time, span.flags)
             assert np.frombuffer(meta.spans.get_data(), "u4")[6:].tolist() == [slot, 0, 300, 3]
             pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.EOS)
         pipeline.set_state(Gst.State.NULL)
