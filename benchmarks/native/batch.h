@@ -69,7 +69,9 @@ class BatchChain {
 
   void stop() const { gst_element_set_state(pipeline_.get(), GST_STATE_NULL); }
   [[nodiscard]] GstElement* element(const char* name) const {
-    return gst::Owned<GstElement>(gst_bin_get_by_name(GST_BIN(pipeline_.get()), name)).get();
+    GstElement* found = gst_bin_get_by_name(GST_BIN(pipeline_.get()), name);
+    gst_object_unref(found);  // the pipeline keeps it
+    return found;
   }
 
   [[nodiscard]] std::int64_t holes() const {

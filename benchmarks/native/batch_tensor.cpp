@@ -71,7 +71,7 @@ class Server {
     start_ = Clock::now() + kTick;
     const Clock::time_point warm = start_ + std::chrono::seconds(kWarmUpSeconds);
     end_ = warm + std::chrono::seconds(run_.seconds);
-    std::vector<std::jthread> threads;
+    std::deque<std::jthread> threads;
     for (int pusher = 0; pusher < kPushers; ++pusher)
       threads.emplace_back([=, this] { push(pusher); });
     threads.emplace_back([this] { comeAndGo(); });

@@ -52,7 +52,7 @@ Rig::Rig(const std::string& description, const std::string& backend) {
   std::istringstream words(description);
   std::string text;
   for (std::string word; words >> word;) {
-    text += word + (word.starts_with("cuda") ? " backend=" + backend + " " : " ");
+    text += word.starts_with("cuda") ? concat(word, " backend=", backend, " ") : word + " ";
   }
   GError* error = nullptr;
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(text.c_str(), &error))));
@@ -69,7 +69,9 @@ std::string Rig::around(const std::string& chain, const std::string& batchSettin
 }
 
 GstElement* Rig::element(const char* name) const {
-  return Owned<GstElement>(gst_bin_get_by_name(GST_BIN(pipeline()), name)).get();
+  GstElement* found = gst_bin_get_by_name(GST_BIN(pipeline()), name);
+  if (found != nullptr) gst_object_unref(found);  // the pipeline keeps it
+  return found;
 }
 
 std::string Rig::messages(GstMessageType type) const {

@@ -157,6 +157,7 @@ TEST_P(BatchSequences, EveryStreamComesOutAsIfItWereAlone) {
                     "max-size-time=50000000"),
         backend());
     std::vector<std::jthread> users;
+    users.reserve(kSlots);
     for (int slot = 0; slot < kSlots; ++slot) {
       users.emplace_back([&, slot] {
         SCOPED_TRACE(trace);

@@ -25,13 +25,15 @@ double framesPerSecond(const StreamFormat& format) {
 std::optional<Period> asFraction(double ratio) {
   Period earlier{1, 0};
   Period latest{0, 1};
-  for (long double rest = ratio; rest <= kLongestPeriod; rest = 1 / (rest - std::floor(rest))) {
+  long double rest = ratio;
+  while (rest <= kLongestPeriod) {
     const auto whole = static_cast<std::int64_t>(rest);
     earlier = std::exchange(
         latest, {whole * latest.input + earlier.input, whole * latest.output + earlier.output});
     if (std::max(latest.input, latest.output) > kLongestPeriod) break;
     const double value = static_cast<double>(latest.output) / static_cast<double>(latest.input);
     if (std::abs(value - ratio) <= 1e-14 * ratio) return latest;
+    rest = 1 / (rest - std::floor(rest));
   }
   return std::nullopt;
 }

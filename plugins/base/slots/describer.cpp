@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "plugins/base/slots/messages.h"
@@ -34,7 +35,11 @@ void BatchDescriber::describe(GstBuffer* buffer, std::int64_t frames, const Stre
   const bool isMixed = !spans.empty();
   spans.reserve(lastCount_ + 64);
   list(frames, format, spans);
-  if (isMixed) std::ranges::stable_sort(spans, {}, &GstCudaDspSpan::slot);
+  if (isMixed) {
+    std::ranges::sort(spans, {}, [](const GstCudaDspSpan& span) {
+      return std::tuple(span.slot, span.stream, span.first, span.frames);
+    });
+  }
   lastCount_ = spans.size();
   gst_cuda_dsp_buffer_add_batch_meta(buffer, slots(), toBytes(std::move(spans)).get());
 }

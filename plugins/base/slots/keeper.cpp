@@ -100,7 +100,9 @@ void SlotKeeper::answer(Survey& survey, const Operator& op, GstClockTime latency
   addPeriod(survey, periodInABatch(op, survey.slots), op.inputFormat());
   addNeeds(survey.way, op, latency);
   survey.most = mostOf(survey.most, survey.way);
-  if (!describer_ || describer_->slots() != survey.slots) describer_.emplace(survey.slots);
+  if (!describer_ || describer_->slots() != survey.slots) {
+    describer_ = std::make_unique<BatchDescriber>(survey.slots);
+  }
   isSurveyed_ = true;
   drain_ = latency + durationOf(op.tailFrames(), op.inputFormat());
   warnOfOtherEdges(op);

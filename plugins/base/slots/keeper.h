@@ -2,6 +2,7 @@
 
 #include <gst/gst.h>
 
+#include <memory>
 #include <optional>
 
 #include "gpucore/operators/slots/tracker.h"
@@ -38,7 +39,7 @@ class SlotKeeper {
 
   GstElement* owner_;
   GstPad* sinkPad_;
-  std::optional<BatchDescriber> describer_;
+  std::unique_ptr<BatchDescriber> describer_;
   std::optional<SlotTracker> tracker_;  // for one run of the batch
   double quietSeconds_ = 0;
   GstClockTime drain_ = 0;   // that cudabatch allows for

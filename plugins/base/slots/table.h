@@ -33,16 +33,17 @@ class SlotTable {
     end_ += frames;
     due_.clear();
     while (!coming_.empty() && coming_.begin()->first <= end_) {
-      due_.push_back(std::move(coming_.extract(coming_.begin()).mapped()));
+      auto entry = coming_.extract(coming_.begin());
+      entry.key() = entry.mapped().slot;
+      due_.insert(std::move(entry));
     }
-    std::ranges::stable_sort(due_, {}, &SlotChange::slot);
   }
   // Whether there are changes that need not wait for another buffer.
   [[nodiscard]] bool hasChangesNow() const {
     return !coming_.empty() && coming_.begin()->first <= end_;
   }
 
-  // Shows the slot's spans and changes in their order. Slots may be walked at once.
+  // Shows the slot's spans and changes in their order.
   template <class OnSpan, class OnChange>
   void walk(int slot, const OnSpan& onSpan, const OnChange& onChange) {
     using Kind = SlotChange::Kind;
@@ -53,7 +54,8 @@ class SlotTable {
       run.shown = end - run.start;
       onSpan(Span{first - first_, end - first, first - run.start});
     };
-    for (const SlotChange& change : std::ranges::equal_range(due_, slot, {}, &SlotChange::slot)) {
+    for (auto [entry, end] = due_.equal_range(slot); entry != end; ++entry) {
+      const SlotChange& change = entry->second;
       showUpTo(change.frame);
       if (change.kind == Kind::Begin) run = {true, change.frame, 0};
       if (change.kind == Kind::Resume) run = {true, change.frame - change.count, run.shown};
@@ -75,7 +77,7 @@ class SlotTable {
 
   std::vector<Run> runs_;
   std::multimap<std::int64_t, SlotChange> coming_;
-  SlotChanges due_;  // by slot
+  std::multimap<std::int64_t, SlotChange> due_;  // by slot
   std::int64_t first_ = 0;
   std::int64_t end_ = 0;
 };

@@ -111,7 +111,8 @@ class Batcher {
 
   // The thread's own.
   Plan plan_;
-  std::optional<StoredFormat> batchFormat_;  // once it is sent
+  StoredFormat batchFormat_;
+  bool formatIsSent_ = false;
   BatchDescriber describer_;
   std::vector<Filling> groups_;
   Clock::time_point readySince_;

@@ -36,7 +36,7 @@ void Batcher::prepareRun() {
       reopenSinks(srcPad_);
     }
     hasStarted_ = false;
-    batchFormat_.reset();
+    formatIsSent_ = false;
   }
   if (!std::exchange(hasStarted_, true)) {
     const Owned<gchar> id(g_strdup_printf("cudabatch-%08x", g_random_int()));
@@ -47,7 +47,7 @@ void Batcher::prepareRun() {
   }
   const std::optional<StoredFormat> agreed = format();
   if (!agreed) return;
-  if (!batchFormat_) sendFormat(*agreed);
+  if (!std::exchange(formatIsSent_, true)) sendFormat(*agreed);
   survey();
   reviewAll();
 }
@@ -56,7 +56,7 @@ void Batcher::sendFormat(const StoredFormat& format) {
   plan_.format = format;
   batchFormat_ = batchFormatOf(format, slots());
   // Caps that are refused show in the flow of the first batch.
-  gst_pad_push_event(srcPad_, gst_event_new_caps(makeCaps(*batchFormat_).get()));
+  gst_pad_push_event(srcPad_, gst_event_new_caps(makeCaps(batchFormat_).get()));
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
   gst_pad_push_event(srcPad_, gst_event_new_segment(&segment));
@@ -94,7 +94,7 @@ void Batcher::makeBatch() {
   plan_.end = plan_.first + (isSurveyed_ ? board_.batchFrames.load() : 0);
   BufferPtr samples;
   if (isSurveyed_) {
-    samples = Buffer::forHost(link_, (plan_.end - plan_.first) * batchFormat_->frameBytes());
+    samples = Buffer::forHost(link_, (plan_.end - plan_.first) * batchFormat_.frameBytes());
   }
   Filling all = fill(samples ? samples->map(Buffer::Access::Write) : nullptr);
   board_.word += all.standings;
@@ -148,7 +148,7 @@ Filling Batcher::fill(std::byte* batch) {
 }
 
 void Batcher::push(BufferPtr samples) {
-  const StreamFormat& stream = batchFormat_->stream;
+  const StreamFormat& stream = batchFormat_.stream;
   const std::int64_t first = plan_.first - plan_.origin;
   const std::int64_t frames = plan_.end - plan_.first;
   Owned<GstBuffer> buffer = wrapBuffer(allocator_.get(), std::move(samples));

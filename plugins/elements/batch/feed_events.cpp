@@ -115,10 +115,11 @@ void Feed::takeSegment(Parcel& parcel) {
 void Feed::takeLength(const SignalLength& length) {
   if (!isPlaced_ || format().isSignal()) return;
   // Frames that were lost on the way take their share of the signal with them.
-  lastFrames_ = taken_ + length.framesLeft;
-  const std::int64_t lost = (length.frames - *lastFrames_) * format().samplesPerFrame();
+  const std::int64_t frames = taken_ + length.framesLeft;
+  lastFrames_ = frames;
+  const std::int64_t lost = (length.frames - frames) * format().samplesPerFrame();
   SlotChange& change = addChange(SlotChange::Kind::Drain);
-  change.count = *lastFrames_;
+  change.count = frames;
   change.samples = std::max<std::int64_t>(length.samples - lost, 0);
 }
 

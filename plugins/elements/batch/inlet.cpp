@@ -49,7 +49,7 @@ void Inlet::join(std::shared_ptr<Batcher> batcher, std::uint64_t stream) {
     const std::scoped_lock lock(mutex_);
     member_ = {std::move(batcher), std::make_shared<Ticket>(slot_, stream, review)};
   }
-  format_.reset();
+  hasCaps_ = false;
   frameBytes_ = 0;
   isFlushing_ = hasFailed_ = hasData_ = false;
   arrival_ = {};
@@ -110,11 +110,11 @@ void Inlet::refuse(const std::exception& error) noexcept {
 }
 
 void Inlet::agreeOnFormat() {
-  if (!format_) throw FormatError("data came without caps: put caps or a parser before the pad");
-  if (format_->planar) throw FormatError("layout=non-interleaved: a batch takes interleaved audio");
-  const StoredFormat agreed = member_.batcher->agreeOn(*format_);
-  if (withoutMask(agreed) != withoutMask(*format_)) {
-    throw FormatError("it has ", toString(makeCaps(*format_).get()), ", but all streams must have ",
+  if (!hasCaps_) throw FormatError("data came without caps: put caps or a parser before the pad");
+  if (format_.planar) throw FormatError("layout=non-interleaved: a batch takes interleaved audio");
+  const StoredFormat agreed = member_.batcher->agreeOn(format_);
+  if (withoutMask(agreed) != withoutMask(format_)) {
+    throw FormatError("it has ", toString(makeCaps(format_).get()), ", but all streams must have ",
                       toString(makeCaps(agreed).get()));
   }
   frameBytes_ = agreed.frameBytes();
@@ -141,7 +141,7 @@ void Inlet::noteArrivalOf(const GstBuffer* buffer, bool isEmpty) {
   if (const guint64 expected = std::exchange(nextOffset_, buffer->offset_end);
       buffer->offset > expected && buffer->offset <= G_MAXINT64) {
     arrival_.skipped =
-        durationOf(static_cast<std::int64_t>(buffer->offset - expected), format_->stream);
+        durationOf(static_cast<std::int64_t>(buffer->offset - expected), format_.stream);
   }
 }
 
@@ -149,7 +149,7 @@ bool Inlet::takeData(Owned<GstBuffer> buffer) {
   if (frameBytes_ == 0) agreeOnFormat();
   if (!std::exchange(hasData_, true)) member_.batcher->askSourceOf(slot_);
   if (const auto segment = std::exchange(byteSegment_, std::nullopt)) {
-    bytesToSkip_ = inTime(*segment, format_->stream, frameBytes_, 0).bytesBefore;
+    bytesToSkip_ = inTime(*segment, format_.stream, frameBytes_, 0).bytesBefore;
   }
   const auto parcel = std::make_shared<Parcel>();
   std::span bytes = parcel->mapping.emplace(buffer.get()).bytes();
@@ -175,11 +175,11 @@ bool Inlet::takeData(Owned<GstBuffer> buffer) {
 
 bool Inlet::post(ParcelPtr parcel, std::span<const std::byte> bytes) {
   const bool isSilence = GST_BUFFER_FLAG_IS_SET(parcel->buffer.get(), GST_BUFFER_FLAG_GAP) &&
-                         format_->stream.silence() == 0;
+                         format_.stream.silence() == 0;
   parcel->data = isSilence ? nullptr : bytes.data();
   parcel->frames = static_cast<std::int64_t>(bytes.size() / frameBytes_);
   parcel->arrival = std::exchange(arrival_, {});
-  const std::chrono::nanoseconds duration(durationOf(parcel->frames, format_->stream));
+  const std::chrono::nanoseconds duration(durationOf(parcel->frames, format_.stream));
   return inbox().post(std::move(parcel), duration, member_.batcher->patience());
 }
 
@@ -204,6 +204,7 @@ bool Inlet::takeEvent(Owned<GstEvent> event) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
     format_ = parseCaps(caps);
+    hasCaps_ = true;
     frameBytes_ = 0;
     hasFailed_ = false;
   } else if (type == GST_EVENT_SEGMENT) {
@@ -215,14 +216,14 @@ bool Inlet::takeEvent(Owned<GstEvent> event) {
     byteSegment_ = isInTime ? std::nullopt : std::optional(*segment);
     bytesToSkip_ = 0;
     if (!isInTime) dropPartOfAFrame();
-  } else if (gst_event_has_name(event.get(), kResetChannelEvent) != FALSE && format_) {
-    Range{0, format_->stream.channels - 1}.require(
+  } else if (gst_event_has_name(event.get(), kResetChannelEvent) != FALSE && hasCaps_) {
+    Range{0, format_.stream.channels - 1}.require(
         "channel", CapsFields(gst_event_get_structure(event.get())).integer(kResetChannelField));
   }
   if (parcel->ends == Parcel::Ends::AnyRun) dropPartOfAFrame();
   // A sink needs caps before these, even from a stream without data.
-  if ((parcel->ends != Parcel::Ends::Nothing || type == GST_EVENT_GAP) && format_ && !hasFailed_) {
-    member_.batcher->agreeOn(*format_);
+  if ((parcel->ends != Parcel::Ends::Nothing || type == GST_EVENT_GAP) && hasCaps_ && !hasFailed_) {
+    member_.batcher->agreeOn(format_);
   }
   parcel->event = std::move(event);
   return inbox().post(parcel);

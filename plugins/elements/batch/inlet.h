@@ -57,7 +57,8 @@ class Inlet {
   SeekWatch seeks_;
   std::atomic<bool> isFlushing_ = false;
 
-  std::optional<StoredFormat> format_;
+  StoredFormat format_;
+  bool hasCaps_ = false;
   std::size_t frameBytes_ = 0;  // once the format is agreed on
   bool hasFailed_ = false;
   bool hasData_ = false;

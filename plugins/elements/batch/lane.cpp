@@ -39,7 +39,7 @@ void Lane::take(SlotTable& table, const Source& source, Ports& waiting) {
 }
 
 void Lane::takeSpan(const SlotTable::Span& span) {
-  Stamper::Span time = stamper_.stamp(span.offset, span.frames, source_->format->stream);
+  Stamper::Span time = stamper_.stamp(span.offset, span.frames, source_->format.stream);
   if (!port_) return;
   time.end = std::clamp(latest_, time.start, time.end);
   sendCaps();
@@ -73,7 +73,7 @@ void Lane::takeChange(const SlotChange& change, std::int64_t framesShown) {
 }
 
 void Lane::takeDrain(const SlotChange& change, std::int64_t framesShown) {
-  const StreamFormat& format = source_->format->stream;
+  const StreamFormat& format = source_->format.stream;
   const Notice* end = Notice::of(change);
   if (end != nullptr && (end->isBreak || format.spectrum.average != 1)) {
     latest_ = end->timeline.anchor;
@@ -106,7 +106,7 @@ void Lane::takeNotice(const Notice& notice) {
       break;
     case Notice::Kind::End:
       isRunning_ = false;
-      if (!source_->format->stream.isSignal()) stamper_.yieldFrom(notice.timeline.anchor);
+      if (!source_->format.stream.isSignal()) stamper_.yieldFrom(notice.timeline.anchor);
       break;
     case Notice::Kind::Event:
       takeEvent(notice.event.get());
@@ -138,7 +138,7 @@ void Lane::takeEvent(GstEvent* event) {
 
 void Lane::sendCaps() {
   if (std::exchange(formatSent_, source_->formats) == source_->formats) return;
-  StoredFormat format = *source_->format;
+  StoredFormat format = source_->format;
   if (input_ && input_->channels == format.stream.channels) {
     format.stream.channelMask = input_->channelMask;
   }

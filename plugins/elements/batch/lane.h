@@ -17,8 +17,8 @@ namespace cudadsp::gst::batch {
 // What holds for all slots while one buffer of a batch is taken apart.
 struct Source {
   std::shared_ptr<const std::byte> data;
-  std::optional<StoredFormat> format;  // of one stream
-  int formats = 0;                     // counts the changes of that
+  StoredFormat format;  // of one stream
+  int formats = 0;      // counts the changes of that, from 0 for none yet
   std::size_t frameBytes = 0;
   std::size_t stride = 0;
   Backlog backlog;

@@ -42,7 +42,7 @@ Ports PortList::all() const {
 
 void Splitter::useSlots(int slots) {
   if (table_ && table_->slots() == slots) return;
-  table_.emplace(slots);
+  table_ = std::make_unique<SlotTable>(slots);
   lanes_.clear();
   for (int slot = 0; slot < slots; ++slot) lanes_.emplace_back(slot).setPort(ports_.find(slot));
   updateFormat();
@@ -95,7 +95,7 @@ void Splitter::handle(GstEvent* event) {
 }
 
 void Splitter::chain(GstBuffer* buffer) {
-  if (!table_ || !source_.format)
+  if (!table_ || source_.formats == 0)
     throw FormatError("the input is no batch: put cudabatch before it");
   const auto batch = std::make_shared<const MappedBatch>(buffer);
   const auto frames = static_cast<std::int64_t>(batch->mapping.bytes().size() / source_.stride);
@@ -112,7 +112,7 @@ void Splitter::chain(GstBuffer* buffer) {
 }
 
 void Splitter::prerollUnusedPorts() {
-  const Owned<GstCaps> caps = makeCaps(*source_.format);
+  const Owned<GstCaps> caps = makeCaps(source_.format);
   Ports unused = ports_.all();
   std::erase_if(unused, [&](const std::shared_ptr<Port>& port) {
     SlotSource source{port->slot()};

@@ -49,7 +49,7 @@ class Splitter {
   SharedState& shared_;
   std::optional<StoredFormat> batchFormat_;
   Source source_;
-  std::optional<SlotTable> table_;
+  std::unique_ptr<SlotTable> table_;
   std::vector<Lane> lanes_;
   guint64 nextFrame_ = 0;
   bool hasHadData_ = false;
