@@ -7,6 +7,8 @@
 #include "gpucore/design/iir_design.h"
 #include "gpucore/design/sos_source.h"
 #include "gpucore/error.h"
+#include "gpucore/operators/channels/mixer.h"
+#include "gpucore/operators/channels/referencer.h"
 #include "gpucore/operators/demodulator.h"
 #include "gpucore/operators/fft/array_fft.h"
 #include "gpucore/operators/fft/plan_cache.h"

@@ -2,6 +2,10 @@ subdir('toolkit')
 
 kernel_paths = [
   'sos/filter.cu', # first, because it takes the longest
+  'channels/mix.cu',
+  'channels/pick.cu',
+  'channels/reference.cu',
+  'channels/tensor_mix.cu',
   'common/probe.cu',
   'convolution/passes.cu',
   'convolution/segments_double.cu',
@@ -33,6 +37,9 @@ kernel_sources = files(kernel_paths)
 
 cpu_kernel_sources = files(
   'convolution/segments_cpu.cpp',
+  'channels/mix_cpu.cpp',
+  'channels/pick_cpu.cpp',
+  'channels/reference_cpu.cpp',
   'fft/array_passes_cpu.cpp',
   'fft/dft.cpp',
   'fft/lane_dft.cpp',

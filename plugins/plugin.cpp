@@ -6,12 +6,14 @@
 namespace cudadsp::gst {
 
 // Each is defined in the element's own file.
+ElementInfo channelMixElement();
 ElementInfo channelizerElement();
 ElementInfo demodElement();
 ElementInfo fftElement();
 ElementInfo firFilterElement();
 ElementInfo istftElement();
 ElementInfo melSpectrogramElement();
+ElementInfo referenceElement();
 ElementInfo resampleElement();
 ElementInfo sosFilterElement();
 ElementInfo spectrumMaskElement();
@@ -31,9 +33,9 @@ gboolean initPlugin(GstPlugin* plugin) {
   bool registered = registerRawIqParse(plugin) && registerSigmfSource(plugin);
   registered &= registerBatch(plugin) && registerUnbatch(plugin);
   for (const auto describe :
-       {channelizerElement, demodElement, fftElement, firFilterElement, istftElement,
-        melSpectrogramElement, resampleElement, sosFilterElement, spectrumMaskElement, stftElement,
-        tunerElement, waterfallElement}) {
+       {channelMixElement, channelizerElement, demodElement, fftElement, firFilterElement,
+        istftElement, melSpectrogramElement, referenceElement, resampleElement, sosFilterElement,
+        spectrumMaskElement, stftElement, tunerElement, waterfallElement}) {
     registered &= registerElement(plugin, describe());
   }
   return registered ? TRUE : FALSE;

@@ -63,9 +63,10 @@ std::size_t planesOf(const files::Document& document, const files::Table& table)
   return planes;
 }
 
-Matrix matrixIn(files::Document&& document) {
+Matrix matrixIn(files::Document&& document, std::size_t wantedColumns) {
   document.splitComplexNumbers();
-  files::Table table = tableIn(document, {.takesPlanes = true, .isMatrix = true});
+  files::Table table =
+      tableIn(document, {.takesPlanes = true, .isMatrix = true, .wantsPairs = wantedColumns == 2});
   const std::size_t columns = table.rows.front().size;
   for (const auto& row : table.rows) {
     if (row.size == columns) continue;
@@ -87,13 +88,13 @@ std::vector<double> readNumberList(const std::string& path) {
   return listIn(files::Document::ofFile(path, kMaxListBytes));
 }
 
-Matrix parseMatrix(std::string_view setting, std::string_view text) {
-  return matrixIn(files::Document::ofSetting(setting, text, kMaxListBytes));
+Matrix parseMatrix(std::string_view setting, std::string_view text, std::size_t columns) {
+  return matrixIn(files::Document::ofSetting(setting, text, kMaxListBytes), columns);
 }
 
-Matrix readMatrix(const std::string& path) {
+Matrix readMatrix(const std::string& path, std::size_t columns) {
   const bool isNpy = readStartOfFile(path, files::kNpyMagic.size()) == files::kNpyMagic;
-  return matrixIn(files::Document::ofFile(path, isNpy ? kMaxArrayBytes : kMaxListBytes));
+  return matrixIn(files::Document::ofFile(path, isNpy ? kMaxArrayBytes : kMaxListBytes), columns);
 }
 
 }  // namespace cudadsp

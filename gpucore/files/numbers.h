@@ -24,8 +24,9 @@ struct Matrix {
   [[nodiscard]] std::size_t rows() const { return values.size() / columns; }
 };
 
-// As the two above, for real or complex numbers with up to three axes.
-Matrix parseMatrix(std::string_view setting, std::string_view text);
-Matrix readMatrix(const std::string& path);
+// As the two above, for real or complex numbers with up to three axes. A caller that knows how
+// many `columns` it needs settles whether "0,5" is one number or two.
+Matrix parseMatrix(std::string_view setting, std::string_view text, std::size_t columns = 0);
+Matrix readMatrix(const std::string& path, std::size_t columns = 0);
 
 }  // namespace cudadsp

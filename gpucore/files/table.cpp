@@ -40,15 +40,18 @@ std::ptrdiff_t bracketsIn(std::string_view gap) {
 }
 
 // In a property, "1,0;0,1" is two rows. But "0,5;0,25" may as well have decimal commas.
-bool isTypedInPairs(const Document& document, std::string_view text) {
-  if (document.isFile() || !has(text, ';') || has(text, '.')) return false;
+bool isTypedInPairs(const Document& document, std::string_view text, bool wantsPairs) {
+  // In a file, a semicolon separates columns.
+  const bool hasRows =
+      document.isFile() ? wantsPairs && !has(text, ';') : wantsPairs || has(text, ';');
+  if (!hasRows || has(text, '.')) return false;
   bool onlyBits = true;
-  for (std::string_view rest = text; takeAll(rest, " \t\n;"), !rest.empty();) {
-    const std::string_view pair = takeUntil(rest, " \t\n;");
+  for (std::string_view rest = text; takeAll(rest, " \t\r\n;"), !rest.empty();) {
+    const std::string_view pair = trimmed(takeUntil(rest, wantsPairs ? "\r\n;" : " \t\n;"));
     if (!has(pair, ',') || !toNumber(pair)) return false;
     onlyBits &= isOneOf(trimmed(pair, "-"), {"0,0", "0,1", "1,0", "1,1"});
   }
-  if (onlyBits) return true;
+  if (onlyBits || wantsPairs) return true;
   document.refuse({}, "its commas may be decimal marks or separate columns: write decimal points, ",
                   "or a blank after each comma");
 }
@@ -62,8 +65,9 @@ Table readTable(const Document& document, std::string_view text, const TableName
   const Heading heading(document, text, isList ? 1 : names.columns.size() - 1, names.isMatrix);
   const std::optional<std::size_t> literal = findLiteral(firstLine(text));
   if (isList && !literal) refuseLostField(document, text);
-  const bool commasSeparate = heading.showsThatCommasSeparate() ||
-                              (names.isMatrix && !literal && isTypedInPairs(document, text));
+  const bool commasSeparate =
+      heading.showsThatCommasSeparate() ||
+      (names.isMatrix && !literal && isTypedInPairs(document, text, names.wantsPairs));
   const Cells cells =
       heading.dataOf(literal ? splitLiteral(document, text.substr(*literal), names.member)
                              : splitDelimited(document, text, commasSeparate),

@@ -36,7 +36,8 @@ struct TableNames {
   std::string_view member;                    // of a JSON object that holds several arrays
   std::span<const std::string_view> columns;  // they come out in this order
   bool takesPlanes = false;                   // a .npy file may have three axes
-  bool isMatrix = false;  // it may be complex, and a first row 0 1 2 may be values
+  bool isMatrix = false;    // it may be complex, and a first row 0 1 2 may be values
+  bool wantsPairs = false;  // two columns are needed, so a row "0,5" is two numbers
 };
 
 // `text` is a part of the document's contents, or all of them.

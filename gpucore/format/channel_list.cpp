@@ -29,15 +29,25 @@ std::pair<int, int> rangeIn(std::string_view setting, std::string_view entry) {
                      kChannelRange.highest - 1, ", or a range such as 4-7");
 }
 
-}  // namespace
-
-std::vector<int> parseChannelList(std::string_view setting, std::string_view text) {
+std::vector<std::pair<int, int>> rangesIn(std::string_view setting, std::string_view text) {
   std::vector<std::pair<int, int>> ranges;
   for (std::size_t at = text.find_first_not_of(kSeparators); at != std::string_view::npos;) {
     const std::size_t end = text.find_first_of(kSeparators, at);
     ranges.push_back(rangeIn(setting, text.substr(at, end - at)));
     at = text.find_first_not_of(kSeparators, end);
   }
+  return ranges;
+}
+
+void requireFewEnough(std::string_view setting, std::size_t count) {
+  if (std::cmp_less_equal(count, kChannelRange.highest)) return;
+  throw SettingError(setting, ": names more than ", kChannelRange.highest, " channels");
+}
+
+}  // namespace
+
+std::vector<int> parseChannelList(std::string_view setting, std::string_view text) {
+  auto ranges = rangesIn(setting, text);
   std::sort(ranges.begin(), ranges.end());
   std::vector<int> channels;
   for (const auto& [first, last] : ranges) {
@@ -45,6 +55,33 @@ std::vector<int> parseChannelList(std::string_view setting, std::string_view tex
     for (int channel = unseen; channel <= last; ++channel) channels.push_back(channel);
   }
   return channels;
+}
+
+std::vector<int> parseChannelSequence(std::string_view setting, std::string_view text) {
+  std::vector<int> channels;
+  for (const auto& [first, last] : rangesIn(setting, text)) {
+    for (int channel = first; channel <= last; ++channel) channels.push_back(channel);
+    requireFewEnough(setting, channels.size());
+  }
+  if (channels.empty()) throw SettingError(setting, ": names no channel");
+  return channels;
+}
+
+std::vector<std::vector<int>> parseChannelGroups(std::string_view setting, std::string_view text) {
+  std::vector<std::vector<int>> groups;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t end = std::min(text.find(';', at), text.size());
+    std::vector<int> group = parseChannelList(setting, text.substr(at, end - at));
+    requireFewEnough(setting, count += group.size());
+    if (!group.empty()) groups.push_back(std::move(group));
+    at = end + 1;
+  }
+  return groups;
+}
+
+void requireChannelsBelow(std::string_view setting, const std::vector<int>& channels, int count) {
+  for (const int channel : channels) Range{0, count - 1}.require(setting, channel);
 }
 
 }  // namespace cudadsp

@@ -1,4 +1,10 @@
 core_sources += files(
+  'channels/frame_operator.cpp',
+  'channels/mixed_format.cpp',
+  'channels/mixer.cpp',
+  'channels/referencer.cpp',
+  'channels/selection.cpp',
+  'channels/weighting.cpp',
   'demod/demodulator.cpp',
   'demod/leveller.cpp',
   'demod/sample_detector.cpp',

@@ -85,11 +85,18 @@ Owned<GstCaps> withRate(Owned<GstCaps> caps, int rate, GstPad* sinkPad) {
   return wanted;
 }
 
+Owned<GstCaps> withMonoFirst(Owned<GstCaps> caps) {
+  const Owned<GstCaps> mono(gst_caps_from_string("audio/x-raw,channels=1"));
+  Owned<GstCaps> both(gst_caps_intersect_full(caps.get(), mono.get(), GST_CAPS_INTERSECT_FIRST));
+  return Owned<GstCaps>(gst_caps_merge(both.release(), caps.release()));
+}
+
 void answerCapsQuery(const Parts& parts, GstQuery* query) {
   const Owned<GstCaps> downstream = peerCaps(parts.srcPad);
   const Settings settings = parts.shared.settings();
   Owned<GstCaps> caps =
       inputCapsFor(downstream.get(), parts.info.inputs, parts.element->keptFields(settings));
+  if (parts.element->prefersMono(settings)) caps = withMonoFirst(std::move(caps));
   if (const int rate = parts.element->wantedRate(settings); rate > 0) {
     caps = withRate(std::move(caps), rate, parts.sinkPad);
   }

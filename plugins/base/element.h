@@ -85,6 +85,8 @@ class Element {
 
   // Whether `op` would give its input back, so that buffers may pass as they are.
   [[nodiscard]] virtual bool changesNothing(const Operator& /*op*/) const { return false; }
+  // Whether `op` moves samples without arithmetic, so that they should stay packed as they came.
+  [[nodiscard]] virtual bool copiesSamples(const Operator& /*op*/) const { return false; }
 
   // Whether a hole in the input is shown as silence, where others leave it a hole.
   [[nodiscard]] virtual bool fillsHoles(const Settings& /*settings*/) const { return false; }
@@ -103,6 +105,8 @@ class Element {
   }
   // Negotiation upstream: the one rate to ask for, or 0 for any. Any thread may ask.
   [[nodiscard]] virtual int wantedRate(const Settings& /*settings*/) const { return 0; }
+  // Negotiation upstream: whether to name one channel as the first choice. Any thread may ask.
+  [[nodiscard]] virtual bool prefersMono(const Settings& /*settings*/) const { return false; }
 
  protected:
   [[nodiscard]] GstElement* owner() const { return owner_; }

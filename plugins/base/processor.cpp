@@ -55,6 +55,10 @@ StoredFormat outputOf(const Element& element, const Operator& op, const Settings
       gst_caps_can_intersect(makeCaps(input).get(), downstream) != FALSE) {
     return input;
   }
+  if (element.copiesSamples(op) && !type && op.outputFormat().type == input.stream.type) {
+    StoredFormat same{op.outputFormat(), input.planar, input.packing};
+    if (gst_caps_can_intersect(makeCaps(same).get(), downstream) != FALSE) return same;
+  }
   return agreeOnOutput(op.outputFormat(), type, input, downstream);
 }
 

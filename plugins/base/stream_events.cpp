@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpucore/operators/channel_routes.h"
 #include "plugins/base/negotiation.h"
 #include "plugins/base/neighbours.h"
 #include "plugins/base/segments.h"
@@ -306,11 +307,10 @@ void Stream::resetChannel(GstEvent* event) {
   const int channel = CapsFields(gst_event_get_structure(event)).integer(kResetChannelField);
   flushBlock();
   processor_.op().resetChannel(channel);
-  const int parts = std::max(processor_.op().outputFormat().channels / input().channels, 1);
-  for (int part = 0; part < parts; ++part) {
+  for (const int output : outputChannelsOf(processor_.op(), channel)) {
     Owned<GstEvent> onward(gst_event_copy(event));
     gst_structure_set(gst_event_writable_structure(onward.get()), kResetChannelField, G_TYPE_INT,
-                      channel * parts + part, nullptr);
+                      output, nullptr);
     outlet_->pushEvent(std::move(onward));
   }
 }

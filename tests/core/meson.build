@@ -3,6 +3,7 @@ core_test_sources = files(
   'buffer_test.cpp',
   'channelizer_test.cpp',
   'convolver_test.cpp',
+  'channels_test.cpp',
   'equalizer_text_test.cpp',
   'fft_test.cpp',
   'fir_channels_test.cpp',

@@ -6,6 +6,7 @@ element_test_sources = files(
   'breaks_test.cpp',
   'caps_test.cpp',
   'channelizer_test.cpp',
+  'channels_test.cpp',
   'demod_test.cpp',
   'devices_test.cpp',
   'endurance_test.cpp',

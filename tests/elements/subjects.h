@@ -111,6 +111,14 @@ inline const auto kSubjects = std::to_array<Subject>({
     {"cudafft shape=5x10 shift=true", Subject::Feed::Iq, 1, {"axes", "0"}},
     {"cudademod deviation=4000 deemphasis=750", Subject::Feed::Iq, 2, {"deemphasis", "0"}},
     {"cudademod mode=lsb squelch=-60 agc=true", Subject::Feed::Iq, 2, {"agc", "false"}},
+    {"cudachannelmix select=2,0,1 ! cudareference", Subject::Feed::Audio, 3, {"select", "1,2"}},
+    // Enough inputs for the tensor cores.
+    {"cudachannelmix matrix=1,-1,0.5j,0,0,0.25",
+     Subject::Feed::Iq,
+     6,
+     {},
+     {"matrix", "1,-1,0.5j,0,0,0.25"}},
+    {"cudachannelmix matrix=1,2j", Subject::Feed::Spectrum, 2, {}, {"matrix", "1,2j"}},
     // A sharp filter, and then the interpolator.
     {"cudaresample rate=12001 quality=medium bypass-channels=1",
      Subject::Feed::Audio,

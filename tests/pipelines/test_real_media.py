@@ -48,6 +48,7 @@ SUBJECTS = [
     Subject("cudafirfilter type=lowpass cutoff=4000"),
     Subject("cudafirfilter interpolation=2 decimation=3"),
     Subject("cudaresample rate=44100"),
+    Subject("cudachannelmix select=1,0 ! cudareference"),
     Subject("rawiqparse ! cudademod mode=am"),
     Subject("rawiqparse ! cudachannelizer channels=2 ! cudademod mode=iq"),
     Subject("rawiqparse ! cudatuner frequencies=0 bandwidth=7000 rate=16000 ! cudademod mode=iq"),

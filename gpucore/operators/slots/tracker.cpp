@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "gpucore/operators/channel_routes.h"
+
 namespace cudadsp {
 namespace {
 
@@ -206,12 +208,12 @@ void SlotTracker::end(const Operator& op, SlotChange change) {
 }
 
 void SlotTracker::resetChannel(Operator& op, SlotChange change) {
-  const int channels = op.inputFormat().channels;
-  const int own = channels / static_cast<int>(slots_.size());
-  op.resetChannel(change.slot * own + static_cast<int>(change.count));
-  const int parts = std::max(op.outputFormat().channels / channels, 1);
-  change.count *= parts;
-  for (int part = 0; part < parts; ++part, ++change.count) {
+  const auto slots = static_cast<int>(slots_.size());
+  const int channel =
+      change.slot * (op.inputFormat().channels / slots) + static_cast<int>(change.count);
+  op.resetChannel(channel);
+  for (const int output : outputChannelsOf(op, channel)) {
+    change.count = output % (op.outputFormat().channels / slots);
     pass(change, keepsState_ ? op.framesOut() : change.frame);
   }
 }

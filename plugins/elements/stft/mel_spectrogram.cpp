@@ -104,6 +104,10 @@ class MelSpectrogramElement final : public Element {
   [[nodiscard]] int wantedRate(const Settings& settings) const override {
     return settings[kModelRate];
   }
+
+  [[nodiscard]] bool prefersMono(const Settings& settings) const override {
+    return settings[kPreset] != MelPreset::None;
+  }
 };
 
 }  // namespace
