@@ -16,8 +16,6 @@ import torch
 NULL, PLAYING = 1, 4
 ERROR_MESSAGE = 2
 PATIENCE_NS = 100_000_000
-# The sink asks this for one channel, and the preset asks cudaresample for its rate.
-TO_MONO = "audioconvert"
 
 gst = ctypes.CDLL("libgstapp-1.0.so.0")
 
@@ -42,9 +40,11 @@ def log_mel(path: str, backend: str, bands: int = 80) -> tuple[torch.Tensor, int
     call("gst_init", None, None)
     pipeline = call(
         "gst_parse_launch",
-        f"filesrc name=file ! decodebin ! {TO_MONO} ! cudaresample backend={backend} "
+        # The preset asks the two converters for one channel at its model's rate.
+        f"filesrc name=file ! decodebin ! cudachannelmix backend={backend} "
+        f"! cudaresample backend={backend} "
         f"! cudamelspectrogram name=mel preset=whisper bands={bands} backend={backend} "
-        "! appsink name=sink sync=false caps=application/x-spectrum,format=F32LE,channels=1",
+        "! appsink name=sink sync=false caps=application/x-spectrum,format=F32LE",
         None,
     )
     file, mel, sink = (call("gst_bin_get_by_name", pipeline, n) for n in ("file", "mel", "sink"))

@@ -1,4 +1,4 @@
-"""What the examples that play media through a filter share."""
+"""What the examples that send media through a filter share."""
 
 import argparse
 import sys
@@ -33,14 +33,26 @@ def play(audio_filter: Gst.Element, options: argparse.Namespace) -> None:
         writer = bin_with_file("audioconvert ! wavenc ! filesink name=file", options.output)
         player.set_property("audio-sink", writer)
         Gst.util_set_object_arg(player, "flags", "audio")
+    run_to_end(player)
 
-    player.set_state(Gst.State.PLAYING)
+
+def run_on_file(description: str, paths: dict[str, str]) -> None:
+    """Decodes paths["input"] into the elements. Each other path goes to the one of its name."""
+    Gst.init([])
+    pipeline = Gst.parse_launch(f"filesrc name=input ! decodebin ! {description}")
+    for name, path in paths.items():
+        pipeline.get_by_name(name).set_property("location", path)
+    run_to_end(pipeline)
+
+
+def run_to_end(pipeline: Gst.Element) -> None:
+    pipeline.set_state(Gst.State.PLAYING)
     try:
         message = None
         while not message:  # in short waits, so that Ctrl-C gets through
             ending = Gst.MessageType.EOS | Gst.MessageType.ERROR
-            message = player.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)
+            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)
     finally:
-        player.set_state(Gst.State.NULL)
+        pipeline.set_state(Gst.State.NULL)
     if message.type == Gst.MessageType.ERROR:
         sys.exit(message.parse_error().gerror.message)

@@ -4,11 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from pipeline import ROOT, process
+from pipeline import ROOT, audio_caps, process
 
-ROWS = re.findall(
-    r"^\| `(audiocheb.*?)` \| `(.*?)` \| (.*) \|", (ROOT / "docs/migrating.md").read_text(), re.M
-)
+MANUAL = (ROOT / "docs/migrating.md").read_text()
+ROWS = re.findall(r"^\| `(audiocheb.*?)` \| `(.*?)` \| (.*) \|", MANUAL, re.M)
 
 
 def response(element):
@@ -23,3 +22,11 @@ def test_a_replacement_differs_only_as_stated(stock, ours, difference):
     # The stock elements keep their settings in 32 bits.
     assert np.linalg.norm(expected - gain * actual) < 1e-6 * np.linalg.norm(expected)
     assert -1e-5 < 20 * np.log10(gain) < (0 if difference == "None" else 0.25) + 1e-5
+
+
+def test_the_matrix_row_gives_what_audioconvert_does():
+    ((stock, ours),) = re.findall(r"^\| `(audioconvert mix-.*?)` \| `(.*?)` \|", MANUAL, re.M)
+    samples, caps = np.float32([[1, 0], [0, 1], [0.25, -0.5]]), audio_caps(8000, 2)
+    expected, actual = (process(samples, caps, element, "cpu") for element in (stock, ours))
+    assert np.array_equal(actual, expected)
+    assert not np.array_equal(actual, samples.ravel())
