@@ -1,11 +1,11 @@
-// A block works through a stretch of one channel's slices, a tile at a time. Teams of threads
-// transform the tile's slices into shared memory, and the block adds them to a ring of sums in its
-// registers. It first repeats the slices that reach into its stretch, so no block needs another.
+// A block takes a stretch of one channel. Teams of threads transform a tile's slices into shared
+// memory, and the block adds them to a ring of sums in its registers.
 #include <algorithm>
 #include <array>
 
 #include "kernels/istft/fused.h"
 #include "kernels/istft/slice_inverse.cuh"
+#include "kernels/istft/stretches.h"
 #include "kernels/istft/sum_ring.cuh"
 
 namespace cudadsp::kernels::istft {
@@ -45,12 +45,6 @@ struct Tile {
   static_assert(kSharedBytes <= kPortableSharedBytes);
 };
 
-struct Stretches {
-  int slices;    // that each finishes
-  int repeated;  // before those
-  int ahead;     // from a slice to the one that is prefetched
-};
-
 template <class T>
 __global__ __launch_bounds__(T::kThreads,
                              T::kMinBlocks) void synthesize(const FusedIstft job,
@@ -82,22 +76,6 @@ __global__ __launch_bounds__(T::kThreads,
   if (end == overlap.slices) ring.carryOn();
 }
 
-// Whole waves of blocks, with stretches long enough that the repeated slices cost little.
-template <class T>
-Stretches stretchesFor(const Overlap& overlap, const Stream& stream) {
-  constexpr int kSlicesPerRepeat = 32;
-  const int repeated = (overlap.size - 1) / overlap.hop;
-  const std::int64_t rows = overlap.slices * overlap.channels;
-  const std::int64_t wave = std::int64_t{stream.multiprocessors} * T::kMinBlocks;
-  // Without overlap, blocks of one tile balance the card best. Each prefetches for a later one.
-  if (repeated == 0)
-    return {T::kSlices, 0, static_cast<int>(wave / 2 * T::kSlices / overlap.channels)};
-  const std::int64_t waves = rows / (wave * kSlicesPerRepeat * (repeated + 1)) + 1;
-  const auto wanted = static_cast<int>((rows - 1) / (wave * waves) + 1);
-  const int tiles = (wanted + repeated - 1) / T::kSlices + 1;
-  return {tiles * T::kSlices - repeated, repeated, T::kSlices};
-}
-
 }  // namespace
 
 std::optional<fft::Plan> fusedIstftPlan(int sliceNumbers) {
@@ -112,10 +90,10 @@ cudaError_t launchFusedIstft(const Stream& stream, const FusedIstft& job) {
   cudaError_t result = cudaErrorInvalidValue;
   fft::choosePolicy<Tile, kPolicies.size()>([&]<class T>(T) {
     if (T::kNumbers != overlap.size * overlap.parts) return false;
-    const Stretches stretches = stretchesFor<T>(overlap, stream);
-    const auto blocks = ((overlap.slices - 1) / stretches.slices + 1) * overlap.channels;
-    result = launch(synthesize<T>, {static_cast<unsigned>(blocks), T::kThreads, T::kSharedBytes},
-                    stream, job, stretches);
+    const Stretches stretches = stretchesFor(overlap, T::kSlices, overlap.channels,
+                                             std::int64_t{stream.multiprocessors} * T::kMinBlocks);
+    result = launch(synthesize<T>, {stretches.blocks, T::kThreads, T::kSharedBytes}, stream, job,
+                    stretches);
     return true;
   });
   return result;

@@ -16,6 +16,12 @@ struct FusedIstft {
   const float* window;    // a gain for each number of a slice, the transform's scale included
   const float* twiddles;  // stockhamTwiddles
   Tally* tally;
+  std::int64_t sliceStride;  // of the spectra, in bins, as is the next
+  std::int64_t channelStride;
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE const float2* binsOf(int slice, int channel) const {
+    return reinterpret_cast<const float2*>(spectra) + slice * sliceStride + channel * channelStride;
+  }
 };
 
 // The fused kernel's plan for slices of that many numbers, if it takes them.

@@ -73,10 +73,7 @@ class SliceInverse {
   CUDADSP_DEVICE bool isReal() const { return job_.overlap.parts == 1; }
   CUDADSP_DEVICE int binCount() const { return Fft::kPoints + (isReal() ? 1 : 0); }
 
-  CUDADSP_DEVICE const float2* binsOf(int slice) const {
-    const std::int64_t row = std::int64_t{slice} * job_.overlap.channels + channel_;
-    return reinterpret_cast<const float2*>(job_.spectra) + row * binCount();
-  }
+  CUDADSP_DEVICE const float2* binsOf(int slice) const { return job_.binsOf(slice, channel_); }
 
   CUDADSP_DEVICE void loadIq(const float2* bins, float2* points) const {
     const int turn = job_.shift ? Fft::kPoints / 2 : 0;

@@ -48,8 +48,7 @@ CUDADSP_DEVICE void finishRows(const FusedStft& stft, const TileLayout& layout, 
   const BinForm form = mel ? BinForm::Power : stft.readout.form;
   const int width = form == BinForm::Complex ? 2 * Fft::kBins : Fft::kBins;
   float* target = stft.output + std::uint64_t{firstRow} * unsigned(width);
-  // The tile is aligned as its target is, if its numbers allow that.
-  const unsigned skew = mel ? 0 : floatsPastAlignment(target) & (form == BinForm::Complex ? 2 : 3);
+  const unsigned skew = mel ? 0 : skewFor(target, form);
   float* row = dynamicShared<float>() + skew + slot * (mel ? T::kPowerPitch : width);
 
   if (T::kSteps && mel && stft.steps.magnitudes) {
@@ -64,9 +63,13 @@ CUDADSP_DEVICE void finishRows(const FusedStft& stft, const TileLayout& layout, 
     forEachBin([&](int bin, float2 x) { row[bin] = magnitudeOf(x.x, x.y); });
   }
   if constexpr (Fft::kReal) {
-    if (mel) return storeBands<T>(stft, layout, firstRow, rows);
+    const PowerTile tile{T::kThreads,  T::kRows,
+                         Fft::kBins,   T::kMelLanes,
+                         T::kMelLists, static_cast<int>(threadIdx.x / T::kMelLanes),
+                         T::kSteps,    layout.quadsReciprocal};
+    if (mel) return storeBands<T::kRows / T::kMelLanes>(stft, tile, firstRow, rows);
   }
-  storeTile<T::kThreads>(target, skew, rows * width, layout.bulkStores);
+  storeTile(T::kThreads, target, skew, rows * width, layout.bulkStores);
 }
 
 template <class T>
@@ -75,11 +78,7 @@ __global__ __launch_bounds__(T::kThreads,
                                                                                TileLayout layout) {
   using Fft = typename T::Fft;
   if (blockIdx.x >= layout.tiles) {
-    const unsigned item = (blockIdx.x - layout.tiles) * T::kThreads + threadIdx.x;
-    if (item < stft.carry.items() && stft.carry.copy<float>(item)) {
-      addToTally(stft.carry.tally->nonFinite, 1);
-    }
-    return;
+    return carryItem(stft.carry, (blockIdx.x - layout.tiles) * T::kThreads + threadIdx.x);
   }
   const unsigned firstRow = blockIdx.x * T::kRows;
   if (!enterClip<T>(stft, layout, firstRow)) return;
@@ -173,7 +172,7 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
       .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{slices.hop} * bytes),
       .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes +
                      (stft.clips.count - 1) * stft.clips.inputPitch,
-      .quadsReciprocal = INT32_MAX / std::max((stft.mel.bands + 3) / 4, 1) + 1U,
+      .quadsReciprocal = quadsReciprocalFor(stft.mel.bands),
   };
 }
 

@@ -29,7 +29,8 @@ __global__ void averageKernel(const AveragePass pass) {
 }  // namespace
 
 cudaError_t launchPass(const Stream& stream, const AveragePass& pass) {
-  const std::int64_t frames = std::min<std::int64_t>(pass.frames, pass.groupFrames);
+  const std::int64_t frames =
+      std::min<std::int64_t>(pass.frames, pass.groupFrames) / pass.bundleFrames;
   const auto wanted = static_cast<unsigned>(frames / kFramesPerPart);
   const unsigned parts = std::clamp(std::bit_floor(wanted), 1U, kMostParts);
   const unsigned across = kAverageThreads / parts;

@@ -86,13 +86,14 @@ struct ReadBins : BinPass {
 // in an earlier pass, and the last may end in a later one.
 struct AveragePass {
   static constexpr const char* kAction = "average frames";
-  const void* powers;
+  const void* powers;  // a frame for each bundle
   void* output;
   Precision precision;
   std::int64_t frames;
   std::int64_t columns;
   std::int64_t groupFrames;
   std::int64_t heldFrames;  // those in `held`
+  int bundleFrames;         // whose powers come combined; it divides the two counts above
   bool maximum;
   bool closes;  // the run ends here, so a partial group is written too
   const double* held;
@@ -108,12 +109,12 @@ struct AveragePass {
     return b > a || std::isnan(b) ? b : a;
   }
 
-  // Combines every `step`th of the group's frames, from the one numbered `offset`.
+  // Combines every `step`th of the group's bundles, from the one numbered `offset`.
   template <class Real>
   [[nodiscard]] CUDADSP_HOST_DEVICE double part(std::int64_t group, std::int64_t column, int offset,
                                                 int step) const {
-    const std::int64_t first = group == 0 ? 0 : group * groupFrames - heldFrames;
-    const std::int64_t end = endOf(group);
+    const std::int64_t first = group == 0 ? 0 : (group * groupFrames - heldFrames) / bundleFrames;
+    const std::int64_t end = (endOf(group) + bundleFrames - 1) / bundleFrames;
     double result = 0;
 #pragma unroll 8
     for (std::int64_t frame = first + offset; frame < end; frame += step) {

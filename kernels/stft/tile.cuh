@@ -1,6 +1,7 @@
 // A block of the fused kernel computes a tile of successive rows, with a team of threads for each.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -11,6 +12,11 @@ namespace cudadsp::kernels::stft {
 
 // Room for a row of floats in an odd number of float4, so that eight rows cover all banks.
 CUDADSP_HOST_DEVICE constexpr int quadPitch(int floats) { return ((floats + 3) / 4 | 1) * 4; }
+
+// 2^31 over the count of float4 in a row of bands, rounded up.
+constexpr unsigned quadsReciprocalFor(int bands) {
+  return INT32_MAX / std::max((bands + 3) / 4, 1) + 1U;
+}
 
 struct Policy {
   fft::Plan plan;
@@ -46,6 +52,7 @@ inline constexpr auto kPolicies = std::to_array<Policy>({
     {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4},
     {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4},
     {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4},
+    {.plan = {32, 16, 16}, .rows = 1, .blocks = 2},  // 8192 points
     {.plan = fft::realPlan(256), .rows = 16, .blocks = 8, .steps = true},
     {.plan = fft::realPlan(400), .rows = 16, .blocks = 6, .steps = true},
     {.plan = fft::realPlan(512), .rows = 8, .blocks = 8, .steps = true, .sliceSize = 400},
@@ -120,7 +127,7 @@ struct TileLayout {
   unsigned bytesPerRow;      // the input's advance, on average
   unsigned prefetchRows;     // how far ahead
   std::int64_t prefetchEnd;  // in bytes of the fresh input
-  unsigned quadsReciprocal;  // 2^31 over the count of float4 in a row of bands, rounded up
+  unsigned quadsReciprocal;
 };
 
 }  // namespace cudadsp::kernels::stft

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "gpucore/operators/fft/forward_fft.h"
 #include "gpucore/operators/istft/inverse_fft.h"
+#include "gpucore/operators/stft/forward_fft.h"
 #include "plugins/base/element.h"
 #include "plugins/base/idle_settings.h"
 

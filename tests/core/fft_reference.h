@@ -93,4 +93,17 @@ inline testing::AssertionResult isAccurate(const Signal& actual, const Signal& e
                                      << ", relative error " << relativeError(actual, expected);
 }
 
+// Those with no factors but 2, 3, 5 and 7.
+inline std::vector<int> smoothSizes(int first, int last) {
+  std::vector<int> sizes;
+  for (int size = first; size <= last; ++size) {
+    int rest = size;
+    for (const int factor : {2, 3, 5, 7}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest == 1) sizes.push_back(size);
+  }
+  return sizes;
+}
+
 }  // namespace cudadsp::test

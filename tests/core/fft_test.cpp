@@ -1,8 +1,8 @@
 #include <random>
 
-#include "gpucore/operators/fft/forward_fft.h"
 #include "gpucore/operators/fft/plan_cache.h"
 #include "gpucore/operators/istft/inverse_fft.h"
+#include "gpucore/operators/stft/forward_fft.h"
 #include "gpucore/runtime/memory_pool.h"
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"

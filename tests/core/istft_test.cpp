@@ -85,9 +85,42 @@ TEST_P(IstftTest, TheFusedSizesEqualTheDefinition) {
   }
 }
 
+TEST_P(IstftTest, EverySizeWithSmallFactorsEqualsTheDefinition) {
+  int turn = 0;
+  for (const int size : smoothSizes(30, 16384)) {
+    if (++turn % (onCuda() && !simulated() ? 1 : 19) != 0) continue;
+    const int frames = 3 + 2000 / size;
+    checkAgainstReference(formatOf({.fftSize = size, .hop = size / 4}), frames);
+    checkAgainstReference(
+        formatOf({.fftSize = size, .hop = size / 3, .iqSignal = true, .shift = turn % 4 < 2}),
+        frames);
+  }
+}
+
+TEST_P(IstftTest, ChannelsGoTogetherInGroupsOrThroughPlanes) {
+  for (const int channels : {2, 3, 6, 12, 40}) {
+    checkAgainstReference(formatOf({.fftSize = 300, .hop = 75}, channels), 300 / channels);
+    checkAgainstReference(formatOf({.fftSize = 135, .hop = 31, .iqSignal = channels > 3}, channels),
+                          9);
+  }
+  checkAgainstReference(
+      formatOf({.fftSize = 3000, .hop = 1499, .window = {WindowKind::Hamming}}, 19), 12);
+}
+
+TEST_P(IstftTest, ALongCallIsSharedAmongWorkersAndCountsEachBinOnce) {
+  const StreamFormat format = formatOf({.fftSize = 66, .hop = 16}, 40);
+  checkAgainstReference(format, 250);
+  Signal input = noise(250 * format.numbersPerFrame());
+  for (int frame = 0; frame < 250; ++frame) input[frame * format.numbersPerFrame() + 4] = NAN;
+  const auto before = queue().readTally().nonFinite;
+  Istft istft(queue(), format);
+  runWhole(istft, queue(), input);
+  EXPECT_EQ(queue().readTally().nonFinite - before, 250);
+}
+
 TEST_P(IstftTest, AnyHopChannelCountAndLengthEqualsTheDefinition) {
   const WindowSpec hamming{.kind = WindowKind::Hamming};
-  for (const int size : {256, 82}) {
+  for (const int size : {256, 82, 126}) {
     for (const int hop : {1, 5, size / 2, size - 7, size}) {
       for (const bool center : {true, false}) {
         const SpectrumFormat spectrum{
@@ -143,9 +176,13 @@ TEST_P(IstftTest, OutputIsNoLaterThanTheLatencySays) {
 }
 
 TEST_P(IstftTest, NonFiniteBinsAreCountedAndSpoilOnlyTheirOwnFrames) {
-  for (const SpectrumFormat& spectrum : {SpectrumFormat{.fftSize = 256, .hop = 64},
-                                         {.fftSize = 256, .hop = 64, .iqSignal = true},
-                                         {.fftSize = 82, .hop = 20}}) {
+  for (const SpectrumFormat& spectrum :
+       {SpectrumFormat{.fftSize = 256, .hop = 64},
+        {.fftSize = 256, .hop = 64, .iqSignal = true},
+        {.fftSize = 250, .hop = 61},
+        {.fftSize = 225, .hop = 50},
+        {.fftSize = 225, .hop = 50, .iqSignal = true, .shift = true},
+        {.fftSize = 82, .hop = 20}}) {
     const StreamFormat format = formatOf(spectrum);
     const std::int64_t numbers = format.numbersPerFrame();
     Signal input = noise(60 * numbers);

@@ -1,4 +1,5 @@
 core_test_sources = files(
+  'any_size_test.cpp',
   'array_fft_test.cpp',
   'buffer_test.cpp',
   'channelizer_test.cpp',

@@ -78,7 +78,7 @@ TEST_P(StftTest, OtherSizesAndDoublesGiveEveryOutput) {
 
 TEST_P(StftTest, EveryStoredTypeIsReadAtEvenAndOddAddresses) {
   using enum SampleType;
-  for (const int size : {256, 90}) {
+  for (const int size : {256, 88}) {
     for (const int channels : {1, 2}) {
       for (const SampleType type : {F32, S8, U8, S16, S24, S32}) {
         expectReference(audio(channels, type), {.fftSize = size}, 7000, {3501});
@@ -188,7 +188,7 @@ TEST_P(StftTest, ADrainComesInPiecesAndAResetForgetsTheRun) {
 }
 
 TEST_P(StftTest, ResettingAChannelSilencesItsPastAndNoOther) {
-  for (const int size : {256, 100}) {
+  for (const int size : {256, 100, 110}) {
     const StftSettings settings{.fftSize = size, .output = Power, .average = 4};
     const Signal past = noise(3 * 850);
     Signal silenced = past;
@@ -221,7 +221,7 @@ TEST_P(StftTest, NoFrameComesLaterThanTheLatencyAndOneComesJustThen) {
 TEST_P(StftTest, FramesStayInPlacePastFourThousandMillionSamples) {
   constexpr int kPeriod = 1 << 26;
   const StreamFormat format = audio(1, SampleType::S8);
-  for (const int size : {256, 100}) {
+  for (const int size : {256, 100, 110}) {
     const Signal head = quantized(noise(size), format.type);
     Bytes period = encode(head, format.type);
     period.resize(kPeriod);
@@ -238,7 +238,7 @@ TEST_P(StftTest, FramesStayInPlacePastFourThousandMillionSamples) {
 }
 
 TEST_P(StftTest, OutputNeedsOnlyTheAlignmentOfOneNumber) {
-  for (const int size : {256, 100}) {
+  for (const int size : {256, 100, 110}) {
     const StftSettings settings{.fftSize = size, .center = false};
     const Signal signal = noise(2000);
     const Signal expected = referenceStft(signal, audio(), settings);
@@ -285,7 +285,8 @@ TEST_P(StftTest, AFullScaleToneReadsZeroDbfsWithEveryWindowAndSize) {
     Signal tone(size);
     for (int n = 0; n < size; ++n) tone[n] = std::sin(std::numbers::pi * n / 2);
     for (std::size_t kind = 0; kind < kWindowNames.size(); ++kind) {
-      // The roots of Hann have sidelobes on every bin, so in a short frame the tone's twin adds to it.
+      // The roots of Hann have sidelobes on every bin, so in a short frame the tone's twin adds to
+      // it.
       if (size == 64 && kind >= static_cast<std::size_t>(WindowKind::Povey)) continue;
       const StftSettings settings{.fftSize = size,
                                   .window = {static_cast<WindowKind>(kind)},
@@ -297,7 +298,7 @@ TEST_P(StftTest, AFullScaleToneReadsZeroDbfsWithEveryWindowAndSize) {
 }
 
 TEST_P(StftTest, SilenceReadsAsTheFloorAndNanDoesNot) {
-  for (const int size : {256, 100}) {
+  for (const int size : {256, 100, 110}) {
     for (const auto& [settings, floor] :
          {std::pair{StftSettings{.output = Dbfs}, -200},
           {{.output = Dbfs, .average = 2, .averageMode = AverageMode::Max}, -200},
@@ -315,7 +316,7 @@ TEST_P(StftTest, SilenceReadsAsTheFloorAndNanDoesNot) {
 }
 
 TEST_P(StftTest, MagnitudesHoldWhereTheirSquaresWouldNot) {
-  for (const int size : {256, 100}) {
+  for (const int size : {256, 100, 110}) {
     for (const double scale : {0x1p-90, 0x1p90}) {
       const StftSettings settings{.fftSize = size, .output = Magnitude};
       Signal signal = noise(size);
@@ -334,7 +335,8 @@ TEST_P(StftTest, EachNonFiniteSampleIsCountedOnce) {
       signal[i] = i % 3 == 0 ? kNan : -std::numeric_limits<double>::infinity();
       if (format.isComplex() && i % 4 == 0) signal[i + 1] = kNan;
     }
-    for (const auto& [size, hop] : {std::pair{256, 64}, {256, 256}, {256, 300}, {50, 7}}) {
+    for (const auto& [size, hop] :
+         {std::pair{256, 64}, {256, 256}, {256, 300}, {250, 61}, {46, 7}}) {
       const unsigned long long before = queue().readTally().nonFinite;
       transform(format, {.fftSize = size, .hop = hop}, signal, {100, 2900, 3, 500});
       EXPECT_EQ(queue().readTally().nonFinite - before, broken) << size << '/' << hop;
@@ -343,7 +345,7 @@ TEST_P(StftTest, EachNonFiniteSampleIsCountedOnce) {
 }
 
 TEST_P(StftTest, ARunningStreamAllocatesNothing) {
-  for (const int size : {400, 300}) {
+  for (const int size : {400, 300, 330}) {
     Stft stft(queue(), audio(2), {.fftSize = size, .output = Dbfs, .average = 2});
     const DeviceMemory input(queue(), encode(noise(960), SampleType::F32));
     const DeviceMemory output(queue(), 8 * stft.outputFormat().frameBytes());

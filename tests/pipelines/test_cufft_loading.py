@@ -25,9 +25,11 @@ print(open("/proc/self/maps").read())
         ("cudafirfilter type=lowpass cutoff=1000 transition=10", False),
         ("cudastft fft-size=1024 post-messages=true ! cudaistft", False),
         ("cudamelspectrogram fft-size=400", False),
-        ("cudastft fft-size=1000", True),
-        ("cudastft fft-size=1000 post-messages=false ! audio/x-raw", True),
-        ("cudafft", True),
+        ("cudastft fft-size=1000 ! cudaistft", False),
+        ("cudafft ! cudafft inverse=true", False),
+        ("cudastft fft-size=1001", True),
+        ("cudastft fft-size=1001 post-messages=false ! audio/x-raw", True),
+        ("cudafft size=1001", True),
     ],
 )
 def test_cufft_is_mapped_only_where_it_is_needed(elements, needs_cufft):

@@ -5,7 +5,7 @@ import re
 import pytest
 from pipeline import SIMULATED, PipelineError, launch
 
-JOB = "audiotestsrc num-buffers=2 ! cudafft ! fakesink"
+JOB = "audiotestsrc num-buffers=2 ! cudafft size=1001 ! fakesink"
 
 
 def assert_falls_back(reason):

@@ -2,43 +2,43 @@
 #include "gpucore/operators/istft/synthesis.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/cuda/launch.h"
-#include "kernels/istft/fused.h"
+#include "kernels/istft/any_size.h"
 
 namespace cudadsp::cuda {
 namespace {
 
+using namespace kernels::istft;
+using namespace kernels::fft;
+
 // The fused kernel adds in 32 bits, and each of its blocks repeats the slices of one overlap.
 constexpr int kMostOverlappingSlices = 64;
-// A block writes one channel, which among many means one number in each sector of memory. From
-// these sizes on, it is quicker to write planes and then interleave them.
-constexpr int kLeastChannelsForPlanes = 4;
+// Under this count, one launch is quicker than writing planes and then interleaving them.
 constexpr std::int64_t kLeastNumbersForPlanes = 1 << 18;
 
 int partsOf(const SpectrumFormat& spectrum) { return spectrum.iqSignal ? 2 : 1; }
 
-std::vector<float> fusedWindow(const SynthesisSpec& spec) {
+// For each sample of a slice, with the transform's scale.
+std::vector<double> gainsOf(const SynthesisSpec& spec) {
   const SpectrumFormat& spectrum = spec.input.spectrum;
+  std::vector<double> gains = spec.window;
+  gains.resize(spectrum.fftSize, 1);
   const double scale = normScale(spectrum.norm, true, spectrum.fftSize);
-  std::vector<float> window;
-  for (int i = 0; i < spectrum.fftSize; ++i) {
-    const double value = spec.window.empty() ? 1 : spec.window[i];
-    window.insert(window.end(), partsOf(spectrum), static_cast<float>(value * scale));
-  }
-  return window;
+  for (double& gain : gains) gain *= scale;
+  return gains;
 }
 
-class FusedSynthesis final : public Synthesis {
+class FusedSynthesis : public Synthesis {
  public:
-  FusedSynthesis(Queue& queue, const SynthesisSpec& spec, const kernels::fft::Plan& plan)
+  // A block that writes one channel among many fills a small part of each sector of memory. With
+  // `wantsPlanes`, large calls write planes and then interleave them.
+  FusedSynthesis(Queue& queue, const SynthesisSpec& spec, bool wantsPlanes)
       : queue_(queue),
         frameBytes_(spec.input.frameBytes()),
+        bins_(spec.input.spectrum.bins),
         shift_(spec.input.spectrum.shift),
-        window_(queue, fusedWindow(spec)),
-        twiddles_(queue, kernels::fft::stockhamTwiddles(plan)),
+        wantsPlanes_(wantsPlanes),
         alignedSpectra_(queue),
         planes_(queue) {}
-
-  [[nodiscard]] std::int64_t mostSlices() const override { return 1 << 30; }
 
   void run(const void* spectra, const Overlap& overlap) override {
     if (reinterpret_cast<std::uintptr_t>(spectra) % (2 * sizeof(float)) != 0) {
@@ -46,8 +46,7 @@ class FusedSynthesis final : public Synthesis {
       queue_.copy(alignedSpectra_.data(), spectra, overlap.slices * frameBytes_);
       spectra = alignedSpectra_.data();
     }
-    if (overlap.channels >= kLeastChannelsForPlanes &&
-        overlap.outputFrames * overlap.lanes() >= kLeastNumbersForPlanes) {
+    if (wantsPlanes_ && overlap.outputFrames * overlap.lanes() >= kLeastNumbersForPlanes) {
       synthesizeThroughPlanes(spectra, overlap);
     } else {
       synthesize(spectra, overlap);
@@ -55,6 +54,8 @@ class FusedSynthesis final : public Synthesis {
   }
 
  private:
+  virtual void launch(Queue& queue, FusedIstft job) = 0;
+
   void synthesizeThroughPlanes(const void* spectra, const Overlap& overlap) {
     // Slices start on multiples of four frames in every plane, so that the kernel can store quads.
     Overlap planar = overlap;
@@ -71,30 +72,110 @@ class FusedSynthesis final : public Synthesis {
   }
 
   void synthesize(const void* spectra, const Overlap& overlap) {
-    launch(queue_, "run an inverse STFT", kernels::istft::launchFusedIstft,
-           kernels::istft::FusedIstft{overlap, static_cast<const float*>(spectra), shift_,
-                                      window_.as<float>(), twiddles_.as<float>(), queue_.tally()});
+    launch(queue_, {.overlap = overlap,
+                    .spectra = static_cast<const float*>(spectra),
+                    .shift = shift_,
+                    .tally = queue_.tally(),
+                    .sliceStride = bins_ * overlap.channels,
+                    .channelStride = bins_});
   }
 
   Queue& queue_;
   std::size_t frameBytes_;
+  std::int64_t bins_;
   bool shift_;
-  DeviceMemory window_;
-  DeviceMemory twiddles_;
+  bool wantsPlanes_;
   DeviceMemory alignedSpectra_;
   DeviceMemory planes_;
 };
+
+class FixedSizeSynthesis final : public FusedSynthesis {
+ public:
+  FixedSizeSynthesis(Queue& queue, const SynthesisSpec& spec, const Plan& plan)
+      : FusedSynthesis(queue, spec, spec.input.channels >= 4),
+        window_(queue),
+        twiddles_(queue, stockhamTwiddles(plan)) {
+    std::vector<float> window;
+    for (const double gain : gainsOf(spec)) {
+      window.insert(window.end(), partsOf(spec.input.spectrum), static_cast<float>(gain));
+    }
+    window_.assign(window);
+  }
+
+ private:
+  void launch(Queue& queue, FusedIstft job) override {
+    job.window = window_.as<float>();
+    job.twiddles = twiddles_.as<float>();
+    cuda::launch(queue, "run an inverse STFT", launchFusedIstft, job);
+  }
+
+  DeviceMemory window_;
+  DeviceMemory twiddles_;
+};
+
+struct TilePlan {
+  SliceShape shape;
+  RatedPlan rated;
+};
+
+class AnySizeSynthesis final : public FusedSynthesis {
+ public:
+  AnySizeSynthesis(Queue& queue, const SynthesisSpec& spec, const TilePlan& tile)
+      : FusedSynthesis(queue, spec, tile.shape.group == 1 && spec.input.channels > 1),
+        plan_(tile.rated.plan),
+        group_(tile.shape.group),
+        window_(queue,
+                anySizeIstftWindow(plan_, tile.shape, gainsOf(spec), spec.input.spectrum.shift)),
+        butterflies_(queue, butterflyTable(plan_, anySizeIstftPlaces(tile.shape))),
+        splitTwiddles_(queue, anySizeIstftSplitTwiddles(plan_)) {}
+
+ private:
+  void launch(Queue& queue, FusedIstft job) override {
+    job.window = window_.as<float>();
+    job.twiddles = butterflies_.as<float>();
+    cuda::launch(queue, "run an inverse STFT", launchAnySizeIstft,
+                 AnySizeIstft{job, plan_, group_, splitTwiddles_.as<float>()});
+  }
+
+  MixedPlan plan_;
+  int group_;
+  DeviceMemory window_;
+  DeviceMemory butterflies_;
+  DeviceMemory splitTwiddles_;
+};
+
+// A tile takes all channels, or a group that fills whole quads, or one channel of the planes.
+std::optional<TilePlan> planTile(const kernels::Stream& stream, const StreamFormat& input) {
+  constexpr int kLargestGroup = 32;
+  const SpectrumFormat& spectrum = input.spectrum;
+  std::optional<TilePlan> best;
+  for (int group = 1; group <= std::min(input.channels, kLargestGroup); ++group) {
+    const SliceShape shape{spectrum.fftSize, spectrum.hop, partsOf(spectrum), group};
+    const bool all = group == input.channels;
+    const bool fillsQuads = input.channels % group == 0 && shape.lanes() % 4 == 0;
+    if (shape.hopNumbers() < 4 || !(all || fillsQuads || group == 1)) continue;
+    std::optional<RatedPlan> rated = bestPlan(anySizeIstftTask(stream, shape));
+    if (!rated) continue;
+    const int hopBytes = spectrum.hop * shape.parts * static_cast<int>(sizeof(float));
+    if (!all && shape.lanes() % 8 != 0)
+      rated->cycles += transpositionCycles(hopBytes) * (group == 1 ? 1 : 0.5);
+    if (!best || rated->cycles < best->rated.cycles) best = {shape, *rated};
+  }
+  return best;
+}
 
 }  // namespace
 
 std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec) {
   const SpectrumFormat& spectrum = spec.input.spectrum;
-  const auto plan = kernels::istft::fusedIstftPlan(spectrum.fftSize * partsOf(spectrum));
-  if (plan && spec.input.type == SampleType::F32 && (spec.onesided || spectrum.iqSignal) &&
-      spec.lag == 0 && spectrum.fftSize <= spectrum.hop * kMostOverlappingSlices) {
-    return std::make_unique<FusedSynthesis>(queue, spec, *plan);
+  if (spec.input.type != SampleType::F32 || !(spec.onesided || spectrum.iqSignal) ||
+      spec.lag != 0 || spectrum.fftSize > std::int64_t{spectrum.hop} * kMostOverlappingSlices) {
+    return nullptr;
   }
-  return nullptr;
+  const auto plan = fusedIstftPlan(spectrum.fftSize * partsOf(spectrum));
+  if (plan) return std::make_unique<FixedSizeSynthesis>(queue, spec, *plan);
+  const auto tile = planTile(streamOf(queue), spec.input);
+  return tile ? std::make_unique<AnySizeSynthesis>(queue, spec, *tile) : nullptr;
 }
 
 }  // namespace cudadsp::cuda

@@ -82,7 +82,7 @@ void Istft::onProcess(const Input& input, const Output& output) {
     const std::int64_t slicesDone = framesIn() + first;
     const std::int64_t samplesDone = samplesAfter(slicesDone);
     Overlap overlap = overlapAt(slicesDone, samplesDone);
-    overlap.slices = std::min(input.frames - first, synthesis_->mostSlices());
+    overlap.slices = std::min(input.frames - first, Synthesis::kMostSlices);
     overlap.nextCarried = carried_[1].as<double>();
     overlap.output.data = static_cast<std::byte*>(output.data) +
                           (samplesDone - framesOut()) * outputFormat().frameBytes();

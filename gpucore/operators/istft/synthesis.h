@@ -24,11 +24,12 @@ class Synthesis {
   virtual ~Synthesis() = default;
 
   // The most slices that one `run` takes.
-  [[nodiscard]] virtual std::int64_t mostSlices() const = 0;
+  static constexpr std::int64_t kMostSlices = 1 << 30;
+
   virtual void run(const void* spectra, const Overlap& overlap) = 0;
 };
 
-// One kernel, which takes any number of slices. Null unless the backend has one for `spec`.
+// One kernel. Null unless the backend has one for `spec`.
 std::unique_ptr<Synthesis> makeFusedSynthesis(Queue& queue, const SynthesisSpec& spec);
 // That, or else a library transform and a pass after it.
 std::unique_ptr<Synthesis> makeSynthesis(Queue& queue, const SynthesisSpec& spec);

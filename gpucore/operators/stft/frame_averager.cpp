@@ -1,5 +1,6 @@
 #include "gpucore/operators/stft/frame_averager.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "gpucore/operators/samples/samples.h"
@@ -24,11 +25,13 @@ FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const S
 void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool closes,
                         void* output) {
   auto* target = static_cast<std::byte*>(output);
-  const auto addPart = [&](const FramerStep& part, std::int64_t first) {
-    powers_.reserve(part.slices.count * frameBytes_);
-    transform.run(part, powers_.data());
+  std::int64_t left = step.slices.count;
+  const auto addPart = [&](const FramerStep& part, std::int64_t /*first*/) {
     pass_.frames = part.slices.count;
-    pass_.closes = closes && first + pass_.frames == step.slices.count;
+    powers_.reserve((pass_.frames + pass_.bundleFrames - 1) / pass_.bundleFrames * frameBytes_);
+    transform.runInBundles(part, pass_.bundleFrames, pass_.maximum, powers_.data());
+    left -= pass_.frames;
+    pass_.closes = closes && left == 0;
     if (pass_.frames == 0 && !pass_.closes) return;
     pass_.powers = powers_.data();
     pass_.output = target;
@@ -41,7 +44,20 @@ void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool 
     pass_.heldFrames = frames % pass_.groupFrames;
     std::swap(held_[0], held_[1]);
   };
-  forEachPart(step, scratchItems(queue_, frameBytes_), addPart);
+  const std::int64_t scratchFrames = scratchItems(queue_, frameBytes_);
+  const int bundleFrames = transform.bundleFramesFor(step.slices, pass_.groupFrames);
+  // Single frames lead up to the first bundle's start.
+  const std::int64_t single = std::min((pass_.groupFrames - pass_.heldFrames) % bundleFrames, left);
+  FramerStep rest = step;
+  if (single > 0) {
+    pass_.bundleFrames = 1;
+    forEachPart({step.slices.subset(0, single), step.carry}, scratchFrames, addPart);
+    if (left == 0) return;
+    rest.slices = step.slices.subset(single, left);
+    rest.carry.start = rest.carry.signal.end;
+  }
+  pass_.bundleFrames = bundleFrames;
+  forEachPart(rest, scratchFrames * bundleFrames, addPart);
 }
 
 void FrameAverager::resetChannel(int channel) {

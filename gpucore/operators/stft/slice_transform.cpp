@@ -138,12 +138,16 @@ class TransformInPasses final : public SliceTransform {
 
 }  // namespace
 
-std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec) {
+std::unique_ptr<SliceTransform> makeFusedTransform(
+    [[maybe_unused]] Queue& queue, [[maybe_unused]] const SliceTransformSpec& spec) {
 #if CUDADSP_WITH_CUDA
-  if (queue.device().backend() == Backend::Cuda) {
-    if (auto fused = cuda::makeFusedTransform(queue, spec)) return fused;
-  }
+  if (queue.device().backend() == Backend::Cuda) return cuda::makeFusedTransform(queue, spec);
 #endif
+  return nullptr;
+}
+
+std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec) {
+  if (auto fused = makeFusedTransform(queue, spec)) return fused;
   return std::make_unique<TransformInPasses>(queue, spec);
 }
 

@@ -19,6 +19,9 @@ struct SliceTransformSpec {
   Precision precision = Precision::Single;
   bool iq = false;
   int channels = 1;
+  SampleType type = SampleType::F32;  // in which fresh input comes, unless as floats
+  int hop = 0;
+  bool averaged = false;       // its powers are
   std::vector<double> window;  // as long as the transform, with any scaling in it
   bool shift = false;          // IQ only
   double edgeGain = 1;         // on the amplitude at 0 Hz and Nyquist; real only
@@ -79,9 +82,24 @@ class SliceTransform {
   virtual void runClips(Queue& queue, const ClipBatch& batch, void* output);
   // Whether that takes one launch, and not some for each clip.
   [[nodiscard]] virtual bool runsClipsAtOnce() const { return false; }
+
+  // How many of these slices' powers it would combine into one frame: a divisor of `groupFrames`.
+  [[nodiscard]] virtual int bundleFramesFor(const Slices& /*slices*/,
+                                            std::int64_t /*groupFrames*/) const {
+    return 1;
+  }
+  // As `run`, with the sum or the maximum of each bundle of so many slices. The last may be short.
+  virtual void runInBundles(const FramerStep& step, int /*bundleFrames*/, bool /*maximum*/,
+                            void* output) {
+    run(step, output);
+  }
 };
 
-// One kernel where there is one for the job, else passes around a RowFft.
+inline constexpr int kLongestFusedTransform = 65536;
+
+// One kernel. Null unless the backend has one for the job.
+std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec);
+// That, or else passes around a RowFft.
 std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec);
 
 // How many items of that size belong in scratch memory at once: one at least.
@@ -102,7 +120,6 @@ void forEachPart(const FramerStep& step, std::int64_t slices, Body body) {
 }
 
 namespace cuda {
-// Null where there is no kernel for the job.
 std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec);
 }  // namespace cuda
 

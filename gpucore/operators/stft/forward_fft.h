@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "gpucore/operators/fft/settings.h"
-#include "gpucore/operators/framing/framer.h"
+#include "gpucore/operators/stft/slice_transform.h"
 
 namespace cudadsp {
 
-// Transforms successive blocks of a signal, without window or overlap. InverseFft, which turns
-// them back, is a case of the inverse STFT and lies with that.
+// Transforms successive blocks of a signal, without window or overlap. That is a case of the STFT,
+// as InverseFft, which turns them back, is of its inverse.
 class ForwardFft final : public Operator {
  public:
   ForwardFft(Queue& queue, const StreamFormat& input, const FftSettings& settings);
@@ -29,7 +31,8 @@ class ForwardFft final : public Operator {
   const StreamFormat& format_;  // of the output
   BlockShape block_;
   Framer framer_;
-  ArrayFft fft_;
+  std::unique_ptr<SliceTransform> fused_;
+  std::optional<ArrayFft> fft_;  // where no fused kernel does better
   DeviceMemory rows_;
 };
 

@@ -1,23 +1,48 @@
-#include "gpucore/operators/fft/forward_fft.h"
+#include "gpucore/operators/stft/forward_fft.h"
 
 #include "gpucore/runtime/for_each.h"
 #include "kernels/fft/array_launches.h"
 #include "kernels/framing/gather.h"
 
 namespace cudadsp {
+namespace {
+
+std::unique_ptr<SliceTransform> fusedFor(Queue& queue, const StreamFormat& input,
+                                         const SpectrumFormat& spectrum) {
+  // From here on, cuFFT is the faster where it needs no pass before or after it.
+  constexpr int kLongBlock = 8192;
+  const int size = spectrum.fftSize;
+  const double scale = normScale(spectrum.norm, false, size);
+  const bool bare = input.channels == 1 && isFloat(input.type) && scale == 1 && !spectrum.shift;
+  const bool twoSided = !input.isComplex() && spectrum.bins != size / 2 + 1;
+  if (twoSided || size > kLongestFusedTransform || (bare && size >= kLongBlock && size % 1024 == 0))
+    return nullptr;
+  return makeFusedTransform(queue, {.precision = precisionFor(input.type),
+                                    .iq = input.isComplex(),
+                                    .channels = input.channels,
+                                    .type = input.type,
+                                    .hop = size,
+                                    .window = std::vector<double>(size, scale),
+                                    .shift = spectrum.shift && input.isComplex()});
+}
+
+}  // namespace
 
 ForwardFft::ForwardFft(Queue& queue, const StreamFormat& input, const FftSettings& settings)
     : Operator(queue, input),
       format_(announce(settings)),
       block_(settings.block()),
       framer_(queue, input, {block_.samples(), block_.samples(), Edges::PadLast}),
-      fft_(block_.makeFft(queue,
-                          {.kind = input.isComplex() ? FftKind::Forward : FftKind::RealForward,
-                           .type = format_.type,
-                           .norm = format_.spectrum.norm,
-                           .onesided = settings.onesided,
-                           .shift = format_.spectrum.shift})),
-      rows_(queue) {}
+      rows_(queue) {
+  if (block_.lengths().size() == 1) fused_ = fusedFor(queue, input, format_.spectrum);
+  if (fused_) return;
+  fft_.emplace(
+      block_.makeFft(queue, {.kind = input.isComplex() ? FftKind::Forward : FftKind::RealForward,
+                             .type = format_.type,
+                             .norm = format_.spectrum.norm,
+                             .onesided = settings.onesided,
+                             .shift = format_.spectrum.shift}));
+}
 
 // Comes before any allocation, so that a frame past the limit is refused at once.
 const StreamFormat& ForwardFft::announce(const FftSettings& settings) {
@@ -49,6 +74,7 @@ std::int64_t ForwardFft::outputFrames(std::int64_t inputFrames) const {
 }
 
 void ForwardFft::onProcess(const Input& input, const Output& output) {
+  if (fused_) return fused_->run(framer_.push(input), output.data);
   const auto [slices, carry] = framer_.push(input);
   auto* spectra = static_cast<std::byte*>(output.data);
   // The row check needs a bin that every sample goes into.
@@ -67,6 +93,7 @@ void ForwardFft::onProcess(const Input& input, const Output& output) {
 }
 
 void ForwardFft::onDrain(const Output& output) {
+  if (fused_) return fused_->run(framer_.drain(output.frames), output.data);
   gatherAndTransform(framer_.drain(output.frames).slices, static_cast<std::byte*>(output.data));
 }
 
@@ -83,7 +110,7 @@ void ForwardFft::gatherAndTransform(const Slices& slices, std::byte* spectra) {
 
 void ForwardFft::transform(const void* rows, std::int64_t slices, std::byte* spectra) {
   const InputArray signal{rows, signalBytes(slices), block_.arrayShape(slices, format_.channels)};
-  fft_.run(signal, {spectra, slices * format_.frameBytes(), fft_.outputShape(signal.shape)});
+  fft_->run(signal, {spectra, slices * format_.frameBytes(), fft_->outputShape(signal.shape)});
 }
 
 }  // namespace cudadsp

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cmath>
+
+#include "gpucore/operators/samples/samples.h"
+#include "gpucore/operators/stft/fused_transform.h"
+#include "gpucore/runtime/cuda/launch.h"
+#include "kernels/stft/any_size.h"
+
+namespace cudadsp::cuda {
+namespace {
+
+using namespace kernels::stft;
+using namespace kernels::fft;
+
+// Longer sums of floats could leave the accuracy bound.
+constexpr int kMostBundleFrames = 64;
+
+std::int64_t rowsInWave(const kernels::Stream& stream, const AnySizeStftJob& job,
+                        const MixedPlan& plan) {
+  const int sharedBytes = anySizeStftTask(stream, job).sharedBytes(plan);
+  return std::int64_t{stream.multiprocessors} * plan.rows *
+         residentBlocks(plan, sharedBytes, stream.sharedBytesPerBlock);
+}
+
+class AnySizeTransform final : public FusedTransform {
+ public:
+  AnySizeTransform(Queue& queue, const SliceTransformSpec& spec, const AnySizeStftJob& job,
+                   const MixedPlan& plan)
+      : FusedTransform(queue, spec, melListsOf(plan), job.channels < spec.channels,
+                       mostAnySizeRows(spec.channels)),
+        job_(job),
+        plan_(plan),
+        rowBytes_(spec.rowBytes()),
+        rowsInWave_(rowsInWave(streamOf(queue), job, plan)),
+        window_(queue, windowOver(spec, 1)),
+        levelWindow_(queue),
+        butterflies_(queue),
+        aligned_(queue) {
+    BinPlaces places = anySizeStftPlaces(plan, job);
+    places.turn = spec.shift ? plan.size / 2 : 0;
+    butterflies_.assign(butterflyTable(plan, places));
+    if (isFloat(spec.type)) return;
+    levelWindow_.assign(windowOver(spec, std::ldexp(1.0, 8 * sampleBytes(spec.type) - 1)));
+  }
+
+  // Long bundles leave less to store and add up, and short ones fill the card more evenly.
+  [[nodiscard]] int bundleFramesFor(const Slices& slices, std::int64_t groupFrames) const override {
+    constexpr int kStoringInFrames = 1;
+    const auto longest = std::min<std::int64_t>(kMostBundleFrames, slices.rows() / rowsInWave_);
+    int best = 1;
+    std::int64_t least = INT64_MAX;
+    for (int frames = 1; job_.bundles && frames <= longest; ++frames) {
+      const std::int64_t time =
+          (slices.rows() / frames / rowsInWave_ + 1) * (frames + kStoringInFrames);
+      if (groupFrames % frames != 0 || time >= least) continue;
+      least = time;
+      best = frames;
+    }
+    return best;
+  }
+
+  void runInBundles(const FramerStep& step, int bundleFrames, bool maximum, void* output) override {
+    bundleFrames_ = bundleFrames;
+    maximum_ = maximum;
+    runParts(step, bundleFrames, output);
+  }
+
+ private:
+  [[nodiscard]] std::vector<float> windowOver(const SliceTransformSpec& spec, double scale) const {
+    std::vector<float> window;
+    for (const double value : spec.window) window.push_back(static_cast<float>(value / scale));
+    return inQuads(window, plan_.first.radix, 1);
+  }
+
+  void launch(FusedStft stft) override {
+    float* const output = stft.output;
+    const bool storesPairs = plan_.direct && job_.form == BinForm::Complex;
+    if (!storesPairs || reinterpret_cast<std::uintptr_t>(output) % (2 * sizeof(float)) == 0) {
+      return launchAligned(stft);
+    }
+    aligned_.reserve(stft.slices.rows() * rowBytes_);
+    stft.output = aligned_.as<float>();
+    launchAligned(stft);
+    queue().copy(output, stft.output, stft.slices.rows() * rowBytes_);
+  }
+
+  void launchAligned(FusedStft stft) {
+    stft.window = window_.as<float>();
+    stft.twiddles = butterflies_.as<float>();
+    const float* levelWindow = isFloat(stft.source.type) ? stft.window : levelWindow_.as<float>();
+    cuda::launch(queue(), "transform frames", launchAnySizeStft,
+                 AnySizeStft{stft, plan_, levelWindow, bundleFrames_, maximum_});
+  }
+
+  AnySizeStftJob job_;
+  MixedPlan plan_;
+  std::int64_t rowBytes_;
+  std::int64_t rowsInWave_;
+  int bundleFrames_ = 1;
+  bool maximum_ = false;
+  DeviceMemory window_;
+  DeviceMemory levelWindow_;
+  DeviceMemory butterflies_;
+  DeviceMemory aligned_;
+};
+
+}  // namespace
+
+std::unique_ptr<SliceTransform> makeAnySizeTransform(Queue& queue, const SliceTransformSpec& spec) {
+  if (spec.zerosAfter > 0 || spec.steps.energy || spec.steps.emphasis != Emphasis::None) {
+    return nullptr;
+  }
+  const kernels::Stream& stream = streamOf(queue);
+  AnySizeStftJob job{.size = spec.size(),
+                     .iq = spec.iq,
+                     .channels = spec.channels,
+                     .type = spec.type,
+                     .form = spec.readout.form,
+                     .bands = static_cast<int>(spec.bands.size()),
+                     .bundles = spec.averaged && spec.bands.empty(),
+                     .detrends = spec.steps.detrend};
+  std::optional<RatedPlan> rated = bestPlan(anySizeStftTask(stream, job));
+  if (!rated && job.bundles) {
+    job.bundles = false;
+    rated = bestPlan(anySizeStftTask(stream, job));
+  }
+  if (!rated) return nullptr;
+  if (spec.channels > 1 && spec.hop <= spec.size()) {
+    AnySizeStftJob planarJob = job;
+    planarJob.channels = 1;
+    const auto planar = bestPlan(anySizeStftTask(stream, planarJob));
+    const int hopBytes = spec.hop * (spec.iq ? 2 : 1) * sampleBytes(spec.type);
+    if (planar && planar->cycles + transpositionCycles(hopBytes) < rated->cycles) {
+      return std::make_unique<AnySizeTransform>(queue, spec, planarJob, planar->plan);
+    }
+  }
+  return std::make_unique<AnySizeTransform>(queue, spec, job, rated->plan);
+}
+
+}  // namespace cudadsp::cuda
