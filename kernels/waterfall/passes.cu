@@ -1,6 +1,7 @@
 #include "kernels/common/for_each.cuh"
 #include "kernels/common/in_rows.h"
 #include "kernels/waterfall/launches.h"
+#include "kernels/waterfall/trace.h"
 
 namespace cudadsp::kernels::waterfall {
 namespace {
@@ -30,8 +31,10 @@ __global__ void searchPeaks(PeakSearch search, std::int64_t piecesPerRow, Tally*
       nonFinite += peak.add(search.spectra, begin + i, bin) ? 0 : 1;
     }
     const BinEntry entry = search.entries[bin];
-    atomicMax(search.levels + row * search.cells + cellOf(entry),
-              search.scale.level(peak.strength, entry));
+    if (cellOf(entry) != kNoCell) {
+      atomicMax(search.levels + row * search.cells + cellOf(entry),
+                search.scale.level(peak.strength, entry));
+    }
     if (!frames.repeated) addToTally(tally->nonFinite, nonFinite);
   });
 }
@@ -74,3 +77,5 @@ cudaError_t launchPass(const Stream& stream, const LevelCount& job) {
 using namespace cudadsp::kernels;
 CUDADSP_COMPILE_FOR_EACH(InRows<waterfall::Rescaling, std::int64_t>);
 CUDADSP_COMPILE_FOR_EACH(InRows<waterfall::Painting, int>);
+CUDADSP_COMPILE_FOR_EACH(waterfall::Tracing);
+CUDADSP_COMPILE_FOR_EACH(InRows<waterfall::TracePainting, int>);

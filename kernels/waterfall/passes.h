@@ -25,6 +25,7 @@ CUDADSP_HOST_DEVICE Level levelOfDb(double db) {
 // A bin's cell, with a flag for the two bins of a real signal that have no mirror image.
 using BinEntry = std::uint16_t;
 inline constexpr BinEntry kUnpairedBin = 0x8000;
+inline constexpr int kNoCell = kUnpairedBin - 1;  // for a bin outside the picture
 
 CUDADSP_HOST_DEVICE int cellOf(BinEntry entry) { return entry & (kUnpairedBin - 1); }
 
@@ -189,6 +190,17 @@ CUDADSP_HOST_DEVICE Pixel layOver(Pixel top, Pixel below) {
   return (top + redAndBlue + green) | 0xff000000U;
 }
 
+CUDADSP_HOST_DEVICE Pixel withRedFirst(Pixel pixel) {
+  return (pixel & 0xff00ff00U) | (pixel >> 16 & 0xffU) | (pixel & 0xffU) << 16;
+}
+
+// The level of a pixel whose place among a row's cells is given in kCellParts.
+CUDADSP_HOST_DEVICE Level levelAt(const Level* row, unsigned place) {
+  const Level* cell = row + place / kCellParts;
+  const unsigned part = place % kCellParts;
+  return part == 0 ? cell[0] : (cell[0] * (kCellParts - part) + cell[1] * part) / kCellParts;
+}
+
 struct Painting {
   static constexpr const char* kAction = "paint a waterfall";
 
@@ -210,16 +222,12 @@ struct Painting {
     if (plotX >= 0 && plotX < plot.width && plotY >= 0 && plotY < plot.height) {
       pixel = layOver(pixel, plotColour(plotX, plotY));
     }
-    if (redFirst) pixel = (pixel & 0xff00ff00U) | (pixel >> 16 & 0xffU) | (pixel & 0xffU) << 16;
-    pixels[index] = pixel;
+    pixels[index] = redFirst ? withRedFirst(pixel) : pixel;
   }
 
   [[nodiscard]] CUDADSP_HOST_DEVICE Pixel plotColour(int x, int y) const {
     const unsigned place = cellPlaces[horizontal ? plot.height - 1 - y : x];
-    const Level* cell = view.row(horizontal ? x : y) + place / kCellParts;
-    const unsigned part = place % kCellParts;
-    const Level level =
-        part == 0 ? cell[0] : (cell[0] * (kCellParts - part) + cell[1] * part) / kCellParts;
+    const Level level = levelAt(view.row(horizontal ? x : y), place);
     const float colour = static_cast<float>(level - std::min(level, lowest)) * coloursPerLevel;
     return palette[static_cast<int>(std::min(colour, float{kPaletteSize - 1}))];
   }

@@ -24,7 +24,7 @@ std::uint64_t searchBins(const PeakSearch& search, const RowFrames& frames, int 
   for (int i = 0; i < bins; ++i) {
     if (i + 1 < bins && entries[i + 1] == entries[i]) {
       peaks[i + 1].strength = std::max(peaks[i + 1].strength, peaks[i].strength);
-    } else {
+    } else if (cellOf(entries[i]) != kNoCell) {
       Level& cell = row[cellOf(entries[i])];
       cell = std::max(cell, search.scale.level(peaks[i].strength, entries[i]));
     }

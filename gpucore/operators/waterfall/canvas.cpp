@@ -37,15 +37,17 @@ Canvas::Canvas(Queue& queue, const StreamFormat& input, const WaterfallSettings&
       channel_(settings.channel),
       horizontal_(settings.orientation == Orientation::Horizontal),
       labels_(std::move(labels)),
-      plot_(labels_ ? labels_->plot() : Rectangle{0, 0, video_.width, video_.height}),
-      axis_(input, settings.frequencyScale),
-      cellMap_(axis_, horizontal_ ? plot_.height : plot_.width),
+      panels_(settings.panelsIn(labels_ ? labels_->plot()
+                                        : Rectangle{0, 0, video_.width, video_.height})),
+      axis_(settings.axisFor(input).value()),
+      cellMap_(axis_, horizontal_ ? panels_.plot.height : panels_.plot.width),
       unit_(levelUnitOf(input, axis_)),
       binEntries_(queue, cellMap_.binEntries(axis_, input.spectrum.bins)),
       cellPlaces_(queue, cellMap_.cellPlaces()),
       palette_(queue),
       histogram_(queue, kHistogramSize * sizeof(unsigned)),
-      overlay_(queue, labels_ ? sizeof(Pixel) * video_.width * video_.height : 0) {
+      overlay_(queue, labels_ ? sizeof(Pixel) * video_.width * video_.height : 0),
+      curves_(queue, 3, cellMap_.cells()) {
   setColours(settings.colours);
 }
 
@@ -109,7 +111,7 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
   const Painting job{
       .view = rows,
       .cellPlaces = cellPlaces_.as<unsigned>(),
-      .plot = plot_,
+      .plot = panels_.plot,
       .horizontal = horizontal_,
       .lowest = levelOfDb(levels.lowest),
       .coloursPerLevel = static_cast<float>(kPaletteSize / levelsInSpan),
@@ -120,6 +122,31 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
           video_.pixelFormat == PixelFormat::Rgbx || video_.pixelFormat == PixelFormat::Rgba,
   };
   forEachInRows(queue_, video_.height, video_.width, job);
+  paintTrace(job, levelsInSpan);
+}
+
+void Canvas::trace(const GridView& rows, int presentRows) {
+  if (panels_.trace.width == 0 || panels_.trace.height == 0 || rows.rows <= 0) return;
+  forEach(queue_, rows.cells, Tracing{rows, presentRows, curves()});
+}
+
+void Canvas::paintTrace(const Painting& plot, double levelsInSpan) {
+  const Rectangle& panel = panels_.trace;
+  if (panel.width == 0 || panel.height == 0) return;
+  const TracePainting job{
+      .curves = curves(),
+      .cellPlaces = plot.cellPlaces,
+      .panel = panel,
+      .pictureWidth = video_.width,
+      .horizontal = horizontal_,
+      .lowest = plot.lowest,
+      .pixelsPerLevel =
+          static_cast<float>((horizontal_ ? panel.width : panel.height) / levelsInSpan),
+      .overlay = plot.overlay,
+      .pixels = plot.pixels,
+      .redFirst = plot.redFirst,
+  };
+  forEachInRows(queue_, panel.height, panel.width, job);
 }
 
 }  // namespace cudadsp::waterfall

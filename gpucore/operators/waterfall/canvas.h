@@ -7,6 +7,7 @@
 #include "gpucore/operators/waterfall/labels.h"
 #include "gpucore/operators/waterfall/settings.h"
 #include "gpucore/runtime/device_memory.h"
+#include "kernels/waterfall/trace.h"
 
 namespace cudadsp::waterfall {
 
@@ -39,7 +40,7 @@ class Canvas {
          std::unique_ptr<Labels> labels);
 
   // The plot's pixels along time.
-  [[nodiscard]] int lines() const { return horizontal_ ? plot_.width : plot_.height; }
+  [[nodiscard]] int lines() const { return horizontal_ ? panels_.plot.width : panels_.plot.height; }
   [[nodiscard]] bool isHorizontal() const { return horizontal_; }
   [[nodiscard]] const CellMap& cellMap() const { return cellMap_; }
   // Whether the other's rows would be true in this picture.
@@ -55,8 +56,15 @@ class Canvas {
   // go by `measured`, and wait for the device.
   void paint(const GridView& rows, const GridView& measured, Legend legend, void* pixels);
 
+  // Sets the curves for the next picture. `rows` go back in time, and the first `presentRows` of
+  // them are the present. Without a trace it does nothing.
+  void trace(const GridView& rows, int presentRows);
+  void forgetPeaks() { curves_.clear(0, curves_.rows()); }
+
  private:
   DbSpan levelsFor(const GridView& measured);
+  [[nodiscard]] Curves curves() const { return {curves_.row(0), curves_.row(1), curves_.row(2)}; }
+  void paintTrace(const Painting& plot, double levelsInSpan);
 
   Queue& queue_;
   StreamFormat input_;
@@ -64,7 +72,7 @@ class Canvas {
   int channel_;
   bool horizontal_;
   std::unique_ptr<Labels> labels_;
-  Rectangle plot_;
+  Panels panels_;
   FrequencyAxis axis_;
   CellMap cellMap_;
   LevelUnit unit_;
@@ -75,6 +83,7 @@ class Canvas {
   DeviceMemory palette_;
   DeviceMemory histogram_;
   DeviceMemory overlay_;
+  PeakGrid curves_;
 };
 
 }  // namespace cudadsp::waterfall

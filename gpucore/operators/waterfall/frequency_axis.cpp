@@ -20,10 +20,12 @@ FrequencyAxis::FrequencyAxis(const StreamFormat& format, FrequencyScale scale)
     rate_ /= stride_;
   }
 
-  highest_ = mel_ && mel_->maxFrequency > 0 ? mel_->maxFrequency : rate_ / 2;
+  endRank_ = ranks_;
+  highest_ = bandEnd_ = mel_ && mel_->maxFrequency > 0 ? mel_->maxFrequency : rate_ / 2;
   if (mel_) {
     lowest_ = mel_->minFrequency;
   } else if (spectrum.iqSignal || ranks_ > size_ / 2 + 1) {
+    twoSided_ = true;
     lowest_ = -highest_;
     rotation_ = spectrum.shift ? 0 : ranks_ / 2;
   }
@@ -33,6 +35,31 @@ FrequencyAxis::FrequencyAxis(const StreamFormat& format, FrequencyScale scale)
     logStart_ = std::max(lowest_, std::min(firstAboveZero, highest_) / 2);
     if (!isTwoSided()) lowest_ = logStart_;
   }
+}
+
+bool FrequencyAxis::zoom(const FrequencyLimits& limits) {
+  const double lowest = std::max(lowest_, limits.lowest.value_or(lowest_));
+  const double highest = std::min(highest_, limits.highest.value_or(highest_));
+  if (!(lowest < highest && warp(lowest) < warp(highest))) return false;
+  const auto ranksBelow = [this](double frequency) {
+    int count = 0;
+    for (int step = 1 << 30; step > 0; step /= 2) {
+      if (step <= ranks_ - count && frequencyOf(count + step - 1) < frequency) count += step;
+    }
+    return count;
+  };
+  if (lowest > lowest_) firstRank_ = ranksBelow(lowest);
+  if (highest < highest_) endRank_ = ranksBelow(std::nextafter(highest, INFINITY));
+  if (firstRank_ == endRank_) {
+    // Between two bins, the nearer one fills the picture.
+    const bool lower = firstRank_ == ranks_ ||
+                       (firstRank_ > 0 &&
+                        lowest - frequencyOf(firstRank_ - 1) < frequencyOf(firstRank_) - highest);
+    lower ? --firstRank_ : ++endRank_;
+  }
+  lowest_ = lowest;
+  highest_ = highest;
+  return true;
 }
 
 double FrequencyAxis::warp(double frequency) const {
@@ -57,7 +84,7 @@ double FrequencyAxis::frequencyOf(int rank) const {
     return bin * rate_ / size_;
   }
   const double mel = std::lerp(hzToMel(mel_->minFrequency, mel_->scale),
-                               hzToMel(highest_, mel_->scale), (rank + 1.0) / (ranks_ + 1));
+                               hzToMel(bandEnd_, mel_->scale), (rank + 1.0) / (ranks_ + 1));
   return melToHz(mel, mel_->scale);
 }
 
@@ -68,14 +95,14 @@ bool FrequencyAxis::isUnpaired(int rank) const {
 CellMap::CellMap(const FrequencyAxis& axis, int pixels) : pixels_(pixels) {
   // A bin on the border of two pixels must not fall into the lower by rounding.
   constexpr double kNudge = 1e-7;
-  for (int rank = 0; rank < axis.ranks(); ++rank) {
+  for (int rank = axis.firstRank(); rank < axis.endRank(); ++rank) {
     const double place = axis.placeOf(axis.frequencyOf(rank)) * pixels + kNudge;
     const auto pixel = static_cast<int>(std::fmin(std::fmax(place, 0), pixels - 1));
-    if (rank > 0 && pixel <= pixelOfCell_.back()) continue;
+    if (rank > axis.firstRank() && pixel <= pixelOfCell_.back()) continue;
     pixelOfCell_.push_back(pixel);
     firstRanks_.push_back(rank);
   }
-  firstRanks_.push_back(axis.ranks());
+  firstRanks_.push_back(axis.endRank());
 }
 
 int CellMap::cellOfRank(int rank) const {
@@ -83,9 +110,10 @@ int CellMap::cellOfRank(int rank) const {
 }
 
 std::vector<BinEntry> CellMap::binEntries(const FrequencyAxis& axis, int storedBins) const {
-  std::vector<BinEntry> entries(storedBins);
+  std::vector<BinEntry> entries(storedBins, kNoCell);
   for (int bin = 0; bin < storedBins; ++bin) {
     const int rank = axis.rankOf(bin);
+    if (rank < axis.firstRank() || rank >= axis.endRank()) continue;
     entries[bin] =
         static_cast<BinEntry>(cellOfRank(rank) | (axis.isUnpaired(rank) ? kUnpairedBin : 0));
   }

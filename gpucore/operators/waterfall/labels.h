@@ -36,7 +36,7 @@ class Labels {
  public:
   virtual ~Labels() = default;
 
-  // The part of the picture that the labels leave free. Not empty.
+  // The part of the picture that the labels leave free, for the plot and any trace. Not empty.
   [[nodiscard]] virtual Rectangle plot() const = 0;
   // Returns a whole picture, opaque outside the plot, that stays valid until the next call.
   virtual std::span<const Pixel> draw(const FrequencyAxis& axis, const Legend& legend) = 0;

@@ -109,11 +109,16 @@ void ScrollingWaterfall::onProcess(const Input& input, const Output& output) {
 }
 
 void ScrollingWaterfall::addRows(const Input& input, std::int64_t picture) {
+  if (std::exchange(tracedFrequency_, centerFrequency()) != centerFrequency()) {
+    linesTraced_ = 0;
+    canvas().forgetPeaks();
+  }
   if (picture == picturesBegun_) {
     ++picturesBegun_;
     ringEnd_ = ringEnd_ % ring_.rows() + step_;
     ring_.clear(ringEnd_ - step_, step_);
     linesDrawn_ = std::min(linesDrawn_ + step_, canvas().lines());
+    linesTraced_ = std::min(linesTraced_ + step_, canvas().lines());
   }
   canvas().addPeaks(input, framesIn(), clock_, picture * step_, step_, ring_.row(ringEnd_ - step_));
 }
@@ -122,6 +127,7 @@ void ScrollingWaterfall::paint(void* pixels) {
   const int lines = canvas().lines();
   Legend legend{.endSeconds = -lines / rowsPerSecond_, .tunings = {{0, centerFrequency()}}};
   if (canvas().isHorizontal()) std::swap(legend.startSeconds, legend.endSeconds);
+  canvas().trace(newestRows(linesTraced_, -1), step_);
   canvas().paint(newestRows(lines, canvas().isHorizontal() ? 1 : -1), newestRows(linesDrawn_, 1),
                  std::move(legend), pixels);
 }
@@ -131,6 +137,8 @@ bool ScrollingWaterfall::copyRows(const Waterfall& previous, const CellSpan* cel
   if (old == nullptr || old->linesDrawn_ == 0 || old->rowsPerSecond_ != rowsPerSecond_)
     return false;
   linesDrawn_ = std::min(old->linesDrawn_ - old->rowsAwaited_, canvas().lines());
+  linesTraced_ = std::clamp(old->linesTraced_ - old->rowsAwaited_, 0, linesDrawn_);
+  tracedFrequency_ = old->tracedFrequency_;
   GridView rows = old->newestRows(linesDrawn_ + old->rowsAwaited_, 1);
   rows.rows = linesDrawn_;
   ring_.rescale(rows, linesDrawn_, ring_.rows() - linesDrawn_, linesDrawn_, cellSpans);
@@ -145,6 +153,7 @@ void ScrollingWaterfall::endRun() {
 void ScrollingWaterfall::erase() {
   ring_.clear(0, ring_.rows());
   linesDrawn_ = 0;
+  linesTraced_ = 0;
 }
 
 }  // namespace cudadsp::waterfall

@@ -35,6 +35,8 @@ class ScrollingWaterfall final : public Waterfall {
   PeakGrid ring_;    // whole steps long, so that a picture's new rows never wrap
   int ringEnd_ = 0;  // follows the rows of the last picture begun
   int linesDrawn_ = 0;
+  int linesTraced_ = 0;  // of those, the newest, which were drawn at `tracedFrequency_`
+  std::optional<double> tracedFrequency_;
   int rowsAwaited_ = 0;  // of those, the newest that no frame has reached yet
   std::int64_t picturesBegun_ = 0;
   std::int64_t firstWanted_ = 0;

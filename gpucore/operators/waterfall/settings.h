@@ -26,6 +26,12 @@ struct Colours {
   DbLimits limits;
 };
 
+// How the room for drawing is shared. The trace's is empty if there is none.
+struct Panels {
+  Rectangle plot;
+  Rectangle trace;
+};
+
 struct WaterfallSettings {
   VideoFormat video;
   Mode mode = Mode::Scroll;
@@ -34,7 +40,13 @@ struct WaterfallSettings {
   int channel = 0;
   int scrollStep = 1;  // new rows in each picture
   Colours colours;
+  bool trace = false;
+  // In Hz as the labels show them, or else as offsets from the centre frequency.
+  FrequencyLimits frequencies;
 
+  [[nodiscard]] Panels panelsIn(const Rectangle& room) const;
+  // Nothing if `frequencies` lie outside the band of `input`.
+  [[nodiscard]] std::optional<FrequencyAxis> axisFor(const StreamFormat& input) const;
   [[nodiscard]] StreamFormat outputFormat() const;
   // Throws a SettingError or a FormatError if `input` cannot be drawn so.
   void validate(const StreamFormat& input) const;

@@ -45,6 +45,7 @@ void Waterfall::onReset() {
   signalLength_.reset();
   if (std::exchange(outlastsRun_, false)) return;
   canvas_.forgetLevels();
+  canvas_.forgetPeaks();
   erase();
 }
 

@@ -88,6 +88,7 @@ void WholeWaterfall::onDrain(const Output& output) {
   Legend legend{.startSeconds = secondsAt(0), .endSeconds = secondsAt(rows * drawn_.hopsPerRow)};
   if (drawn_.tunings.size() <= kMostTunings) legend.tunings = drawn_.tunings;
   const GridView lines = spare_.view(0, canvas().lines());
+  canvas().trace(grid_.view(rows - 1, rows, -1), 1);
   canvas().paint(lines, lines, std::move(legend), output.data);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/waterfall/trace.h"
 #include "plugins/elements/waterfall/pen.h"
 #include "plugins/elements/waterfall/rulers.h"
 
@@ -15,6 +16,7 @@ constexpr Pixel kLines = 0xff6b7280;
 constexpr Pixel kNumbers = 0xffd5d9e0;
 constexpr Pixel kNotes = 0xff9aa3b2;
 constexpr Pixel kBright = 0xffffffff;
+constexpr Pixel kGrid = 0x30ffffff;
 constexpr Pixel kShade = 0xb0000000;
 
 constexpr int kSmallestFont = 10;
@@ -48,16 +50,18 @@ class Axes final : public Labels {
         horizontal_(settings.orientation == Orientation::Horizontal),
         title_(std::move(title)),
         description_(describe(input, settings.channel)),
-        plot_(placePlot(horizontal_ && input.spectrum.iqSignal)),
-        bar_{plot_.x + plot_.width + ems(1.2), plot_.y, ems(1), plot_.height},
+        room_(placePlot(horizontal_ && input.spectrum.iqSignal)),
+        plot_(settings.panelsIn(room_).plot),
+        trace_(settings.panelsIn(room_).trace),
+        bar_{room_.x + room_.width + ems(1.2), plot_.y, ems(1), plot_.height},
         pen_(picture_.width, picture_.height, font_) {}
 
-  [[nodiscard]] Rectangle plot() const override { return plot_; }
+  [[nodiscard]] Rectangle plot() const override { return room_; }
 
   std::span<const Pixel> draw(const FrequencyAxis& axis, const Legend& legend) override {
     pen_.fill(picture_, kBackground);
-    outline(plot_);
-    pen_.fill(plot_, 0);
+    outline(room_);
+    pen_.fill(room_, 0);
     drawHeading();
 
     const Room across = [&](const std::string& text) {
@@ -68,13 +72,10 @@ class Axes final : public Labels {
     };
     const double start = legend.startSeconds;
     const double end = legend.endSeconds;
-    if (horizontal_) {
-      drawBelow(timeRuler(start, end, across));
-      drawLeft(frequencyRuler(axis, legend.tunings, down));
-    } else {
-      drawBelow(frequencyRuler(axis, legend.tunings, across));
-      drawLeft(timeRuler(end, start, down));
-    }
+    const Ruler frequencies = frequencyRuler(axis, legend.tunings, horizontal_ ? down : across);
+    drawBelow(horizontal_ ? timeRuler(start, end, across) : frequencies);
+    drawLeft(horizontal_ ? frequencies : timeRuler(end, start, down));
+    if (trace_.width > 0) drawTraceScales(frequencies, legend);
     drawBar(levelRuler(legend.levels, legend.levelUnit, down), legend.colormap);
     if (legend.tunings.size() > 1) drawTunings(legend);
     return pen_.pixels();
@@ -105,10 +106,10 @@ class Axes final : public Labels {
   }
 
   void drawHeading() {
-    const int y = plot_.y / 2;
-    if (!title_.empty()) pen_.writeWithin(plot_.width, title_, {plot_.x, y, 0, 0.5}, kBright);
-    if (pen_.widthOf(title_) + ems(2) + pen_.widthOf(description_) <= plot_.width) {
-      pen_.write(description_, {plot_.x + plot_.width, y, 1, 0.5}, kNotes);
+    const int y = room_.y / 2;
+    if (!title_.empty()) pen_.writeWithin(room_.width, title_, {room_.x, y, 0, 0.5}, kBright);
+    if (pen_.widthOf(title_) + ems(2) + pen_.widthOf(description_) <= room_.width) {
+      pen_.write(description_, {room_.x + room_.width, y, 1, 0.5}, kNotes);
     }
   }
 
@@ -133,8 +134,56 @@ class Axes final : public Labels {
       widest = std::max(widest, pen_.widthOf(tick.text));
     }
     const int x = std::max(numbersEnd - widest - ems(1.4), ems(0.6));
-    pen_.writeWithin(plot_.height + 2 * plot_.y, ruler.title,
+    pen_.writeWithin(plot_.height + 2 * room_.y, ruler.title,
                      {x, plot_.y + plot_.height / 2, 0.5, 0.5, false}, kNotes);
+  }
+
+  void drawTraceScales(const Ruler& frequencies, const Legend& legend) {
+    const int bottom = trace_.y + trace_.height - 1;
+    const auto upright = [&](double place, Pixel colour) {
+      const int x = trace_.x + pixelAt(place, trace_.width);
+      pen_.fill({x, trace_.y, 1, trace_.height}, colour);
+      return x;
+    };
+    const auto level = [&](double place, Pixel colour) {
+      const int y = bottom - pixelAt(place, trace_.height);
+      pen_.fill({trace_.x, y, trace_.width, 1}, colour);
+      return y;
+    };
+    for (const Tick& tick : frequencies.ticks) {
+      if (!tick.text.empty()) horizontal_ ? level(tick.place, kGrid) : upright(tick.place, kGrid);
+    }
+    const double share = horizontal_ ? 1.0 * ems(4) / trace_.width : 1.0 * ems(2) / trace_.height;
+    const Ruler levels =
+        levelRuler(legend.levels, legend.levelUnit, [&](const std::string&) { return share; });
+    for (const Tick& tick : levels.ticks) {
+      // The first would run into the labels of time.
+      if (tick.text.empty() || tick.place < 0.6 * share) continue;
+      pen_.write(tick.text,
+                 horizontal_ ? Pen::Anchor{upright(tick.place, kGrid), bottom + ems(1.3), 0.5, 0.5}
+                             : Pen::Anchor{trace_.x - ems(0.75), level(tick.place, kGrid), 1, 0.5},
+                 kNumbers);
+    }
+    horizontal_ ? upright(0, kLines) : level(0, kLines);
+    pen_.write(levels.title,
+               horizontal_ ? Pen::Anchor{trace_.x + trace_.width / 2, bottom + ems(2.8), 0.5, 0.5}
+                           : Pen::Anchor{trace_.x - ems(4.6), trace_.y + trace_.height / 2, 0.5,
+                                         0.5, false},
+               kNotes);
+    drawKey();
+  }
+
+  // Beside the trace, or below it where the colour bar takes that place.
+  void drawKey() {
+    if (horizontal_ ? trace_.width < ems(12) : trace_.height < ems(6.5)) return;
+    int x = horizontal_ ? room_.x + room_.width + ems(6) : bar_.x;
+    int y = horizontal_ ? room_.y + room_.height + ems(2.8) : trace_.y + ems(0.6);
+    for (const auto& [name, colour] :
+         {std::pair{"peak", kHoldColour}, {"now", kPresentColour}, {"mean", kMeanColour}}) {
+      if (horizontal_) x -= pen_.widthOf(name) + ems(0.7);
+      pen_.write(name, {x, y, 0, 0.5}, colour);
+      if (!horizontal_) y += ems(1.4);
+    }
   }
 
   void drawBar(const Ruler& ruler, Colormap colormap) {
@@ -150,7 +199,7 @@ class Axes final : public Labels {
       pen_.fill({x, heightOf(tick) - stroke_ / 2, ems(0.4), stroke_}, kLines);
       pen_.write(tick.text, {x + ems(0.6), heightOf(tick), 0, 0.5}, kNumbers);
     }
-    pen_.write(ruler.title, {bar_.x, plot_.y / 2, 0, 0.5}, kNotes);
+    pen_.write(ruler.title, {bar_.x, bar_.y - room_.y / 2, 0, 0.5}, kNotes);
   }
 
   // A mark at each change of frequency, with the new one where there is room for it.
@@ -183,7 +232,9 @@ class Axes final : public Labels {
   bool horizontal_;
   std::string title_;
   std::string description_;
+  Rectangle room_;  // for the plot and the trace
   Rectangle plot_;
+  Rectangle trace_;
   Rectangle bar_;
   Pen pen_;
 };

@@ -59,16 +59,33 @@ constexpr IntProperty kScrollStep{.name = "scroll-step",
                                   .unit = "pixels",
                                   .range = kScrollStepRange,
                                   .initial = 1};
+constexpr Range<double> kFrequencyRange{-1e12, 1e12};
+constexpr RealProperty kMinFrequency{.name = "min-frequency",
+                                     .blurb = "The lowest frequency to draw, as the labels read",
+                                     .unit = "Hz",
+                                     .range = kFrequencyRange,
+                                     .initial = kFrequencyRange.lowest};
+constexpr RealProperty kMaxFrequency{.name = "max-frequency",
+                                     .blurb = "The highest frequency to draw, as the labels read",
+                                     .unit = "Hz",
+                                     .range = kFrequencyRange,
+                                     .initial = kFrequencyRange.highest};
+constexpr FlagProperty kTrace{
+    .name = "trace",
+    .blurb = "Draw the present spectrum, its mean and its peak hold above the waterfall",
+    .initial = false};
 constexpr FlagProperty kAxes{
     .name = "axes", .blurb = "Label frequency, time and level", .initial = true};
 constexpr TextProperty kTitle{.name = "title", .blurb = "Plain text to write above the plot"};
 
+// Nothing for the default, which is automatic.
+std::optional<double> limitOf(const Settings& settings, const RealProperty& property) {
+  const double value = settings[property];
+  return value == property.initial ? std::nullopt : std::optional(value);
+}
+
 Colours coloursOf(const Settings& settings) {
-  const auto limit = [&](const RealProperty& property) {
-    const double db = settings[property];
-    return db == property.initial ? std::nullopt : std::optional(db);
-  };
-  return {settings[kColormap], {limit(kMinDb), limit(kMaxDb)}};
+  return {settings[kColormap], {limitOf(settings, kMinDb), limitOf(settings, kMaxDb)}};
 }
 
 Waterfall& waterfallOf(const Run& run) { return static_cast<Waterfall&>(run.op); }
@@ -87,11 +104,14 @@ class WaterfallElement final : public Element {
     return outlet;
   }
 
-  void start(const Settings& settings) override { coloursOf(settings).limits.validate(); }
+  void start(const Settings& settings) override {
+    coloursOf(settings).limits.validate();
+    acceptedLimits_.reset();
+  }
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     const Settings& settings = setup.settings;
-    const WaterfallSettings chosen{
+    WaterfallSettings chosen{
         .video = setup.output.value_or(StreamFormat{}).video,
         .mode = settings[kMode],
         .orientation = settings[kOrientation],
@@ -99,8 +119,17 @@ class WaterfallElement final : public Element {
         .channel = settings[kChannel],
         .scrollStep = settings[kScrollStep],
         .colours = coloursOf(settings),
+        .trace = settings[kTrace],
+        .frequencies = {limitOf(settings, kMinFrequency), limitOf(settings, kMaxFrequency)},
     };
+    // A receiver that is tuned away from the limits must not stop for that.
+    const bool tunedAway = acceptedLimits_ == chosen.frequencies &&
+                           chosen.channel < setup.input.channels && !chosen.axisFor(setup.input);
+    const FrequencyLimits limits = chosen.frequencies;
+    if (tunedAway) chosen.frequencies = {};
     chosen.validate(setup.input);
+    acceptedLimits_ = limits;
+    tunedAway_ = tunedAway;
     const Owned<gchar> title(g_utf8_make_valid(settings[kTitle].c_str(), -1));
     return makeWaterfall(setup.queue, setup.input, chosen,
                          settings[kAxes] ? makeAxes(setup.input, chosen, title.get()) : nullptr);
@@ -155,11 +184,14 @@ class WaterfallElement final : public Element {
 
   [[nodiscard]] std::vector<std::string> idleSettings(const Run& run) const override {
     const Settings& settings = run.settings;
-    return idleAmong(settings, {{{kScrollStep}, settings[kMode] == Mode::Whole, "with mode=whole"},
-                                {{kTitle}, !settings[kAxes], "with axes=false"},
-                                {{kAxes, kTitle},
-                                 settings[kAxes] && !hasRoomForAxes(run.op.outputFormat().video),
-                                 "on a picture that is too small for labels"}});
+    return idleAmong(
+        settings,
+        {{{kScrollStep}, settings[kMode] == Mode::Whole, "with mode=whole"},
+         {{kMinFrequency, kMaxFrequency}, tunedAway_, "while the band lies outside the limits"},
+         {{kTitle}, !settings[kAxes], "with axes=false"},
+         {{kAxes, kTitle},
+          settings[kAxes] && !hasRoomForAxes(run.op.outputFormat().video),
+          "on a picture that is too small for labels"}});
   }
 
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
@@ -168,6 +200,8 @@ class WaterfallElement final : public Element {
 
  private:
   PictureOutlet* outlet_ = nullptr;  // while the element is started
+  std::optional<FrequencyLimits> acceptedLimits_;
+  bool tunedAway_ = false;
   std::atomic<GstClockTime> lateBefore_ = 0;
 };
 
@@ -183,7 +217,7 @@ ElementInfo waterfallElement() {
       .inputs = {StreamKind::Spectrum},
       .outputs = {StreamKind::Video},
       .properties = {kMode, kOrientation, kFrequencyScale, kColormap, kMinDb, kMaxDb, kChannel,
-                     kScrollStep, kAxes, kTitle},
+                     kScrollStep, kMinFrequency, kMaxFrequency, kTrace, kAxes, kTitle},
       .create = createElement<WaterfallElement>,
   };
 }

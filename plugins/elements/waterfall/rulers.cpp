@@ -101,6 +101,8 @@ std::vector<Tick> decimalTicks(double from, double to, const Room& room) {
   return evenTicks(from, to, decimalSteps(std::abs(to - from)), decimalText, room);
 }
 
+double furthestOn(const FrequencyAxis& axis) { return std::max(-axis.lowest(), axis.highest()); }
+
 // For an axis that spans decades: the roundest frequencies get the first claim to a label.
 std::vector<Tick> decadeTicks(const FrequencyAxis& axis, const Room& room) {
   std::vector<Tick> ticks;
@@ -118,7 +120,7 @@ std::vector<Tick> decadeTicks(const FrequencyAxis& axis, const Room& room) {
     ticks.push_back(std::move(tick));
   };
   offer(0, true);
-  const auto topDecade = static_cast<int>(std::floor(std::log10(axis.highest())));
+  const auto topDecade = static_cast<int>(std::floor(std::log10(furthestOn(axis))));
   for (const int digit : {1, 2, 5, 3, 4, 6, 7, 8, 9}) {
     for (int decade = topDecade; decade > topDecade - 10; --decade) {
       const bool wantsLabel = digit <= 2 || digit == 5 || !axis.isLogarithmic();
@@ -147,11 +149,11 @@ Ruler frequencyRuler(const FrequencyAxis& axis, const std::vector<Tuning>& tunin
     name = "Offset from " + frequencyText(centre);
     centre = 0;
   }
-  if (!axis.isEven() && axis.highest() > 3 * axis.lowest()) {
+  if (!axis.isEven() && axis.highest() > 3 * axis.lowest() && axis.lowest() < 3 * axis.highest()) {
     return {name + " (Hz)", decadeTicks(axis, room)};
   }
 
-  const Prefix prefix = frequencyPrefix(std::abs(centre) + axis.highest());
+  const Prefix prefix = frequencyPrefix(std::abs(centre) + furthestOn(axis));
   Ruler ruler{concat(name, " (", prefix.name, "Hz)"),
               decimalTicks((centre + axis.lowest()) / prefix.size,
                            (centre + axis.highest()) / prefix.size, room)};
