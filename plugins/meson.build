@@ -53,6 +53,7 @@ plugin_sources = files(
   'elements/sources/iq_stream.cpp',
   'elements/sources/raw_buffers.cpp',
   'elements/sources/rawiqparse.cpp',
+  'elements/sources/sigmfsink.cpp',
   'elements/sources/sigmfsrc.cpp',
   'elements/stft/element.cpp',
   'elements/stft/mel_spectrogram.cpp',
@@ -75,13 +76,14 @@ plugin_dependencies += dependency('pangocairo', include_type: 'system')
 # the plugin does not name itself, and the plugin would then fail to load.
 pango_ft2 = dependency('pangoft2').get_variable('libdir') / 'libpangoft2-1.0.so'
 
+plugin_args = [
+  '-DPACKAGE="@0@"'.format(meson.project_name()),
+  '-DVERSION="@0@"'.format(meson.project_version()),
+]
 plugin = shared_library(
   'gstcudadsp',
   plugin_sources,
-  cpp_args: [
-    '-DPACKAGE="@0@"'.format(meson.project_name()),
-    '-DVERSION="@0@"'.format(meson.project_version()),
-  ],
+  cpp_args: plugin_args,
   dependencies: [plugin_dependencies, unwinding_dep],
   link_args: '-Wl,--push-state,--no-as-needed,@0@,--pop-state'.format(pango_ft2),
   install: true,
@@ -119,3 +121,25 @@ pkgconfig.generate(
     'pangocairo',
   ],
 )
+
+# A file of its own, so that the rest loads where SoapySDR is not installed.
+soapy = dependency('SoapySDR', version: '>= 0.8', required: false, include_type: 'system')
+if soapy.found()
+  product += shared_library(
+    'gstcudadspsoapy',
+    'elements/soapy/receiver.cpp',
+    'elements/soapy/soapysrc.cpp',
+    objects: plugin.extract_objects(
+      'base/property.cpp',
+      'base/settings.cpp',
+      'base/shared_state.cpp',
+      'base/timeline.cpp',
+      'elements/sources/raw_buffers.cpp',
+    ),
+    cpp_args: plugin_args,
+    dependencies: [api_dep, core_dep, gst_dependencies, soapy, unwinding_dep],
+    install: true,
+    install_dir: get_option('libdir') / 'gstreamer-1.0',
+    install_rpath: '$ORIGIN/..',
+  )
+endif

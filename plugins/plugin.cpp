@@ -22,6 +22,7 @@ ElementInfo tunerElement();
 ElementInfo waterfallElement();
 bool registerBatch(GstPlugin* plugin);
 bool registerRawIqParse(GstPlugin* plugin);
+bool registerSigmfSink(GstPlugin* plugin);
 bool registerSigmfSource(GstPlugin* plugin);
 bool registerUnbatch(GstPlugin* plugin);
 
@@ -31,6 +32,7 @@ namespace {
 gboolean initPlugin(GstPlugin* plugin) {
   initLogging();
   bool registered = registerRawIqParse(plugin) && registerSigmfSource(plugin);
+  registered &= registerSigmfSink(plugin);
   registered &= registerBatch(plugin) && registerUnbatch(plugin);
   for (const auto describe :
        {channelMixElement, channelizerElement, demodElement, fftElement, firFilterElement,

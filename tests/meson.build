@@ -47,6 +47,9 @@ executable('print-filter', 'tools/print_filter.cpp', dependencies: core_dep)
 executable('find-card', 'tools/find_card.cpp', dependencies: core_dep)
 
 subdir('hosts')
+if soapy.found()
+  subdir('receiver')
+endif
 subdir('fuzz')
 subdir('core')
 subdir('elements')

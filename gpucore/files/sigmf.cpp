@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "gpucore/files/file.h"
 #include "gpucore/files/scan.h"
 
 namespace cudadsp {
@@ -20,8 +18,6 @@ constexpr int kMaxNesting = 64;
 constexpr int kMaxValues = 1 << 21;
 // Counts stay exact in a double, and their sums cannot overflow.
 constexpr std::int64_t kLargestCount = std::int64_t{1} << 53;
-constexpr std::string_view kMetaSuffix = ".sigmf-meta";
-constexpr std::string_view kDataSuffix = ".sigmf-data";
 
 // A JSON object whose members are read by type. A member that is null counts as missing.
 class Fields {
@@ -50,6 +46,18 @@ class Fields {
     if (value == nullptr) return std::nullopt;
     if (!value->is_number()) refuse(key, "it must be a number");
     return value->get<double>();
+  }
+
+  // Either none, or that many.
+  [[nodiscard]] std::vector<double> numbers(const char* key, int count) const {
+    const Json* array = find(key);
+    if (array == nullptr) return {};
+    if (!array->is_array() || std::ssize(*array) != count ||
+        !std::all_of(array->begin(), array->end(),
+                     [](const Json& each) { return each.is_number(); })) {
+      refuse(key, concat("it must be an array of ", count, " numbers"));
+    }
+    return array->get<std::vector<double>>();
   }
 
   [[nodiscard]] std::optional<std::int64_t> count(const char* key) const {
@@ -153,6 +161,8 @@ void readSignal(const Fields& global, std::optional<double> rate, StreamFormat& 
     global.refuse("core:num_channels", concat("it must be from 1 to ", kChannelRange.highest));
   }
   stream.channels = static_cast<int>(channels);
+  stream.channelSpacing = global.number("cudadsp:channel_spacing").value_or(0);
+  stream.channelMask = global.index("cudadsp:channel_mask");
   stream.rate = rate ? *rate : global.number("core:sample_rate").value_or(0);
   try {
     stream.validate();
@@ -170,7 +180,7 @@ std::string dataPathOf(const Fields& global, const std::string& stem) {
     if (global.is("core:metadata_only", true)) {
       global.refuse("core:metadata_only", "there are no samples to play");
     }
-    return concat(stem, kDataSuffix);
+    return concat(stem, kSigmfDataSuffix);
   }
   if (std::ranges::any_of(dataset, [](char c) { return c == '/' || c == '\0'; })) {
     global.refuse("core:dataset", "it must name a file beside the metadata, without a folder");
@@ -196,6 +206,12 @@ double rateOf(const Fields& capture, StreamFormat stream) {
   return stream.rate;
 }
 
+// No sample depends on it, so a wrong one is no error.
+std::string datetimeOf(const Fields& capture) {
+  const Json* value = capture.find("core:datetime");
+  return value != nullptr && value->is_string() ? value->get<std::string>() : "";
+}
+
 // `dataBytes` is the size of the file without its trailing bytes.
 void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::uint64_t dataBytes,
                   std::optional<double> rate, SigmfRecording& recording) {
@@ -215,8 +231,9 @@ void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::
     const std::int64_t header = fields.count("core:header_bytes").value_or(0);
     headerBytes += static_cast<std::uint64_t>(header);
     if (headerBytes > dataBytes || frame > (dataBytes - headerBytes) / frameBytes) {
-      fields.refuse(headerBytes > dataBytes ? "core:header_bytes" : "core:sample_start",
-                    concat("that lies past the end of ", recording.dataPath, "; is it truncated?"));
+      fields.refuse(
+          headerBytes > dataBytes ? "core:header_bytes" : "core:sample_start",
+          concat("that lies past the end of ", recording.data->name(), "; is it truncated?"));
     }
     const std::optional<std::uint64_t> counted = fields.index("core:global_index");
     const std::uint64_t slip = counted ? *counted - (frame + origin) : lastSlip.value_or(0);
@@ -227,7 +244,10 @@ void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::
     captures.push_back({.firstFrame = static_cast<std::int64_t>(frame),
                         .firstByte = headerBytes + frame * frameBytes,
                         .frequency = fields.number("core:frequency"),
+                        .channelFrequencies = fields.numbers("cudadsp:channel_frequencies",
+                                                             recording.layout.stream.channels),
                         .rate = rate ? *rate : rateOf(fields, recording.layout.stream),
+                        .datetime = datetimeOf(fields),
                         .goesOn = goesOn});
     lastSlip = slip;
   }
@@ -235,14 +255,14 @@ void readCaptures(const std::vector<Fields>& listed, std::uint64_t origin, std::
   const std::uint64_t rest = dataBytes - captures.back().firstByte;
   if (rest % frameBytes != 0) {
     recording.warnings.push_back(
-        concat(recording.dataPath, ": ends ", rest % frameBytes, " bytes into a sample of ",
+        concat(recording.data->name(), ": ends ", rest % frameBytes, " bytes into a sample of ",
                frameBytes, ": it is truncated, or core:datatype or core:num_channels is wrong"));
   }
   captures.back().endFrame =
       captures.back().firstFrame + static_cast<std::int64_t>(rest / frameBytes);
   std::erase_if(captures,
                 [](const auto& capture) { return capture.firstFrame == capture.endFrame; });
-  if (captures.empty()) throw FileError(recording.dataPath, ": is empty: it holds no samples");
+  if (captures.empty()) throw FileError(recording.data->name(), ": is empty: it holds no samples");
 }
 
 void noteDoubts(const Fields& top, const Fields& global, std::uint64_t origin,
@@ -252,7 +272,7 @@ void noteDoubts(const Fields& top, const Fields& global, std::uint64_t origin,
     const double reach = annotation.number("core:sample_start").value_or(0) +
                          annotation.number("core:sample_count").value_or(0);
     if (reach <= end) continue;
-    recording.warnings.push_back(concat(recording.dataPath,
+    recording.warnings.push_back(concat(recording.data->name(),
                                         ": may be truncated: it ends at sample ", end,
                                         ", and an annotation at ", reach));
     break;
@@ -262,26 +282,27 @@ void noteDoubts(const Fields& top, const Fields& global, std::uint64_t origin,
   if (extensions == nullptr || !extensions->is_array()) return;
   for (const Fields& extension : global.objects("core:extensions")) {
     if (!extension.is("optional", false)) continue;
-    recording.warnings.push_back(concat(recording.dataPath, ": is read without the extension ",
+    recording.warnings.push_back(concat(recording.data->name(), ": is read without the extension ",
                                         files::excerpt(extension.text("name")),
                                         ", which its metadata calls required"));
     break;
   }
 }
 
-SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optional<double> rate) {
+SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optional<double> rate,
+                           const OpenByName& open) {
   const Fields top(json, "the metadata");
   if (top.find("global") == nullptr) top.refuse("global", "it is not a SigMF recording's");
   const Fields global(*top.find("global"), "global");
   SigmfRecording recording{.layout = layoutOf(global)};
   readSignal(global, rate, recording.layout.stream);
-  recording.dataPath = dataPathOf(global, stem);
+  recording.data = open(dataPathOf(global, stem));
 
-  const std::uint64_t fileBytes = sizeOfFile(recording.dataPath);
+  const std::uint64_t fileBytes = recording.data->size();
   const auto trailing = static_cast<std::uint64_t>(global.count("core:trailing_bytes").value_or(0));
   if (trailing > fileBytes) {
     global.refuse("core:trailing_bytes",
-                  concat(recording.dataPath, " is shorter; is it truncated?"));
+                  concat(recording.data->name(), " is shorter; is it truncated?"));
   }
   const std::vector<Fields> captures = top.objects("captures");
   const std::uint64_t origin = originOf(global, captures);
@@ -295,20 +316,6 @@ SigmfRecording recordingOf(const Json& json, const std::string& stem, std::optio
   return recording;
 }
 
-// Where `location` is no recording's common name, its metadata must not be called missing.
-void refuseOtherFile(const std::string& location, const std::string& metaPath) {
-  std::error_code ignored;
-  if (std::filesystem::exists(metaPath, ignored)) return;
-  const std::filesystem::path path(location);
-  if (path.extension() == ".sigmf" || path.stem().extension() == ".sigmf") {
-    throw FileError(location, ": names an archive: unpack it, and name its .sigmf-meta file");
-  }
-  if (std::filesystem::is_regular_file(path, ignored)) {
-    throw FileError(location, ": is not a .sigmf-meta file: unpack an archive first, and read ",
-                    "bare samples with rawiqparse");
-  }
-}
-
 }  // namespace
 
 const SigmfRecording::Capture& SigmfRecording::captureAt(std::int64_t frame) const {
@@ -318,19 +325,37 @@ const SigmfRecording::Capture& SigmfRecording::captureAt(std::int64_t frame) con
 StreamFormat SigmfRecording::streamOf(const Capture& capture) const {
   StreamFormat stream = layout.stream;
   stream.rate = capture.rate;
+  if (stream.kind != StreamKind::Iq) return stream;
+  stream.centerFrequency = capture.frequency;
+  stream.channelFrequencies = capture.channelFrequencies;
   return stream;
 }
 
-SigmfRecording readSigmf(const std::string& location, std::optional<double> rate) {
-  const bool suffixed = location.ends_with(kMetaSuffix) || location.ends_with(kDataSuffix);
-  const std::string stem =
-      location.substr(0, location.size() - (suffixed ? kMetaSuffix.size() : 0));
-  const std::string metaPath = concat(stem, kMetaSuffix);
-  if (!suffixed) refuseOtherFile(location, metaPath);
+std::string sigmfStemOf(const std::string& location) {
+  const bool suffixed =
+      location.ends_with(kSigmfMetaSuffix) || location.ends_with(kSigmfDataSuffix);
+  return location.substr(0, location.size() - (suffixed ? kSigmfMetaSuffix.size() : 0));
+}
+
+bool namesAnArchive(const std::string& location) {
+  return std::ranges::any_of(
+      std::array{".sigmf", ".sigmf.gz", ".sigmf.xz", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".zip"},
+      [&](const char* suffix) { return location.ends_with(suffix); });
+}
+
+SigmfRecording readSigmf(const std::string& stem, std::optional<double> rate,
+                         const OpenByName& open) {
+  const std::unique_ptr<ByteSource> metadata = open(concat(stem, kSigmfMetaSuffix));
   try {
-    return recordingOf(parseJson(readFile(metaPath, kMaxMetadataBytes)), stem, rate);
+    if (metadata->size() > kMaxMetadataBytes) {
+      throw FormatError("has ", metadata->size(), " bytes, and the limit is ",
+                        kMaxMetadataBytes >> 20, " MiB");
+    }
+    std::string text(metadata->size(), '\0');
+    metadata->read(0, std::as_writable_bytes(std::span(text)));
+    return recordingOf(parseJson(text), stem, rate, open);
   } catch (const FormatError& error) {
-    throw FileError(metaPath, ": ", error.what());
+    throw FileError(metadata->name(), ": ", error.what());
   }
 }
 

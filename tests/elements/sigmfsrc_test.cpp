@@ -208,9 +208,9 @@ TEST(SigmfSrc, AMissingFileIsNamed) {
   };
   EXPECT_THAT(errorWith(""), HasSubstr("location: must name"));
   EXPECT_THAT(errorWith("location=absent"), HasSubstr("absent.sigmf-meta: cannot be read"));
-  EXPECT_THAT(errorWith("location=all.sigmf"), HasSubstr("unpack"));
+  EXPECT_THAT(errorWith("location=all.sigmf"), HasSubstr("all.sigmf: cannot be read"));
   for (const char* suffix : {".sigmf", ".sigmf.gz", ".sigmf.zip", ".tar.xz"}) {
-    EXPECT_THAT(errorWith("location=" + TemporaryFile("x", suffix).path()), HasSubstr("unpack"));
+    EXPECT_THAT(errorWith("location=" + TemporaryFile("x", suffix).path()), HasSubstr("archive"));
   }
   const TemporaryFile alone(metadata(kTenHertz), ".sigmf-meta");
   EXPECT_THAT(errorWith("location=" + alone.path()), HasSubstr(".sigmf-data: cannot be read"));

@@ -10,7 +10,7 @@
 
 #include "gpucore/design/sos_source.h"
 #include "gpucore/files/numbers.h"
-#include "gpucore/files/sigmf.h"
+#include "gpucore/files/recordings.h"
 #include "gpucore/format/channel_list.h"
 #include "plugins/common/caps.h"
 
@@ -95,12 +95,13 @@ void readNpy(std::string_view afterMagic) { readNumbersFile(concat("\x93NUMPY", 
 
 void readRecording(std::string_view metadata) {
   static const std::string data = saved("it.sigmf-data", std::string(kRecordingBytes, '\0'));
-  const SigmfRecording recording = readSigmf(saved("it.sigmf-meta", metadata), std::nullopt);
+  const SigmfRecording recording =
+      openRecording(saved("it.sigmf-meta", metadata), "", std::nullopt);
   std::int64_t next = 0;
   for (const auto& capture : recording.captures) {
     require(capture.firstFrame == next && capture.endFrame > next, "captures do not follow on");
     const std::uint64_t bytes = (capture.endFrame - next) * recording.layout.rawFrameBytes();
-    require(capture.firstByte + bytes <= std::filesystem::file_size(recording.dataPath),
+    require(capture.firstByte + bytes <= recording.data->size(),
             "a capture lies past the end of its file");
     next = capture.endFrame;
   }

@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from pipeline import ROOT, TIMEOUT_SECONDS, require_introspection
+from pipeline import BUILD, ROOT, TIMEOUT_SECONDS, require_introspection
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -49,7 +49,8 @@ def parse_property(text):
 def elements():
     """Each element's own properties, as gst-inspect-1.0 shows them."""
     found = {}
-    for element in re.findall(r"^  (\w+): ", inspect("cudadsp"), re.M):
+    optional = ["soapysrc"] if (BUILD / "plugins/libgstcudadspsoapy.so").exists() else []
+    for element in re.findall(r"^  (\w+): ", inspect("cudadsp"), re.M) + optional:
         listing = inspect(element).split("Element Properties:")[1].split("Element Signals:")[0]
         entries = re.split(r"^  ([\w-]+) *: ", listing, flags=re.M)[1:]
         pairs = zip(entries[::2], entries[1::2], strict=True)
@@ -104,7 +105,7 @@ def test_every_number_has_a_unit():
 
 def test_every_element_has_a_page_whose_tables_are_the_plugins():
     faults = []
-    assert set(elements()) == {page.stem for page in (ROOT / "docs/elements").glob("*.md")}
+    assert {*elements(), "soapysrc"} == {page.stem for page in ROOT.glob("docs/elements/*.md")}
     for element, properties in elements().items():
         page = ROOT / f"docs/elements/{element}.md"
         own = rows_of(page)

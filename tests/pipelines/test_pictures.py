@@ -64,6 +64,23 @@ def test_the_demo_draws_a_signal_of_its_own_and_names_the_backend(tmp_path):
     assert plot_of(tmp_path / "out.png").std() > 50
 
 
+@pytest.mark.parametrize(
+    ("name", "chunk", "options"),
+    [
+        ("a.wav", b"auxi" + struct.pack("<I32xI", 36, 100_000_000), []),
+        ("baseband_100000000Hz_12-00-00.wav", b"", []),
+        ("a.wav", b"", ["--format=wav"]),
+    ],
+    ids=["auxi", "name", "option"],
+)
+def test_the_demo_draws_both_sides_of_a_receivers_wav_file(name, chunk, options, tmp_path):
+    wavfile.write(tmp_path / name, 48000, quarter_rate_tone().conj().view("f4").reshape(-1, 2))
+    plain = (tmp_path / name).read_bytes()
+    size = struct.pack("<I", len(plain) + len(chunk) - 8)
+    (tmp_path / name).write_bytes(b"RIFF" + size + b"WAVE" + chunk + plain[12:])
+    assert place_of_tone(demo(tmp_path, *options, name), tmp_path) == pytest.approx(0.25, abs=0.02)
+
+
 @pytest.mark.parametrize("name", [AWKWARD_NAME, os.fsdecode(b"caf\xe9")], ids=["signs", "latin-1"])
 def test_the_demo_takes_audio_by_any_name(name, tmp_path):
     tone = quarter_rate_tone().real

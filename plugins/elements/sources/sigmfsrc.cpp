@@ -1,23 +1,30 @@
 #include <gst/base/gstbasesrc.h>
 
 #include <algorithm>
-#include <fstream>
 #include <memory>
 #include <mutex>
 
-#include "gpucore/files/sigmf.h"
+#include "gpucore/files/recordings.h"
 #include "plugins/base/element_type.h"
+#include "plugins/base/file_jobs.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/common/caps.h"
 #include "plugins/common/end_run_event.h"
 #include "plugins/elements/sources/capture_times.h"
+#include "plugins/elements/sources/datetime_tag.h"
 #include "plugins/elements/sources/raw_buffers.h"
 
 namespace cudadsp::gst {
 namespace {
 
-constexpr TextProperty kLocation{"location", "The recording's .sigmf-meta file", Change::AtStart};
+constexpr TextProperty kLocation{
+    "location", "A .sigmf-meta file, a SigMF archive, or a WAV file of IQ", Change::AtStart};
+constexpr TextProperty kRecording{"recording", "Which one, in an archive that holds several",
+                                  Change::AtStart};
+constexpr RealProperty kCenterFrequency{
+    "center-frequency", "If it is set, in place of the recording's own", "Hz", {-1e12, 1e12}, 0,
+    Change::AtStart};
 constexpr RealProperty kSampleRate{
     "sample-rate",  "In place of the recording's own; 0 keeps that", "Hz", kSampleRateRange, 0,
     Change::AtStart};
@@ -25,37 +32,33 @@ constexpr FlagProperty kVerify{
     "verify", "Check the data against core:sha512 when it is played from start to end", true,
     Change::AtStart};
 
+// For a card in a file job: enough for every worker thread to have a share in reading it.
+constexpr std::int64_t kFileJobBlockBytes = 16 << 20;
+
 // The data file, with a checksum of as much as has been read in order from its start.
 class DataFile {
  public:
   DataFile(const SigmfRecording& recording, bool verify)
-      : path_(recording.dataPath),
-        file_(path_, std::ios::binary),
+      : bytes_(*recording.data),
         sha512_(verify ? recording.sha512 : ""),
-        size_(static_cast<std::uint64_t>(recording.frames()) * recording.layout.rawFrameBytes()) {
-    if (!file_) throw FileError(path_, ": cannot be opened: ", g_strerror(errno));
-  }
+        size_(static_cast<std::uint64_t>(recording.frames()) * recording.layout.rawFrameBytes()) {}
 
   void read(std::uint64_t offset, std::span<std::byte> bytes) {
-    file_.clear();
-    file_.seekg(static_cast<std::streamoff>(offset));
-    if (!file_.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
-      throw FileError(path_, ": cannot be read at byte ", offset, ": was it truncated meanwhile?");
-    }
+    bytes_.read(offset, bytes);
     if (sha512_.empty() || offset > summed_ || offset + bytes.size() <= summed_) return;
     const std::span fresh = bytes.subspan(summed_ - offset);
     g_checksum_update(checksum_.get(), reinterpret_cast<const guchar*>(fresh.data()),
                       std::ssize(fresh));
     summed_ += fresh.size();
     if (summed_ == size_ && sha512_ != g_checksum_get_string(checksum_.get())) {
-      throw FileError(path_, ": does not match core:sha512, so it is truncated or altered; ",
+      throw FileError(bytes_.name(),
+                      ": does not match core:sha512, so it is truncated or altered; ",
                       "verify=false plays it all the same");
     }
   }
 
  private:
-  std::string path_;
-  std::ifstream file_;
+  ByteSource& bytes_;
   std::string sha512_;
   std::uint64_t size_;
   std::uint64_t summed_ = 0;
@@ -73,7 +76,8 @@ class SigmfSource {
   }
 
   static const std::vector<Property>& properties() {
-    static const auto& kAll = *new std::vector<Property>{kLocation, kSampleRate, kVerify};
+    static const auto& kAll =
+        *new std::vector<Property>{kLocation, kRecording, kSampleRate, kCenterFrequency, kVerify};
     return kAll;
   }
   static void initClass(GstBaseSrcClass* sourceClass);
@@ -91,9 +95,18 @@ class SigmfSource {
   bool start() {
     const Settings settings = shared.settings();
     settings.checkRanges();
-    if (settings[kLocation].empty()) throw SettingError("location: must name a .sigmf-meta file");
+    if (settings[kLocation].empty()) throw SettingError("location: must name a recording");
     const double rate = settings[kSampleRate];
-    recording_ = readSigmf(settings[kLocation], rate > 0 ? std::optional(rate) : std::nullopt);
+    recording_ = openRecording(settings[kLocation], settings[kRecording],
+                               rate > 0 ? std::optional(rate) : std::nullopt);
+    if (settings.isSet(kCenterFrequency.name)) {
+      for (auto& capture : recording_.captures) {
+        const double shift = settings[kCenterFrequency] - capture.frequency.value_or(0);
+        for (double& frequency : capture.channelFrequencies) frequency += shift;
+        capture.frequency = settings[kCenterFrequency];
+      }
+    }
+    feedsAFileJob_.reset();
     file_.emplace(recording_, settings[kVerify]);
     for (const std::string& text : recording_.warnings) postWarning(GST_ELEMENT_CAST(owner_), text);
     if (settings.isSet(kVerify.name) && settings[kVerify] && recording_.sha512.empty()) {
@@ -108,6 +121,7 @@ class SigmfSource {
 
   bool stop() {
     file_.reset();
+    recording_.data.reset();
     return true;
   }
 
@@ -146,10 +160,24 @@ class SigmfSource {
     return times_ && times_->answerConvertQuery(query);
   }
 
+  // Only an element on a card offers an allocator.
+  std::int64_t blockFrames(const RawLayout& layout, guint blockBytes, const GstAllocator* offered) {
+    const auto frameBytes = static_cast<std::int64_t>(layout.rawFrameBytes());
+    if (blockBytes != 0) return std::max<std::int64_t>(1, blockBytes / frameBytes);
+    if (!feedsAFileJob_) {
+      const Owned<GstPad> peer(gst_pad_get_peer(GST_BASE_SRC_PAD(owner_)));
+      feedsAFileJob_ = offered != nullptr && peer &&
+                       GST_IS_ELEMENT(GST_OBJECT_PARENT(peer.get())) &&
+                       gatheringFor(peer.get(), GST_BASE_SRC_PAD(owner_)) == Gathering::AtOnce;
+    }
+    return std::max(layout.blockFrames(), *feedsAFileJob_ ? kFileJobBlockBytes / frameBytes : 0);
+  }
+
   GstFlowReturn create(guint blockBytes, GstBuffer** result) {
     if (next_ >= end_) return GST_FLOW_EOS;
     const SigmfRecording::Capture& capture = recording_.captureAt(next_);
-    const bool retuned = capture.frequency != inCaps_.frequency || capture.rate != inCaps_.rate;
+    const bool retuned = capture.frequency != inCaps_.frequency || capture.rate != inCaps_.rate ||
+                         capture.channelFrequencies != inCaps_.channelFrequencies;
     const bool breaks =
         next_ == capture.firstFrame && next_ > first_ && (retuned || !capture.goesOn);
     // Time goes on, so nothing else would keep a filter from spanning the break.
@@ -158,16 +186,21 @@ class SigmfSource {
       return isFlushing(GST_BASE_SRC_PAD(owner_)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
 
+    if (next_ == capture.firstFrame && (breaks || next_ == first_) && !capture.datetime.empty()) {
+      // The base class sends it after any new segment, and before this buffer.
+      Type::parentClass().parent_class.send_event(GST_ELEMENT_CAST(owner_),
+                                                  makeDatetimeEvent(capture.datetime));
+    }
+
     RawLayout layout = recording_.layout;
     layout.stream.rate = capture.rate;
     const auto frameBytes = static_cast<std::int64_t>(layout.rawFrameBytes());
-    const std::int64_t block =
-        blockBytes == 0 ? layout.blockFrames() : std::max<std::int64_t>(1, blockBytes / frameBytes);
-    const std::int64_t frames = std::min({block, capture.endFrame - next_, end_ - next_});
-    const auto skipped = static_cast<std::uint64_t>((next_ - capture.firstFrame) * frameBytes);
     GstAllocator* offered = nullptr;
     gst_base_src_get_allocator(owner_, &offered, nullptr);
     const Owned<GstAllocator> allocator(offered);
+    const std::int64_t frames = std::min(
+        {blockFrames(layout, blockBytes, offered), capture.endFrame - next_, end_ - next_});
+    const auto skipped = static_cast<std::uint64_t>((next_ - capture.firstFrame) * frameBytes);
     Owned<GstBuffer> buffer = decodedBuffer(allocator.get(), layout, frames, [&](auto raw) {
       file_->read(capture.firstByte + skipped, raw);
     });
@@ -189,6 +222,7 @@ class SigmfSource {
   std::int64_t next_ = 0;
   std::int64_t end_ = 0;
   SigmfRecording::Capture inCaps_;
+  std::optional<bool> feedsAFileJob_;
 
   std::mutex mutex_;  // for queries, which come on any thread
   std::unique_ptr<const CaptureTimes> times_;
@@ -197,7 +231,7 @@ class SigmfSource {
 void SigmfSource::initClass(GstBaseSrcClass* sourceClass) {
   GstElementClass* elementClass = &sourceClass->parent_class;
   gst_element_class_set_static_metadata(elementClass, "SigMF source", "Source/File",
-                                        "Reads a SigMF recording as IQ, or as audio if it is real",
+                                        "Reads a SigMF recording, or a WAV file of IQ",
                                         "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "src", GST_PAD_SRC,
                  templateCaps(std::array{StreamKind::Iq, StreamKind::Audio}));
