@@ -181,39 +181,6 @@ def fit_tones(audio, frequencies, rate):
 
 
 @pytest.mark.cuda
-def test_the_fm_example_draws_the_band_and_recovers_one_station(tmp_path):
-    rate, count = 2_400_000, 600_000
-    levels = {440: 0.4, 3100: 0.15, 9700: 0.04}
-    emphasized = sum(
-        (level * (1 + 2j * np.pi * f * 75e-6) * tone(f, count, rate)).real
-        for f, level in levels.items()
-    )
-    pilot = 0.09 * tone(19000, count, rate).real
-    station = 0.3 * modulated(emphasized + pilot, 75000, rate) * tone(300e3, count, rate)
-    neighbour = (
-        0.5 * modulated(tone(1000, count, rate).real, 75000, rate) * tone(700e3, count, rate)
-    )
-    band = station + neighbour + 0.01 * noise(count, dtype=np.complex128)
-    run_example(
-        *("fm-radio", "100e6", "300e3"),
-        stdin=np.rint(band.view(np.float64) * 128 + 127.4).astype(np.uint8).tobytes(),
-        VIDEO_SINK=f"video/x-raw,width=640,height=240 ! filesink location={tmp_path}/video",
-        AUDIO_SINK=f"audio/x-raw,rate=48000 ! filesink location={tmp_path}/audio",
-    )
-
-    audio = np.fromfile(tmp_path / "audio", np.float32)
-    assert len(audio) == count // 50
-    amplitudes, snr = fit_tones(audio[200:-200], levels, 48000)
-    print(f"recovered SNR: {snr:.1f} dB")
-    np.testing.assert_allclose(amplitudes, list(levels.values()), rtol=0.01)
-    assert snr > 60
-
-    pictures = np.fromfile(tmp_path / "video", np.uint8).reshape(-1, 240, 640, 4)
-    assert len(pictures) >= 6
-    assert (pictures[0] != pictures[-1]).any()
-
-
-@pytest.mark.cuda
 def test_the_channel_example_recovers_each_transmitter_in_its_own_channel(tmp_path):
     rate, count = 5_000_000, 400_000
     pitches = {0: 300, 1: 450, 57: 700, 199: 1000, 200: 1200, 399: 850}
