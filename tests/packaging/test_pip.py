@@ -1,16 +1,14 @@
 """The Python package, installed into fresh virtual environments in each way that the manual shows.
 
-Each way compiles the core library, so ccache is told to share the work between their folders.
+Each way compiles the core library. With ccache, they find most of it done by the usual builds.
 """
 
 import shutil
 import sys
 import zipfile
 
-import pytest
 from test_routes import ROOT, shell
 
-SHARING = {"CCACHE_BASEDIR": "/", "CCACHE_NOHASHDIR": "1"}
 PROGRAM = """
 import cudadsp, numpy as np
 ones = np.ones(1 << 21, np.float32)
@@ -28,25 +26,29 @@ def features(x: NDArray[np.float32]) -> None:
 """
 
 
-def install_and_run(requirement, folder):
+def install_and_run(requirement, folder, options=""):
     """Returns the process's memory map."""
     (folder / "program.py").write_text(PROGRAM)
-    commands = (
-        '"$PYTHON" -m venv venv && venv/bin/pip install -q "$WHAT" && venv/bin/python program.py'
-    )
-    maps = shell(commands, folder, PYTHON=sys.executable, WHAT=requirement, **SHARING)
+    shell('"$PYTHON" -m venv venv', folder, PYTHON=sys.executable)
+    shell(f'venv/bin/pip install -q {options} "$WHAT"', folder, WHAT=requirement)
+    maps = shell("venv/bin/python program.py", folder)
     assert "libgst" not in maps and "libglib" not in maps and "libcudadsp" not in maps
     return maps
 
 
-@pytest.mark.parametrize("source", [ROOT, f"git+{ROOT.as_uri()}"], ids=["checkout", "git"])
-def test_pip_installs_the_package_from_its_source(source, tmp_path):
-    install_and_run(source, tmp_path)
+def test_pip_installs_the_checkout(tmp_path):
+    install_and_run(ROOT, tmp_path)
+
+
+def test_pip_installs_from_git_without_the_toolkit(tmp_path):
+    install_and_run(
+        f"git+{ROOT.as_uri()}", tmp_path, "--config-settings setup-args=-Dcuda=disabled"
+    )
 
 
 def test_the_wheel_brings_its_libraries_and_its_types(tmp_path):
-    # The cards of the other two tests, whose kernels ccache has.
-    printed = shell("scripts/wheel -Dgpu_archs=", ROOT, PYTHON=sys.executable, **SHARING)
+    # The cards of the usual build, whose kernels ccache has.
+    printed = shell("scripts/wheel -Dgpu_archs=", ROOT, PYTHON=sys.executable)
     wheel = shutil.move(printed.splitlines()[-1], tmp_path)
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if "include" in name]
     libraries = [line for line in install_and_run(wheel, tmp_path).splitlines() if "libtbb" in line]
