@@ -134,6 +134,7 @@ TEST_P(Batch, ALiveStreamThatJoinsWhileBatchesCatchUpHoldsNoOtherBack) {
       [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_OK; }, nullptr, nullptr);
   for (const auto& buffer : buffers) older.push(share(buffer));
   while (gst_pad_is_blocking(output.get()) == FALSE) std::this_thread::sleep_for(1ms);
+  std::this_thread::sleep_for(30ms);  // until the older stream's next buffer is overdue
   newer.push(share(buffers[0]));
   gst_pad_remove_probe(output.get(), stall);
   older.awaitFrames(49 * kTick);

@@ -98,7 +98,11 @@ void Batcher::makeBatch() {
   }
   Filling all = fill(samples ? samples->map(Buffer::Access::Write) : nullptr);
   board_.word += all.standings;
-  plan_.pace = all.pace;
+  if (plan_.pace) {
+    *plan_.pace +=
+        std::chrono::nanoseconds(durationOf(plan_.end - plan_.first, plan_.format.stream));
+  }
+  plan_.pace = all.paces.ofBatch(plan_.pace);
   lateStreams_ += all.lateStreams;
   if (!all.changes.empty()) {
     describer_.add(all.changes);
@@ -137,7 +141,7 @@ Filling Batcher::fill(std::byte* batch) {
   for (Filling& group : groups_) {
     std::ranges::move(group.changes, std::back_inserter(all.changes));
     all.standings += group.standings;
-    all.pace = std::max(all.pace, group.pace);
+    all.paces.add(group.paces);
     all.needsBatch |= group.needsBatch;
     all.needsMore |= group.needsMore;
     all.openStreams += group.openStreams;

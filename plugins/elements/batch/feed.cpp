@@ -29,7 +29,9 @@ void Feed::fill(const Plan& plan, Filling& filling) {
     // Until the batch has a format, only streams that end without one go on.
     while ((plan.hasFormat() || inbox_.endsWithoutAFormat()) && step()) continue;
 
-    if (isPlaced_ && plan.isLive) filling.pace = std::max(filling.pace, inbox_.pace(format()));
+    if (const auto pace = isPlaced_ && plan.isLive ? inbox_.pace(format()) : std::nullopt) {
+      filling.paces.add({*pace, *pace});
+    }
     keepsHistory_ = time_.isRunning() && (isHeld() || !isPlaced_ || next_ < taken_);
     const bool isDraining = freeAt_ > plan.end;
     filling.needsMore |= isPlaced_ || isDraining || (plan.restarts && time_.isRunning());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -13,6 +14,24 @@
 
 namespace cudadsp::gst::batch {
 
+// The range of the paces of live streams, as Inbox::pace gives them.
+struct Paces {
+  Clock::time_point earliest = Clock::time_point::max();
+  Clock::time_point latest = Clock::time_point::min();
+
+  void add(const Paces& others) {
+    earliest = std::min(earliest, others.earliest);
+    latest = std::max(latest, others.latest);
+  }
+  // The batch's own, given where that should be by now. A source that was held up seems slower than
+  // it is until it has caught up, so the batch falls further behind only if all streams have.
+  [[nodiscard]] std::optional<Clock::time_point> ofBatch(
+      std::optional<Clock::time_point> expected) const {
+    if (latest < earliest) return std::nullopt;
+    return std::clamp(expected.value_or(latest), earliest, latest);
+  }
+};
+
 // What holds for all slots while one batch is filled. Frames count from the element's start.
 struct Plan {
   StoredFormat format;  // of one stream
@@ -22,7 +41,7 @@ struct Plan {
   Clock::duration latency{};
   bool isLive = false;
   bool restarts = false;
-  std::optional<Clock::time_point> pace;  // of the slowest live stream in the batch
+  std::optional<Clock::time_point> pace;  // of the live streams in the batch
 
   std::int64_t origin = 0;  // of the batch's own run
   std::int64_t first = 0;
@@ -35,8 +54,8 @@ struct Plan {
 struct Filling {
   std::vector<Piece> pieces;
   SlotChanges changes;
-  std::int64_t standings = 0;             // to add to the board's count
-  std::optional<Clock::time_point> pace;  // for the next plan
+  std::int64_t standings = 0;  // to add to the board's count
+  Paces paces;
   bool needsBatch = false;
   bool needsMore = false;  // batches in this run of the batch
   int lateStreams = 0;
