@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from pipeline import ROOT, TIMEOUT_SECONDS, require_introspection, run
+from pipeline import ROOT, TIMEOUT_SECONDS, run
 from receiver import synthetic
 from test_radio import fit_tones, modulated, noise, run_example, tone
 
@@ -41,7 +41,7 @@ def sinks(folder):
 
 @pytest.mark.cuda
 def test_the_radio_draws_the_band_and_recovers_a_station_from_standard_input(tmp_path):
-    require_introspection()
+    pytest.importorskip("gi")
     count, levels = 600_000, {440: 0.4, 3100: 0.15, 9700: 0.04}
     band = broadcast(levels, levels, -300e3, count) + 0.005 * noise(count, dtype=np.complex128)
     band += 2 * broadcast({1000: 0.8}, {1000: 0.8}, -700e3, count)
@@ -76,7 +76,7 @@ def listen(audio, seconds):
 
 @pytest.mark.cuda
 def test_the_radio_plays_in_stereo_and_is_retuned_while_it_plays(tmp_path):
-    require_introspection()
+    pytest.importorskip("gi")
     count = RATE // 100  # every tone fits it a whole number of times
     stations = {100.3: (1000, 1700), 99.6: (600, 1000), 100.95: (1000, 400)}
     band = sum(
