@@ -16,7 +16,9 @@ PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 NEEDS = {f"needs-{what}" for what in ("display", "network", "receiver", "setup", "torch")}
 INHERITED = {"name", "parent", "blocksize", "num-buffers", "do-timestamp", "typefind"}
-INHERITED |= {"automatic-eos"}
+INHERITED |= {"automatic-eos", "async", "sync", "qos", "last-sample", "enable-last-sample"}
+INHERITED |= {"max-bitrate", "max-lateness", "processing-deadline", "render-delay"}
+INHERITED |= {"throttle-time", "ts-offset"}
 NUMBER = r"-?\d[\d.]*(?:e[-+]?\d+|\^\d+)?"
 
 

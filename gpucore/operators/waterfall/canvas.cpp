@@ -39,7 +39,7 @@ Canvas::Canvas(Queue& queue, const StreamFormat& input, const WaterfallSettings&
       labels_(std::move(labels)),
       panels_(settings.panelsIn(labels_ ? labels_->plot()
                                         : Rectangle{0, 0, video_.width, video_.height})),
-      axis_(settings.axisFor(input).value()),
+      axis_(settings.axisFor(input).value_or(FrequencyAxis(input, settings.frequencyScale))),
       cellMap_(axis_, horizontal_ ? panels_.plot.height : panels_.plot.width),
       unit_(levelUnitOf(input, axis_)),
       binEntries_(queue, cellMap_.binEntries(axis_, input.spectrum.bins)),
