@@ -23,9 +23,7 @@ CUDADSP_DEVICE void startLoadingTables(const StageGroup& group) {
 #pragma unroll 1
     for (int column = 0; column < columns; ++column) {
       const int lane = min(firstLaneOfBlock(group.shape) + column, group.lanes - 1);
-      const StageTables<Real>& tables = group.tablesOf<Real>(stage, lane);
-      const auto* source = LanesDiffer ? reinterpret_cast<const double2*>(&tables)
-                                       : reinterpret_cast<const double2*>(&tables.exact);
+      const auto* source = reinterpret_cast<const double2*>(&group.tablesOf<Real>(stage, lane));
       double2* target = dynamicShared<double2>() + shared.tables + stage * shared.tablesOfStage +
                         column * shared.tablesOfLane;
 #pragma unroll 1

@@ -16,7 +16,7 @@ namespace cudadsp::kernels::sos {
 namespace {
 
 template <class Real, class Number, int Stages>
-__global__ void __launch_bounds__(mostThreads(precisionFor(kTypeOf<Real>)), 1)
+__global__ void __launch_bounds__(kMostThreads, 1)
     walkSegment(const CUDADSP_GRID_CONSTANT StageGroup group, const CUDADSP_GRID_CONSTANT Walk walk,
                 const SharedFilter<Real, Stages> filter) {
   Walker<Real, Number, Stages>(group, walk, filter).run();
@@ -28,7 +28,7 @@ cudaError_t launchWalk(const Stream& stream, const StageGroup& group, const Walk
   SharedFilter<Real, Stages> filter{};
   if constexpr (Stages > 0) {
     for (int i = 0; i < group.stages(); ++i) {
-      filter.stages[i] = static_cast<const StageTables<Real>*>(onHost)[i].rounded;
+      filter.stages[i] = static_cast<const StageTables<Real>*>(onHost)[i].factors;
     }
   }
   const Shape& shape = group.shape;
@@ -59,23 +59,18 @@ int vectorsFor(int bytes) { return (bytes + kVectorBytes - 1) / kVectorBytes; }
 
 SharedLayout sharedLayoutOf(const StageGroup& group) {
   const Shape& shape = group.shape;
-  const int levels = std::bit_width(static_cast<unsigned>(shape.runs - 1));
+  const int levels = std::max<int>(std::bit_width(static_cast<unsigned>(shape.chunks - 1)), 1);
   SharedLayout layout;
-  // The odd sizes spread the threads of a warp over the banks.
-  layout.exchangePitch = shape.runs * shape.width + 2;
-  layout.exchangePlane = shape.runChunks * layout.exchangePitch;
   layout.tableSize = visitReal(group.precision, [&]<class Real>(Real) {
-    const int rounded = group.filterCount > 1 ? sizeof(RoundedTables<Real>) : 0;
-    return vectorsFor(rounded + ExactTables::bytesUpTo(levels));
+    return vectorsFor(StageTables<Real>::bytesUpTo(levels));
   });
+  // An odd size spreads the threads of a warp over the banks.
   layout.tablesOfLane = group.filterCount > 1 ? layout.tableSize | 1 : 0;
   layout.tablesOfStage = std::max(layout.tableSize, shape.width * layout.tablesOfLane);
 
   // The tile may start anywhere within a vector.
   layout.exchange = vectorsFor((shape.doubleTile ? 8 : 4) * shape.width * shape.tileFrames) + 1;
-  const int stateVectors = vectorsFor(kStageStates * realBytes(group.precision));
-  // The exchange also has a vector for each thread, to deal with non-finite samples.
-  layout.tables = layout.exchange + std::max(stateVectors * layout.exchangePlane, shape.threads);
+  layout.tables = layout.exchange + kStageSections * shape.threads;
   layout.carries = layout.tables + group.stages() * layout.tablesOfStage;
   layout.progress = layout.carries + group.sections * shape.width;
   layout.held = layout.progress + vectorsFor(sizeof(WalkProgress));
@@ -89,15 +84,11 @@ void layOutTile(StageGroup& group, int width, int parts) {
   Shape& shape = group.shape;
   shape.width = width;
   shape.inverseWidth = static_cast<unsigned>(divideUp(1 << Shape::kInverseBits, width));
-  shape.runs = std::max(kWarp / width, 1);
-  shape.runChunks = shape.runs > 1 ? kRunChunks : std::max(kThreads / width, 1);
+  shape.chunks = std::max(kThreads / width, 1);
   shape.parts = parts;
-  shape.chunks = shape.runs * shape.runChunks;
   shape.chunkFrames = parts * kPartFrames;
   shape.tileFrames = shape.chunks * shape.chunkFrames;
   shape.threads = static_cast<int>(divideUp(std::int64_t{shape.chunks} * width, kWarp) * kWarp);
-  shape.scanners = static_cast<int>(divideUp(std::int64_t{shape.runs} * width, kWarp) * kWarp);
-  shape.scanTurns = static_cast<int>(std::bit_floor<unsigned>(shape.threads / shape.scanners));
   shape.shared = sharedLayoutOf(group);
 }
 
@@ -121,7 +112,7 @@ cudaError_t launchGroup(const Stream& stream, const StageGroup& group, const voi
     const auto join =
         group.precision == Precision::Single ? joinSegments<float> : joinSegments<double>;
     if (error == cudaSuccess) {
-      error = launch(join, {static_cast<unsigned>(group.lanes), kWarp, sizeof(JoinMemory)}, stream,
+      error = launch(join, {static_cast<unsigned>(group.lanes), kThreads, sizeof(JoinMemory)}, stream,
                      group);
     }
     if (error == cudaSuccess && later > 0) {

@@ -80,12 +80,6 @@ class HeldSamples {
     __syncthreads();
   }
 
-  template <class Number>
-  CUDADSP_DEVICE void takeLastOf(const TileArea& area) const {
-    if (column_ >= width_) return;
-    samples()[column_] = dynamicShared<Number>()[area.indexOf(area.frames - 1, column_)];
-  }
-
   CUDADSP_DEVICE void store() const {
     if (!isCarried()) return;
     if (!walk_.writes()) {

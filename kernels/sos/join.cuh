@@ -1,7 +1,8 @@
 // For a first stage that remembers more than a segment: adds to each state from the warm-up what is
-// left of those before it. A block is one warp, and takes one lane.
+// left of those before it. A block takes one lane.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/sos/scan.cuh"
@@ -9,11 +10,13 @@
 namespace cudadsp::kernels::sos {
 
 struct JoinMemory {
-  ScanPowers powers;
+  double2 exchange[kStageSections * kThreads];
+  double2 carry[kStageSections];
   PackedTransition<double> overChunk;
+  ScanPowers powers;
 };
 
-// All threads call these together. The result may be one of the factors.
+// The threads of one warp call these together. The result may be one of the factors.
 CUDADSP_DEVICE void multiply(PackedTransition<double>& product,
                              const PackedTransition<double>& left,
                              const PackedTransition<double>& right) {
@@ -49,40 +52,41 @@ CUDADSP_DEVICE void raise(PackedTransition<double>& power, const PackedTransitio
 }
 
 template <class Real>
-__global__ void __launch_bounds__(kWarp) joinSegments(const StageGroup group) {
-  const auto lane = static_cast<int>(blockIdx.x);
-  const Shape& shape = group.shape;
-  const int items = (shape.segments - 2) / kWarp + 1;
-  JoinMemory& memory = *dynamicShared<JoinMemory>();
-  ScanPowers& powers = memory.powers;
-  raise(memory.overChunk, group.tablesOf<Real>(0, lane).exact.chunkPowers.overItem, 1);
-  raise(powers.overItem, memory.overChunk, shape.segmentFrames / shape.chunkFrames);
-  raise(powers.overRuns[0], powers.overItem, items);
-#pragma unroll 1
-  for (int level = 1; level < kScanLevels; ++level) {
-    multiply(powers.overRuns[level], powers.overRuns[level - 1], powers.overRuns[level - 1]);
-  }
-
+__global__ void __launch_bounds__(kThreads) joinSegments(const StageGroup group) {
   using Exact = State<double, kStageStates>;
-  const auto index = static_cast<int>(threadIdx.x);
-  const auto forEachNumber = [&](int item, auto visit) {
-    const int segment = 1 + index * items + item;
+  constexpr int kCarry = offsetof(JoinMemory, carry) / kVectorBytes;
+  const auto lane = static_cast<int>(blockIdx.x);
+  const auto thread = static_cast<int>(threadIdx.x);
+  const Shape& shape = group.shape;
+  const int reach = min(shape.segments - 1, kThreads);
+  JoinMemory& memory = *dynamicShared<JoinMemory>();
+  auto& powers = memory.powers.over;
+  if (thread < kWarp) {
+    if (thread == 0) Exact().toShared(kCarry, 1);
+    raise(memory.overChunk, group.tablesOf<Real>(0, lane).chunkPowers.over[0], 1);
+    raise(powers[0], memory.overChunk, shape.segmentFrames / shape.chunkFrames);
+#pragma unroll 1
+    for (int level = 1; 1 << level < reach; ++level) multiply(powers[level], powers[level - 1], powers[level - 1]);
+  }
+#pragma unroll 1
+  for (int first = 1; first < shape.segments; first += kThreads) {
+    const int states = first + thread < shape.segments ? 2 * group.sections : 0;
+    double* own = group.stateBefore(first + thread) + lane;
+    Exact added;
 #pragma unroll
     for (int i = 0; i < kStageStates; ++i) {
-      if (segment >= shape.segments || i >= 2 * group.sections) continue;
-      visit(i, group.stateBefore(segment)[std::int64_t{i} * group.lanes + lane]);
+      if (i < states) added.values[i] = own[std::int64_t{i} * group.lanes];
     }
-  };
-  scanRun<kStageStates>(
-      {index, kWarp, items, 1, kWarp * items}, powers, [] { return Exact(); },
-      [&](int item) {
-        Exact added;
-        forEachNumber(item, [&](int i, double number) { added.values[i] = number; });
-        return added;
-      },
-      [&](int item, const Exact& /*before*/, const Exact& after) {
-        forEachNumber(item, [&](int i, double& number) { number = after.values[i]; });
-      });
+    __syncthreads();
+    BlockScan<kStageStates> scan(thread, kThreads, 1, 0);
+    scan.begin(added, memory.powers, kCarry);
+    __syncthreads();
+    scan.finish(memory.powers, reach, kCarry, kThreads);
+#pragma unroll
+    for (int i = 0; i < kStageStates; ++i) {
+      if (i < states) own[std::int64_t{i} * group.lanes] = scan.after().values[i];
+    }
+  }
 }
 
 }  // namespace cudadsp::kernels::sos

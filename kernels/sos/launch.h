@@ -17,15 +17,12 @@
 namespace cudadsp::kernels::sos {
 
 // In a block, unless its tile is wider than that.
-inline constexpr int kThreads = kWarp * kRunChunks;
-inline constexpr int kWidestTile = 512;
+inline constexpr int kThreads = 1 << kScanLevels;
 
 // On a multiprocessor. More would leave each too few registers.
-CUDADSP_HOST_DEVICE constexpr int mostThreads(Precision precision) {
-  return precision == Precision::Single ? 640 : 512;
-}
+inline constexpr int kMostThreads = 512;
 
-// In a group. The tables of more would not fit a kernel's parameters.
+// In a group. More would take the shared memory of another block.
 CUDADSP_HOST_DEVICE constexpr int mostStages(Precision precision) {
   return precision == Precision::Single ? 4 : 2;
 }
@@ -42,15 +39,13 @@ static_assert(kFloatParts * kPartFrames <= kLongestChunk);
 
 // Where each thing begins in a block's shared memory, in vectors. The tile comes first.
 struct SharedLayout {
-  int exchange = 0;  // a state for each chunk
-  int tables = 0;    // ExactTables for each stage, or StageTables for each stage and lane
+  int exchange = 0;  // a state for each thread
+  int tables = 0;    // [stage], or [stage][lane] if the lanes differ
   int carries = 0;   // [stage][section][lane]: the state before the tile
   int progress = 0;
   int held = 0;  // each lane's last finite sample
   int end = 0;
 
-  int exchangePitch = 0;  // from a chunk's state to that of the next in its run
-  int exchangePlane = 0;  // from one vector of a state to the next
   int tableSize = 0;
   int tablesOfLane = 0;   // from one lane's to the next, or 0
   int tablesOfStage = 0;  // likewise
@@ -61,16 +56,12 @@ struct Shape {
 
   int width = 1;  // lanes in a tile
   unsigned inverseWidth = 0;
-  int runs = 1;       // of each lane in a tile
-  int runChunks = 1;  // kRunChunks, if there are several runs
   int parts = 1;      // in a chunk
   int threads = kThreads;
   // These follow from the above. The kernel has no registers in which to keep them.
   int chunks = 1;  // of each lane in a tile
   int chunkFrames = 0;
   int tileFrames = 0;
-  int scanners = kWarp;     // the threads of a scan, in whole warps
-  int scanTurns = 1;        // a power of two of such teams
   bool doubleTile = false;  // for samples that a float cannot hold; it needs float64 arithmetic
   bool prefetches = false;  // the next tile into the L2 cache, while this one is filtered
   int segments = 1;
@@ -78,7 +69,7 @@ struct Shape {
   SharedLayout shared;
 
   [[nodiscard]] int sharedBytes() const { return shared.end * kVectorBytes; }
-  // The quotient by the width, of up to four times kWidestTile. A division takes far longer.
+  // The quotient by the width, of up to four times kMostThreads. A division takes far longer.
   [[nodiscard]] CUDADSP_HOST_DEVICE int rowsIn(unsigned numbers) const {
     return static_cast<int>(numbers * inverseWidth >> kInverseBits);
   }

@@ -46,13 +46,6 @@ struct State {
     }
   }
 
-  [[nodiscard]] CUDADSP_DEVICE State fromEarlierThread(int distance) const {
-    State other;
-#pragma unroll
-    for (int i = 0; i < Size; ++i) other.values[i] = __shfl_up_sync(~0U, values[i], distance);
-    return other;
-  }
-
   CUDADSP_DEVICE void addProduct(const PackedTransition<Real>& transition, const State& earlier) {
 #pragma unroll
     for (int column = 0; column < Size; ++column) {
@@ -64,43 +57,50 @@ struct State {
   }
 };
 
-// A thread's part in a scan: a run of consecutive items of one lane. If there are several runs,
-// they lie in one warp, all of whose threads take part.
-struct Run {
-  int index;   // among the lane's runs
-  int count;   // of those
-  int items;   // in a run
-  int width;   // threads from one run to the next
-  int memory;  // the items after which a state no longer matters
-};
+// Each thread has an item, and the same lane's next item is `width` threads on. All threads of the
+// block take part.
+template <int Size>
+class BlockScan {
+ public:
+  using Exact = State<double, Size>;
 
-// initial() gives the state before the first item for the first run, and zero for the others.
-// added(k) gives what the run's item k adds, and found(k, before, after) takes the states around
-// it.
-template <int Size, class Initial, class Added, class Found>
-CUDADSP_DEVICE void scanRun(const Run& run, const ScanPowers& powers, Initial initial, Added added,
-                            Found found) {
-  // One loop goes through the run twice, so that the code for a step is there only once: first to
-  // sum the run up, and then from its true start.
-  State<double, Size> state = initial();
-  int step = run.count > 1 ? -min(run.memory, run.items) : 0;
-#pragma unroll 1
-  for (; step < run.items; ++step) {
-    const int item = step < 0 ? step + run.items : step;
-    State<double, Size> after = added(item);
-    after.addProduct(powers.overItem, state);
-    if (step >= 0) found(item, state, after);
-    state = after;
-    if (step != -1) continue;
-#pragma unroll 1
-    for (int level = 0; 1 << level < run.count && run.items << level < run.memory; ++level) {
-      const State<double, Size> earlier = state.fromEarlierThread(run.width << level);
-      if (run.index >= 1 << level) state.addProduct(powers.overRuns[level], earlier);
-    }
-    state = state.fromEarlierThread(run.width);
-    if (run.index == 0) state = initial();
-    __syncwarp();  // what the threads have read so far may now be overwritten
+  // In shared memory, `exchange` has a state for each thread.
+  CUDADSP_DEVICE BlockScan(int thread, int threads, int width, int exchange)
+      : thread_(thread), threads_(threads), width_(width), own_(exchange + thread) {}
+
+  // `carry` is where the state before a lane's first item lies. A barrier must follow.
+  CUDADSP_DEVICE void begin(const Exact& added, const ScanPowers& powers, int carry) {
+    sum_ = added;
+    if (thread_ < width_) sum_.addProduct(powers.over[0], Exact::fromShared(carry, width_));
+    sum_.toShared(own_, threads_);
   }
-}
+
+  // Returns the state before this thread's item, and moves the carry on over the first `items`. What
+  // lies `reach` items back is forgotten.
+  CUDADSP_DEVICE Exact finish(const ScanPowers& powers, int reach, int carry, int items) {
+#pragma unroll 1
+    for (int level = 0; 1 << level < reach; ++level) {
+      const int distance = width_ << level;
+      if (thread_ >= distance) sum_.addProduct(powers.over[level], Exact::fromShared(own_ - distance, threads_));
+      __syncthreads();
+      sum_.toShared(own_, threads_);
+      __syncthreads();
+    }
+    if (thread_ >= width_) return Exact::fromShared(own_ - width_, threads_);
+    const Exact before = Exact::fromShared(carry, width_);
+    if (items > 0) Exact::fromShared(own_ + (items - 1) * width_, threads_).toShared(carry, width_);
+    return before;
+  }
+
+  // The state after this thread's item, once the scan is finished.
+  [[nodiscard]] CUDADSP_DEVICE const Exact& after() const { return sum_; }
+
+ private:
+  int thread_;
+  int threads_;
+  int width_;
+  int own_;
+  Exact sum_;
+};
 
 }  // namespace cudadsp::kernels::sos

@@ -11,6 +11,7 @@ namespace cudadsp::kernels::sos {
 namespace {
 
 constexpr int kOwnFrames = 8;
+constexpr int kWarpLevels = 5;
 constexpr int kWarpFrames = kWarp * kOwnFrames;
 constexpr int kMostWarps = 8;
 constexpr int kMostSections = 64;  // of all a block's lanes together
@@ -36,7 +37,7 @@ struct alignas(kVectorBytes) Power {
 struct alignas(kVectorBytes) PreparedSection {
   Section section;
   Pair initial;
-  Power overThreads[kScanLevels + 1];  // 1, 2, 4, ... up to a whole warp
+  Power overThreads[kWarpLevels + 1];  // 1, 2, 4, ... up to a whole warp
 };
 
 struct Memory {
@@ -182,7 +183,7 @@ class Block {
     Pair start = prepared.initial;
     if (laneWarps_ == 1 && place == 0) sum = prepared.overThreads[0].advance(start, sum);
 #pragma unroll
-    for (int level = 0; level < kScanLevels; ++level) {
+    for (int level = 0; level < kWarpLevels; ++level) {
       const Pair earlier = fromEarlierThread(sum, 1 << level);
       if (place >= 1 << level) sum = prepared.overThreads[level].advance(earlier, sum);
     }
@@ -193,9 +194,9 @@ class Block {
     __syncthreads();
 #pragma unroll 1
     for (int i = 0; i < warp; ++i)
-      start = prepared.overThreads[kScanLevels].advance(start, ofWarps[i]);
+      start = prepared.overThreads[kWarpLevels].advance(start, ofWarps[i]);
 #pragma unroll
-    for (int level = 0; level < kScanLevels; ++level) {
+    for (int level = 0; level < kWarpLevels; ++level) {
       if ((place >> level & 1) != 0) start = prepared.overThreads[level].advance(start);
     }
     return place == 0 ? start : Pair{start.s0 + before.s0, start.s1 + before.s1};

@@ -10,10 +10,7 @@ namespace cudadsp::kernels::sos {
 inline constexpr int kStageStates = 2 * kStageSections;
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kWarp = 32;
-// A scan over several runs fits in a warp, and so has this many levels at most.
-inline constexpr int kScanLevels = 5;
-// The chunks in a run, where a lane's chunks make several runs.
-inline constexpr int kRunChunks = 4;
+inline constexpr int kScanLevels = 7;
 
 // A Transition by columns, without the zeros at their tops.
 template <class Real>
@@ -27,36 +24,29 @@ struct alignas(kVectorBytes) PackedTransition {
   Real entries[2 * kStageSections * (kStageSections + 1)];
 };
 
-// The transitions of a scan: over one of its items, and over 1, 2, 4, ... runs of them.
+// The transitions over 1, 2, 4, ... times some length.
 struct ScanPowers {
-  PackedTransition<double> overItem;
-  PackedTransition<double> overRuns[kScanLevels];
+  PackedTransition<double> over[kScanLevels];
 };
 
-// For the arithmetic on every sample.
+// The factors that no two products in a row share.
 template <class Real>
-struct alignas(kVectorBytes) RoundedTables {
+struct alignas(kVectorBytes) StageFactors {
   LatticeSection<Real> sections[kStageSections];
-  Real weights[kPartFrames][kStageStates];  // what each frame of a part adds to the state after it
   PackedTransition<Real> overPart;
-};
-
-// For the scan, and for the state at the end of a buffer.
-struct alignas(kVectorBytes) ExactTables {
-  int memoryChunks;  // after which a state no longer matters, in any of the filters side by side
-  alignas(kVectorBytes) Section sections[kStageSections];
-  ScanPowers chunkPowers;  // last, so that a block can leave out the levels that it does not need
-
-  static constexpr int bytesUpTo(int levels) {
-    return static_cast<int>(sizeof(ExactTables) -
-                            (kScanLevels - levels) * sizeof(PackedTransition<double>));
-  }
 };
 
 template <class Real>
 struct StageTables {
-  RoundedTables<Real> rounded;
-  ExactTables exact;
+  int memoryChunks;  // after which a state no longer matters, in any of the filters side by side
+  StageFactors<Real> factors;
+  Section exactSections[kStageSections];
+  Real weights[kPartFrames][kStageStates];  // what each frame of a part adds to the state after it
+  ScanPowers chunkPowers;  // last, so that a block can leave out the levels that it does not need
+
+  static constexpr int bytesUpTo(int levels) {
+    return static_cast<int>(sizeof(StageTables) - (kScanLevels - levels) * sizeof(PackedTransition<double>));
+  }
 };
 
 }  // namespace cudadsp::kernels::sos

@@ -10,11 +10,11 @@
 
 namespace cudadsp::kernels::sos {
 
-// A filter that all lanes share has its tables among the kernel's parameters. Arithmetic that takes
+// A filter that all lanes share has its factors among the kernel's parameters. Arithmetic that takes
 // one operand from there runs at nearly twice the rate of that on three registers.
 template <class Real, int Stages>
 struct SharedFilter {
-  RoundedTables<Real> stages[Stages];
+  StageFactors<Real> stages[Stages];
 };
 template <class Real>
 struct SharedFilter<Real, 0> {};
@@ -84,31 +84,19 @@ class Walker {
   [[nodiscard]] CUDADSP_DEVICE TilePlan& plan() const { return progress().tiles[tile_ & 1]; }
   [[nodiscard]] CUDADSP_DEVICE TilePlan& nextPlan() const { return progress().tiles[~tile_ & 1]; }
 
-  template <class Tables>
-  [[nodiscard]] CUDADSP_DEVICE const Tables& tablesOf(int stage, int column) const {
-    return *reinterpret_cast<const Tables*>(dynamicShared<double2>() + shared_.tables +
-                                            stage * shared_.tablesOfStage +
-                                            (Stages == 0 ? column * shared_.tablesOfLane : 0));
+  [[nodiscard]] CUDADSP_DEVICE const StageTables<Real>& tablesOf(int stage) const {
+    const int ofLane = Stages == 0 ? ownPlace().column * shared_.tablesOfLane : 0;
+    return *reinterpret_cast<const StageTables<Real>*>(dynamicShared<double2>() + shared_.tables + stage * shared_.tablesOfStage + ofLane);
   }
-  [[nodiscard]] CUDADSP_DEVICE const ExactTables& exactTables(int stage, int column) const {
-    if (Stages == 0) return tablesOf<StageTables<Real>>(stage, column).exact;
-    return tablesOf<ExactTables>(stage, column);
-  }
-  [[nodiscard]] CUDADSP_DEVICE const RoundedTables<Real>& roundedTables(int stage) const {
+  [[nodiscard]] CUDADSP_DEVICE const StageFactors<Real>& factorsOf(int stage) const {
     if constexpr (Stages == 0) {
-      return tablesOf<RoundedTables<Real>>(stage, ownPlace().column);
+      return tablesOf(stage).factors;
     } else {
       return filter_.stages[Stages <= 2 ? opaque(stage) : stage];
     }
   }
   [[nodiscard]] CUDADSP_DEVICE int carryOf(int stage, int column) const {
     return shared_.carries + stage * kStageSections * shape_.width + column;
-  }
-  // Where a chunk meets the scan.
-  [[nodiscard]] CUDADSP_DEVICE int exchangeOf(Place place) const {
-    const int run = shape_.runs > 1 ? place.index / kRunChunks : 0;
-    return shared_.exchange + (place.index - run * kRunChunks) * shared_.exchangePitch +
-           run * shape_.width + place.column;
   }
 
   [[nodiscard]] CUDADSP_DEVICE TilePlan planFrom(std::int64_t frame) const {
@@ -140,7 +128,7 @@ class Walker {
     const TileArea area = plan().area;
     const int first = index * shape_.chunkFrames;
     return {area.indexOf(first, column) * kBytes, area.stride * kBytes, shape_.parts,
-            column < area.lanes ? min(area.frames - first, shape_.chunkFrames) : 0};
+            column < area.lanes ? area.frames - first : 0};
   }
 
   CUDADSP_DEVICE void runStages() {
@@ -151,7 +139,7 @@ class Walker {
           runStage<kStageStates - 2 * Less>(stage);
       });
     };
-    // Tables in float64 are too large to be fetched ahead, so they must lie at a fixed place.
+    // Sections in float64 are too large to be fetched ahead, so they must lie at a fixed place.
     if constexpr (Stages == 2) {
       run.template operator()<false>(0);
       if (isTrueForAll(plan().stages > 1)) run.template operator()<true>(1);
@@ -172,83 +160,41 @@ class Walker {
 
   template <int Size>
   CUDADSP_DEVICE void runStage(int stage) {
-    constexpr bool kIsHot =
-        Stages > 0 && std::is_same_v<Real, float> && Size >= (Stages == 1 ? 6 : 8);
+    constexpr bool kIsHot = Stages > 0 && std::is_same_v<Real, float> && Size >= (Stages == 1 ? 6 : 8);
     const int stride = group_.input.frameStride < 0 ? 0 : shape_.width;
+    BlockScan<Size> scan(ownThread(), shape_.threads, shape_.width, shared_.exchange);
 #pragma unroll 1
     for (bool checks = stage == 0;; checks = false) {
+      const auto chunk = ownChunk();
       State<Real, Size> sum;
-      ownChunk().template withKnownStride<kIsHot>(stride, [&](const auto& chunk) {
-        sum = chunk.template contribution<Size>(roundedTables(stage));
-      });
-      if (const Place place = ownPlace(); place.index < shape_.chunks) {
-        sum.toShared(exchangeOf(place), shared_.exchangePlane);
-      }
-      if (__syncthreads_or(checks && !std::isfinite(sum.values[0]) && !ownChunk().isEmpty()) == 0)
-        break;
+      chunk.template withKnownStride<kIsHot>(stride, [&](const auto& known) { sum = known.template contribution<Size>(tablesOf(stage), factorsOf(stage)); });
+      scan.begin(sum.template as<double>(), tablesOf(stage).chunkPowers, carryOf(stage, ownPlace().column));
+      if (__syncthreads_or(checks && !chunk.isEmpty() && !std::isfinite(sum.values[0])) == 0) break;
       holdLastFinite<Number>(group_, walk_, plan());
     }
-    if (stage == 0) HeldSamples(group_, walk_).takeLastOf<Number>(plan().area);
-    scanChunks<Size>(stage);
-    __syncthreads();
+    const int carry = carryOf(stage, ownPlace().column);
+    const StageTables<Real>& tables = tablesOf(stage);
+    const int reach = __shfl_sync(~0U, min(tables.memoryChunks, shape_.chunks), 0);
+    const int frames = plan().area.frames;
+    const int wholeChunks = frames == shape_.tileFrames ? shape_.chunks : frames / shape_.chunkFrames;
+    const auto before = scan.finish(tables.chunkPowers, reach, carry, wholeChunks);
 
-    const Place place = ownPlace();
     const auto chunk = ownChunk();
-    if (chunk.isCutShort()) {
-      const int carry = carryOf(stage, place.column);
-      chunk
-          .stateAfter(exactTables(stage, place.column),
-                      State<double, Size>::fromShared(carry, shape_.width))
-          .toShared(carry, shape_.width);
-    }
+    if (stage == 0 && chunk.isLast()) HeldSamples(group_, walk_).samples()[ownPlace().column] = chunk.last();
+    // Until here, other threads use the carry and the exchange.
+    if (Stages != 1 || isTrueForAll(wholeChunks < shape_.chunks)) __syncthreads();
+    if (chunk.isCutShort()) chunk.stateAfter(tables, before).toShared(carry, shape_.width);
     if (isTrueForAll(!walk_.writes() && stage + 1 == plan().stages)) return;
     const bool writes = !chunk.isEmpty() && !bypassed_;
-    const auto start = place.index < shape_.chunks
-                           ? State<Real, Size>::fromShared(exchangeOf(place), shared_.exchangePlane)
-                           : State<Real, Size>();
+    const auto start = before.template as<Real>();
     __syncwarp();
     chunk.template withKnownStride<kIsHot>(stride, [&](const auto& known) {
       if (Size == kStageStates && (group_.unitGains >> stage & 1) != 0) {
-        known.template filter<Size == kStageStates>(roundedTables(stage), start, writes);
+        known.template filter<Size == kStageStates>(factorsOf(stage), start, writes);
       } else {
-        known.template filter<false>(roundedTables(stage), start, writes);
+        known.template filter<false>(factorsOf(stage), start, writes);
       }
     });
-  }
-
-  // Replaces each chunk's contribution by its start state, and carries the state on to the end of
-  // the last whole chunk. Few threads are needed, so the warps take turns, or one of the
-  // multiprocessor's schedulers would do it all.
-  template <int Size>
-  CUDADSP_DEVICE void scanChunks(int stage) const {
-    using Exact = State<double, Size>;
-    const int thread = ownThread() - ((tile_ + stage) & (shape_.scanTurns - 1)) * shape_.scanners;
-    if (thread < 0 || thread >= shape_.scanners) return;
-
-    const int width = shape_.width;
-    const int run = shape_.rowsIn(thread);
-    const int column = thread - run * width;
-    const int frames = plan().area.frames - run * shape_.runChunks * shape_.chunkFrames;
-    const bool idle = run >= shape_.runs;
-    const int carry = carryOf(stage, column);
-    const ExactTables& tables = exactTables(stage, column);
-    const auto placeOf = [&](int item) {
-      return shared_.exchange + thread + item * shared_.exchangePitch;
-    };
-    scanRun<Size>(
-        {run, shape_.runs, shape_.runChunks, width, tables.memoryChunks}, tables.chunkPowers,
-        [&] { return run == 0 ? Exact::fromShared(carry, width) : Exact(); },
-        [&](int item) {
-          if (idle) return Exact();
-          return State<Real, Size>::fromShared(placeOf(item), shared_.exchangePlane)
-              .template as<double>();
-        },
-        [&](int item, const Exact& before, const Exact& after) {
-          if (idle) return;
-          before.template as<Real>().toShared(placeOf(item), shared_.exchangePlane);
-          const int rest = frames - (item + 1) * shape_.chunkFrames;
-          if (rest >= 0 && rest < shape_.chunkFrames) after.toShared(carry, width);
-        });
   }
 
   CUDADSP_DEVICE void storeTile() const {

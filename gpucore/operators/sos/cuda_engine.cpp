@@ -166,7 +166,9 @@ class Engine final : public SosEngine {
   // shorter.
   [[nodiscard]] bool suitsSeveralStages(const StageGroup& group) const {
     const Shape& shape = group.shape;
-    const bool fits = shape.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock;
+    // Wide tiles of lanes that differ have no room for the tables of several stages.
+    const bool fits = shape.sharedBytes() <= streamOf(queue_).sharedBytesPerBlock &&
+                      (filterCount_ == 1 || shape.width <= kWarp / 4);
     if (!fits || (shape.parts == 1 && group.frames > shape.tileFrames)) return false;
     return shape.segments == 1 || 2 * group.laterMemoryFrames <= shape.segmentFrames;
   }

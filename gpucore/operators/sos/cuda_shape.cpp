@@ -15,12 +15,18 @@ int evenWidth(int lanes, int widest) {
 }
 
 // Where rows do not start on sectors, wide ones share fewer of them.
-int rowWidth(int lanes) {
+int rowWidth(const kernels::Stream& stream, const StageGroup& group) {
+  constexpr int kWide = 64;
   // With this many lanes, narrower tiles fill the card without segments.
   constexpr int kManyLanes = 12288;
-  if (lanes % 64 == 0 && lanes < kManyLanes) return 64;
-  if (lanes % kWarp == 0) return kWarp;
-  return evenWidth(lanes, kThreads);
+  const int lanes = group.lanes;
+  if (group.filterCount > 1) return evenWidth(lanes, kWarp);
+  // Integers take more work for each byte, so that it counts more to keep the threads busy.
+  if (lanes % kWarp != 0) return evenWidth(lanes, isFloat(group.output.type) ? kThreads : kWide);
+  // Narrower tiles make for longer segments, and so for less warm-up.
+  const std::int64_t segment = group.frames * (lanes / kWide) / (std::int64_t{kMostThreads / kThreads} * stream.multiprocessors);
+  const bool savesWarmUp = group.firstMemoryFrames > segment / 2 && group.firstMemoryFrames < 2 * segment;
+  return lanes % kWide == 0 && lanes < kManyLanes && !savesWarmUp ? kWide : kWarp;
 }
 
 bool isWide(const SampleView& view) { return exactFloatFor(view.type) == SampleType::F64; }
@@ -50,14 +56,14 @@ void chooseTile(const kernels::Stream& stream, StageGroup& group, const SosShape
   // Beyond this, a block is alone on its multiprocessor, and no other works while it copies.
   constexpr int kWidestFrame = 256;
   const int lanes = group.lanes;
-  int width = rowWidth(lanes);
+  int width = rowWidth(stream, group);
   if (!group.input.isTimeMajor() || !group.output.isTimeMajor()) {
     width = group.input.lanesPerChannel();
-  } else if (group.filterCount > 1 || (choice.widest == 0 && group.frames * lanes <= kSmallInput)) {
+  } else if (choice.widest == 0 && group.frames * lanes <= kSmallInput) {
     width = std::min(lanes, kNarrow);
   } else if (choice.widest > 0) {
     width = evenWidth(lanes, choice.widest);
-  } else if (lanes % kWarp != 0 && lanes <= (isLight(group) ? kWidestTile : kWidestFrame)) {
+  } else if (group.filterCount == 1 && lanes % kWarp != 0 && lanes <= (isLight(group) ? kMostThreads : kWidestFrame)) {
     if (tryTile(stream, group, lanes, choice.shortChunks)) return;
   }
   // The tables of lanes that differ take room too.
@@ -75,8 +81,7 @@ int fittingBlocks(const kernels::Stream& stream, const StageGroup& group) {
 
 // One wave.
 int usualBlocks(const kernels::Stream& stream, const StageGroup& group) {
-  return std::min(std::max(fittingBlocks(stream, group), 2),
-                  mostThreads(group.precision) / group.shape.threads);
+  return std::min(std::max(fittingBlocks(stream, group), 2), kMostThreads / group.shape.threads);
 }
 
 }  // namespace
@@ -87,8 +92,9 @@ void chooseShape(const kernels::Stream& stream, StageGroup& group, Precision inn
   shape.doubleTile =
       innerPrecision == Precision::Double && (isWide(group.input) || isWide(group.output));
   chooseTile(stream, group, choice);
-  // Nothing else would keep memory busy while a lone block computes.
-  shape.prefetches = shape.threads > mostThreads(group.precision) / 2;
+  // Nothing else would keep memory busy while a lone block computes. Integers pass through
+  // registers, so few are under way at a time.
+  shape.prefetches = usualBlocks(stream, group) == 1 || !isFloat(group.input.type);
 
   // A walk through a few tiles takes less than a warm-up would.
   constexpr int kFewTiles = 2;

@@ -25,25 +25,24 @@ template <class Real>
 StageTables<Real> tablesOf(const std::vector<Section>& sections, int chunkFrames) {
   const auto round = [](double value) { return static_cast<Real>(value); };
   StageTables<Real> tables{};
-  std::ranges::copy(sections, tables.exact.sections);
+  std::ranges::copy(sections, tables.exactSections);
   for (int i = 0; const Section& s : sections) {
-    tables.rounded.sections[i++] = {round(s.a00), round(s.a01), round(s.a11),
+    tables.factors.sections[i++] = {round(s.a00), round(s.a01), round(s.a11),
                                     round(s.c0),  round(s.c1),  round(s.d)};
   }
   std::vector<double> state(2 * sections.size());
   for (int age = 0; age < kPartFrames; ++age) {
     stepSections(sections.data(), static_cast<int>(sections.size()), state.data(),
                  age == 0 ? 1.0 : 0.0);
-    std::ranges::transform(state, tables.rounded.weights[kPartFrames - 1 - age], round);
+    std::ranges::transform(state, tables.weights[kPartFrames - 1 - age], round);
   }
 
   const TransitionPowers powers(sections);
-  tables.rounded.overPart = packed<Real>(powers.over(kPartFrames));
-  tables.exact.chunkPowers.overItem = packed<double>(powers.over(chunkFrames));
-  Transition overRuns = powers.over(std::int64_t{kRunChunks} * chunkFrames);
-  for (auto& power : tables.exact.chunkPowers.overRuns) {
-    power = packed<double>(overRuns);
-    overRuns = overRuns * overRuns;
+  tables.factors.overPart = packed<Real>(powers.over(kPartFrames));
+  Transition overChunks = powers.over(chunkFrames);
+  for (auto& power : tables.chunkPowers.over) {
+    power = packed<double>(overChunks);
+    overChunks = overChunks * overChunks;
   }
   return tables;
 }
@@ -66,7 +65,7 @@ template <class Real>
 void Stage::appendTables(std::vector<StageTables<Real>>& all, int chunkFrames) const {
   for (const std::vector<Section>& sections : filters_) {
     StageTables<Real>& tables = all.emplace_back(tablesOf<Real>(sections, chunkFrames));
-    tables.exact.memoryChunks = static_cast<int>(std::min<std::int64_t>(
+    tables.memoryChunks = static_cast<int>(std::min<std::int64_t>(
         (memoryFrames_ - 1) / chunkFrames + 1, std::numeric_limits<int>::max()));
   }
 }
