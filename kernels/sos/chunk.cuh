@@ -10,8 +10,8 @@ namespace cudadsp::kernels::sos {
 template <class Real, class Number>
 class Chunk {
  public:
-  // `first` and `stride` count bytes of shared memory. The tile has `frames` from the chunk's first on,
-  // which may be fewer than its length, or none.
+  // `first` and `stride` count bytes of shared memory. The tile has `frames` from the chunk's first
+  // on, which may be fewer than its length, or none.
   CUDADSP_DEVICE Chunk(int first, int stride, int parts, int frames)
       : first_(first), stride_(stride), parts_(parts), frames_(frames) {}
 
@@ -38,7 +38,9 @@ class Chunk {
     return !isEmpty() && frames_ < parts_ * kPartFrames;
   }
 
-  [[nodiscard]] CUDADSP_DEVICE bool isLast() const { return !isEmpty() && frames_ <= parts_ * kPartFrames; }
+  [[nodiscard]] CUDADSP_DEVICE bool isLast() const {
+    return !isEmpty() && frames_ <= parts_ * kPartFrames;
+  }
   [[nodiscard]] CUDADSP_DEVICE Number last() const { return at(frames_ - 1); }
 
   CUDADSP_DEVICE void padWithZeros() const {
@@ -51,7 +53,8 @@ class Chunk {
   [[nodiscard]] CUDADSP_DEVICE State<Real, Size> contribution(
       const StageTables<Real>& tables, const StageFactors<Real>& factors) const {
     constexpr int kParts = std::is_same_v<Number, double> ? kDoubleParts : kFloatParts;
-    return parts_ == 1 ? addParts<1, Size>(tables, factors) : addParts<kParts, Size>(tables, factors);
+    return parts_ == 1 ? addParts<1, Size>(tables, factors)
+                       : addParts<kParts, Size>(tables, factors);
   }
 
   // Replaces the samples by the filter's output, if it `writes`.
@@ -111,7 +114,8 @@ class Chunk {
 
   // Side by side, so that each weight is fetched only once.
   template <int Parts, int Size>
-  CUDADSP_DEVICE State<Real, Size> addParts(const StageTables<Real>& tables, const StageFactors<Real>& factors) const {
+  CUDADSP_DEVICE State<Real, Size> addParts(const StageTables<Real>& tables,
+                                            const StageFactors<Real>& factors) const {
     State<Real, Size> sums[Parts];
     const auto add = [&](int t, const Number(&samples)[Parts]) {
 #pragma unroll
@@ -122,7 +126,8 @@ class Chunk {
     };
     const auto fetch = [&](int t, Number(&samples)[Parts]) {
 #pragma unroll
-      for (int part = 0; part < Parts; ++part) samples[part] = *bytesOn(&at(part * kPartFrames), t * stride_);
+      for (int part = 0; part < Parts; ++part)
+        samples[part] = *bytesOn(&at(part * kPartFrames), t * stride_);
     };
     // A loop, because code that runs straight through waits for the instruction cache.
     Number next[Parts];
@@ -137,7 +142,8 @@ class Chunk {
     }
     add(kPartFrames - 1, next);
 #pragma unroll
-    for (int part = 1; part < Parts; ++part) sums[part].addProduct(factors.overPart, sums[part - 1]);
+    for (int part = 1; part < Parts; ++part)
+      sums[part].addProduct(factors.overPart, sums[part - 1]);
     return sums[Parts - 1];
   }
 

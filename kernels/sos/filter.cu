@@ -112,8 +112,8 @@ cudaError_t launchGroup(const Stream& stream, const StageGroup& group, const voi
     const auto join =
         group.precision == Precision::Single ? joinSegments<float> : joinSegments<double>;
     if (error == cudaSuccess) {
-      error = launch(join, {static_cast<unsigned>(group.lanes), kThreads, sizeof(JoinMemory)}, stream,
-                     group);
+      error = launch(join, {static_cast<unsigned>(group.lanes), kThreads, sizeof(JoinMemory)},
+                     stream, group);
     }
     if (error == cudaSuccess && later > 0) {
       error = run({.kind = Resume, .from = later, .laterStagesFrom = later});

@@ -66,7 +66,8 @@ __global__ void __launch_bounds__(kThreads) joinSegments(const StageGroup group)
     raise(memory.overChunk, group.tablesOf<Real>(0, lane).chunkPowers.over[0], 1);
     raise(powers[0], memory.overChunk, shape.segmentFrames / shape.chunkFrames);
 #pragma unroll 1
-    for (int level = 1; 1 << level < reach; ++level) multiply(powers[level], powers[level - 1], powers[level - 1]);
+    for (int level = 1; 1 << level < reach; ++level)
+      multiply(powers[level], powers[level - 1], powers[level - 1]);
   }
 #pragma unroll 1
   for (int first = 1; first < shape.segments; first += kThreads) {

@@ -56,7 +56,7 @@ struct Shape {
 
   int width = 1;  // lanes in a tile
   unsigned inverseWidth = 0;
-  int parts = 1;      // in a chunk
+  int parts = 1;  // in a chunk
   int threads = kThreads;
   // These follow from the above. The kernel has no registers in which to keep them.
   int chunks = 1;  // of each lane in a tile

@@ -75,13 +75,14 @@ class BlockScan {
     sum_.toShared(own_, threads_);
   }
 
-  // Returns the state before this thread's item, and moves the carry on over the first `items`. What
-  // lies `reach` items back is forgotten.
+  // Returns the state before this thread's item, and moves the carry on over the first `items`.
+  // What lies `reach` items back is forgotten.
   CUDADSP_DEVICE Exact finish(const ScanPowers& powers, int reach, int carry, int items) {
 #pragma unroll 1
     for (int level = 0; 1 << level < reach; ++level) {
       const int distance = width_ << level;
-      if (thread_ >= distance) sum_.addProduct(powers.over[level], Exact::fromShared(own_ - distance, threads_));
+      if (thread_ >= distance)
+        sum_.addProduct(powers.over[level], Exact::fromShared(own_ - distance, threads_));
       __syncthreads();
       sum_.toShared(own_, threads_);
       __syncthreads();

@@ -45,7 +45,8 @@ struct StageTables {
   ScanPowers chunkPowers;  // last, so that a block can leave out the levels that it does not need
 
   static constexpr int bytesUpTo(int levels) {
-    return static_cast<int>(sizeof(StageTables) - (kScanLevels - levels) * sizeof(PackedTransition<double>));
+    return static_cast<int>(sizeof(StageTables) -
+                            (kScanLevels - levels) * sizeof(PackedTransition<double>));
   }
 };
 

@@ -64,23 +64,36 @@ inline __device__ __noinline__ void prefetchTile(SampleView view, std::int64_t f
 template <class Number>
 class TileCopy {
  public:
-  // The tile begins at `firstFrame` and `firstLane` of the view.
-  CUDADSP_DEVICE TileCopy(const SampleView& view, std::int64_t firstFrame, int firstLane,
-                          const TileArea& area, const Shape& shape, bool bulkCopies)
-      : start_(addressOf(view, firstFrame + area.lowestFrame(), firstLane)),
+  CUDADSP_DEVICE TileCopy(const SampleView& view, const CopyPlan& plan, const TileArea& area,
+                          const Shape& shape)
+      : start_(view.data + plan.offset),
         type_(view.type),
         pieces_(area, shape, view.frameStride),
-        route_(chooseRoute(bulkCopies)) {}
+        route_(plan.route) {}
+
+  // For a tile that begins at `firstFrame` and `firstLane` of the view.
+  static CUDADSP_DEVICE CopyPlan plan(const SampleView& view, std::int64_t firstFrame,
+                                      int firstLane, const TileArea& area, const Shape& shape,
+                                      bool bulkCopies) {
+    const TilePieces<kVector> pieces(area, shape, view.frameStride);
+    std::byte* start = addressOf(view, firstFrame + area.lowestFrame(), firstLane);
+    const int bytes = storedBytes(view.type);
+    const auto firstVector = reinterpret_cast<std::uintptr_t>(start) + pieces.head() * bytes;
+    const bool aligned = (firstVector & (alignmentOf(kVector * bytes) - 1)) == 0;
+    if (!aligned || !pieces.hasVectors()) return {start - view.data, CopyRoute::Numbers};
+    const bool bulk = bulkCopies && pieces.isDense() && view.type == kTypeOf<Number>;
+    return {start - view.data, bulk ? CopyRoute::Bulk : CopyRoute::Vectors};
+  }
 
   CUDADSP_DEVICE void load(BulkLoader& loader) const {
     if (type_ != kTypeOf<Number>) {
       loadConverted<Number>(vectorsIfAny(), singleNumbers(), start_, type_);
-    } else if (route_ == Route::Numbers) {
+    } else if (route_ == CopyRoute::Numbers) {
       startCopies<1, kPartFrames>(pieces_.numbers());
     } else {
       if (const int i = pieces_.leftOver(); i >= 0)
         startCopy<sizeof(Number)>(tile() + i, start() + i);
-      if (route_ == Route::Vectors) {
+      if (route_ == CopyRoute::Vectors) {
         startCopies<kVector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
         loader.load(tile() + pieces_.head(), start() + pieces_.head(),
@@ -92,15 +105,15 @@ class TileCopy {
   }
 
   CUDADSP_DEVICE void store(Tally* tally) const {
-    if (route_ == Route::Bulk) fenceForBulkCopy();
+    if (route_ == CopyRoute::Bulk) fenceForBulkCopy();
     __syncthreads();
     if (type_ != kTypeOf<Number>) {
       storeConverted<Number>(vectorsIfAny(), singleNumbers(), start_, type_, tally);
-    } else if (route_ == Route::Numbers) {
+    } else if (route_ == CopyRoute::Numbers) {
       storePieces<1, kPartFrames>(pieces_.numbers());
     } else {
       if (const int i = pieces_.leftOver(); i >= 0) start()[i] = tile()[i];
-      if (route_ == Route::Vectors) {
+      if (route_ == CopyRoute::Vectors) {
         storePieces<kVector, kVectorBatch>(pieces_.vectors());
       } else if (threadIdx.x == 0) {
         bulkStore(start() + pieces_.head(), tile() + pieces_.head(),
@@ -110,9 +123,6 @@ class TileCopy {
   }
 
  private:
-  // The ways to copy, fastest first.
-  enum class Route : std::uint8_t { Bulk, Vectors, Numbers };
-
   static constexpr int kVector = kVectorOf<Number>;
   static constexpr int kVectorBatch = 8;
 
@@ -121,21 +131,12 @@ class TileCopy {
     return dynamicShared<Number>() + pieces_.first();
   }
 
-  [[nodiscard]] CUDADSP_DEVICE Route chooseRoute(bool bulkCopies) const {
-    const int bytes = storedBytes(type_);
-    const auto firstVector = reinterpret_cast<std::uintptr_t>(start_) + pieces_.head() * bytes;
-    const bool aligned = (firstVector & (alignmentOf(kVector * bytes) - 1)) == 0;
-    if (!aligned || !pieces_.hasVectors()) return Route::Numbers;
-    return bulkCopies && pieces_.isDense() && type_ == kTypeOf<Number> ? Route::Bulk
-                                                                       : Route::Vectors;
-  }
-
   [[nodiscard]] CUDADSP_DEVICE Pieces vectorsIfAny() const {
-    return route_ == Route::Numbers ? Pieces{} : pieces_.vectors();
+    return route_ == CopyRoute::Numbers ? Pieces{} : pieces_.vectors();
   }
   // Those that do not go in vectors.
   [[nodiscard]] CUDADSP_DEVICE Pieces singleNumbers() const {
-    if (route_ == Route::Numbers) return pieces_.numbers();
+    if (route_ == CopyRoute::Numbers) return pieces_.numbers();
     const int i = pieces_.leftOver();
     return i < 0 ? Pieces{} : Pieces{pieces_.first() + i, pieces_.first() + i + 1, 1, i, 1};
   }
@@ -163,7 +164,7 @@ class TileCopy {
   std::byte* start_;
   SampleType type_;
   TilePieces<kVector> pieces_;
-  Route route_;
+  CopyRoute route_;
 };
 
 }  // namespace cudadsp::kernels::sos

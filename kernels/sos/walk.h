@@ -54,8 +54,19 @@ struct alignas(kVectorBytes) TileArea {
   [[nodiscard]] CUDADSP_HOST_DEVICE int lowestFrame() const { return stride < 0 ? frames - 1 : 0; }
 };
 
+// The ways to copy a tile, fastest first.
+enum class CopyRoute : std::uint8_t { Bulk, Vectors, Numbers };
+
+struct alignas(kVectorBytes) CopyPlan {
+  std::int64_t offset;  // in bytes, of the tile's lowest frame in a view
+  CopyRoute route;
+};
+
+// One thread works this out for all.
 struct TilePlan {
   TileArea area;  // without frames once the walk is over
+  CopyPlan load;
+  CopyPlan store;
   std::int64_t firstFrame;
   int stages;
   int hadNonFinite;

@@ -10,8 +10,8 @@
 
 namespace cudadsp::kernels::sos {
 
-// A filter that all lanes share has its factors among the kernel's parameters. Arithmetic that takes
-// one operand from there runs at nearly twice the rate of that on three registers.
+// A filter that all lanes share has its factors among the kernel's parameters. Arithmetic that
+// takes one operand from there runs at nearly twice the rate of that on three registers.
 template <class Real, int Stages>
 struct SharedFilter {
   StageFactors<Real> stages[Stages];
@@ -50,7 +50,7 @@ class Walker {
       // The last thread plans ahead, because the first may have to wait for the load.
       if (ownThread() == shape_.threads - 1)
         nextPlan() = planFrom(plan().firstFrame + plan().area.frames);
-      copyOf(group_.input).load(loader);
+      copyOf(group_.input, plan().load).load(loader);
       if (shape_.prefetches && nextPlan().area.frames > 0) {
         prefetchTile(group_.input, nextPlan().firstFrame, nextPlan().area.frames, firstLane(),
                      plan().area.lanes);
@@ -86,7 +86,8 @@ class Walker {
 
   [[nodiscard]] CUDADSP_DEVICE const StageTables<Real>& tablesOf(int stage) const {
     const int ofLane = Stages == 0 ? ownPlace().column * shared_.tablesOfLane : 0;
-    return *reinterpret_cast<const StageTables<Real>*>(dynamicShared<double2>() + shared_.tables + stage * shared_.tablesOfStage + ofLane);
+    return *reinterpret_cast<const StageTables<Real>*>(dynamicShared<double2>() + shared_.tables +
+                                                       stage * shared_.tablesOfStage + ofLane);
   }
   [[nodiscard]] CUDADSP_DEVICE const StageFactors<Real>& factorsOf(int stage) const {
     if constexpr (Stages == 0) {
@@ -113,11 +114,16 @@ class Walker {
     area.origin = room + ((skew - room) & (kVectorOf<Number> - 1)) + area.lowestFrame() * width;
     const bool allStages =
         walk_.writes() || rest - area.frames + walk_.until < walk_.laterStagesFrom;
-    return {area, frame, allStages ? group_.stages() : 1, 0};
+    const auto copyFor = [&](const SampleView& view) {
+      return TileCopy<Number>::plan(view, frame, firstLane(), area, shape_, walk_.bulkCopies);
+    };
+    return {area,  copyFor(group_.input),           copyFor(group_.output),
+            frame, allStages ? group_.stages() : 1, 0};
   }
 
-  [[nodiscard]] CUDADSP_DEVICE TileCopy<Number> copyOf(const SampleView& view) const {
-    return {view, plan().firstFrame, firstLane(), plan().area, shape_, walk_.bulkCopies};
+  [[nodiscard]] CUDADSP_DEVICE TileCopy<Number> copyOf(const SampleView& view,
+                                                       const CopyPlan& copy) const {
+    return {view, copy, plan().area, shape_};
   }
 
   [[nodiscard]] CUDADSP_DEVICE Chunk<Real, Number> ownChunk() const {
@@ -160,15 +166,19 @@ class Walker {
 
   template <int Size>
   CUDADSP_DEVICE void runStage(int stage) {
-    constexpr bool kIsHot = Stages > 0 && std::is_same_v<Real, float> && Size >= (Stages == 1 ? 6 : 8);
+    constexpr bool kIsHot =
+        Stages > 0 && std::is_same_v<Real, float> && Size >= (Stages == 1 ? 6 : 8);
     const int stride = group_.input.frameStride < 0 ? 0 : shape_.width;
     BlockScan<Size> scan(ownThread(), shape_.threads, shape_.width, shared_.exchange);
 #pragma unroll 1
     for (bool checks = stage == 0;; checks = false) {
       const auto chunk = ownChunk();
       State<Real, Size> sum;
-      chunk.template withKnownStride<kIsHot>(stride, [&](const auto& known) { sum = known.template contribution<Size>(tablesOf(stage), factorsOf(stage)); });
-      scan.begin(sum.template as<double>(), tablesOf(stage).chunkPowers, carryOf(stage, ownPlace().column));
+      chunk.template withKnownStride<kIsHot>(stride, [&](const auto& known) {
+        sum = known.template contribution<Size>(tablesOf(stage), factorsOf(stage));
+      });
+      scan.begin(sum.template as<double>(), tablesOf(stage).chunkPowers,
+                 carryOf(stage, ownPlace().column));
       if (__syncthreads_or(checks && !chunk.isEmpty() && !std::isfinite(sum.values[0])) == 0) break;
       holdLastFinite<Number>(group_, walk_, plan());
     }
@@ -176,11 +186,13 @@ class Walker {
     const StageTables<Real>& tables = tablesOf(stage);
     const int reach = __shfl_sync(~0U, min(tables.memoryChunks, shape_.chunks), 0);
     const int frames = plan().area.frames;
-    const int wholeChunks = frames == shape_.tileFrames ? shape_.chunks : frames / shape_.chunkFrames;
+    const int wholeChunks =
+        frames == shape_.tileFrames ? shape_.chunks : frames / shape_.chunkFrames;
     const auto before = scan.finish(tables.chunkPowers, reach, carry, wholeChunks);
 
     const auto chunk = ownChunk();
-    if (stage == 0 && chunk.isLast()) HeldSamples(group_, walk_).samples()[ownPlace().column] = chunk.last();
+    if (stage == 0 && chunk.isLast())
+      HeldSamples(group_, walk_).samples()[ownPlace().column] = chunk.last();
     // Until here, other threads use the carry and the exchange.
     if (Stages != 1 || isTrueForAll(wholeChunks < shape_.chunks)) __syncthreads();
     if (chunk.isCutShort()) chunk.stateAfter(tables, before).toShared(carry, shape_.width);
@@ -204,7 +216,7 @@ class Walker {
                                             plan().firstFrame + index * shape_.chunkFrames,
                                             firstLane() + column);
     }
-    copyOf(group_.output).store(group_.tally);
+    copyOf(group_.output, plan().store).store(group_.tally);
   }
 
   const StageGroup& group_;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::int64_t kMostSegments = 64;
 // A segment is this many times as long as its warm-up, at least.
-constexpr std::int64_t kWarmUpsInASegment = 12;
+constexpr std::int64_t kWarmUpsInASegment = 8;
 
 class Engine final : public SosEngine {
  public:

@@ -20,12 +20,15 @@ int rowWidth(const kernels::Stream& stream, const StageGroup& group) {
   // With this many lanes, narrower tiles fill the card without segments.
   constexpr int kManyLanes = 12288;
   const int lanes = group.lanes;
-  if (group.filterCount > 1) return evenWidth(lanes, kWarp);
-  // Integers take more work for each byte, so that it counts more to keep the threads busy.
-  if (lanes % kWarp != 0) return evenWidth(lanes, isFloat(group.output.type) ? kThreads : kWide);
+  if (group.filterCount > 1) return evenWidth(lanes, kWarp / 2);
+  // With more work for each byte, it counts more to keep the threads busy.
+  const bool memoryBinds = isFloat(group.output.type) && group.stages() == 1;
+  if (lanes % kWarp != 0) return evenWidth(lanes, memoryBinds ? kThreads : kWide);
   // Narrower tiles make for longer segments, and so for less warm-up.
-  const std::int64_t segment = group.frames * (lanes / kWide) / (std::int64_t{kMostThreads / kThreads} * stream.multiprocessors);
-  const bool savesWarmUp = group.firstMemoryFrames > segment / 2 && group.firstMemoryFrames < 2 * segment;
+  const std::int64_t segment = group.frames * (lanes / kWide) /
+                               (std::int64_t{kMostThreads / kThreads} * stream.multiprocessors);
+  const bool savesWarmUp =
+      group.firstMemoryFrames > segment / 2 && group.firstMemoryFrames < 2 * segment;
   return lanes % kWide == 0 && lanes < kManyLanes && !savesWarmUp ? kWide : kWarp;
 }
 
@@ -63,7 +66,8 @@ void chooseTile(const kernels::Stream& stream, StageGroup& group, const SosShape
     width = std::min(lanes, kNarrow);
   } else if (choice.widest > 0) {
     width = evenWidth(lanes, choice.widest);
-  } else if (group.filterCount == 1 && lanes % kWarp != 0 && lanes <= (isLight(group) ? kMostThreads : kWidestFrame)) {
+  } else if (group.filterCount == 1 && lanes % kWarp != 0 &&
+             lanes <= (isLight(group) ? kMostThreads : kWidestFrame)) {
     if (tryTile(stream, group, lanes, choice.shortChunks)) return;
   }
   // The tables of lanes that differ take room too.
