@@ -86,6 +86,31 @@ HWY_FLATTEN void narrow(const CpuTile tile, const SampleView view) {
                        [](double number, float& stored) { stored = static_cast<float>(number); });
 }
 
+HWY_FLATTEN void widenShorts(const CpuTile tile, const SampleView view) {
+  forEachNumber<const std::int16_t>(
+      tile, view, [](double& number, std::int16_t stored) { number = toReal<double>(stored); });
+}
+
+// As fromReal. It overwrites the tile.
+HWY_FLATTEN unsigned narrowToShorts(const CpuTile tile, const SampleView view) {
+  constexpr double kScale = kFullScale<std::int16_t>;
+  const WideTag tag;
+  const int count = tile.frames * tile.pitch;
+  std::size_t clipped = 0;
+  for (int i = 0; i < count; i += static_cast<int>(hn::Lanes(tag))) {
+    const auto x = hn::LoadU(tag, tile.samples + i);
+    const auto exists = hn::And(hn::FirstN(tag, count - i), hn::Eq(x, x));
+    const auto level = hn::IfThenElseZero(exists, hn::Round(hn::Mul(x, hn::Set(tag, kScale))));
+    const auto whole = hn::Min(hn::Max(level, hn::Set(tag, -kScale)), hn::Set(tag, kScale - 1));
+    clipped += hn::CountTrue(tag, hn::Ne(whole, level));
+    hn::StoreU(whole, tag, tile.samples + i);
+  }
+  forEachNumber<std::int16_t>(tile, view, [](double whole, std::int16_t& stored) {
+    stored = static_cast<std::int16_t>(whole);
+  });
+  return static_cast<unsigned>(clipped);
+}
+
 template <class Tag>
 void filterInPairs(const CpuTile& tile) {
   int section = 0;
@@ -108,6 +133,8 @@ namespace cudadsp::kernels::sos {
 HWY_EXPORT(checkFinite);
 HWY_EXPORT(widen);
 HWY_EXPORT(narrow);
+HWY_EXPORT(widenShorts);
+HWY_EXPORT(narrowToShorts);
 HWY_EXPORT(filterAll);
 
 bool isAllFinite(const CpuTile& tile) { return HWY_DYNAMIC_DISPATCH(checkFinite)(tile); }
@@ -118,6 +145,14 @@ void loadFloats(const CpuTile& tile, const SampleView& view) {
 
 void storeFloats(const CpuTile& tile, const SampleView& view) {
   HWY_DYNAMIC_DISPATCH(narrow)(tile, view);
+}
+
+void loadShorts(const CpuTile& tile, const SampleView& view) {
+  HWY_DYNAMIC_DISPATCH(widenShorts)(tile, view);
+}
+
+unsigned storeShorts(const CpuTile& tile, const SampleView& view) {
+  return HWY_DYNAMIC_DISPATCH(narrowToShorts)(tile, view);
 }
 
 void filterTile(const CpuTile& tile) { HWY_DYNAMIC_DISPATCH(filterAll)(tile); }

@@ -24,6 +24,7 @@ unsigned replaceNonFinite(const CpuTile& tile, const SampleView& view, Value val
 
 void loadTile(const CpuTile& tile, const SampleView& view) {
   if (view.type == SampleType::F32) return loadFloats(tile, view);
+  if (view.type == SampleType::S16) return loadShorts(tile, view);
   visitStored(view.type, [&]<class Stored>(Stored) {
     forEachNumber<const Stored>(
         tile, view, [](double& number, Stored stored) { number = toReal<double>(stored); });
@@ -35,6 +36,7 @@ unsigned storeTile(const CpuTile& tile, const SampleView& view) {
     storeFloats(tile, view);
     return 0;
   }
+  if (view.type == SampleType::S16) return storeShorts(tile, view);
   unsigned count = 0;
   visitStored(view.type, [&]<class Stored>(Stored) {
     forEachNumber<Stored>(tile, view, [&](double number, Stored& stored) {

@@ -65,7 +65,7 @@ void forEachNumber(const CpuTile& tile, const SampleView& view, Visit visit) {
 }
 
 void loadTile(const CpuTile& tile, const SampleView& view);
-// Returns how many numbers were clipped.
+// Returns how many numbers were clipped. The tile's samples may be overwritten.
 unsigned storeTile(const CpuTile& tile, const SampleView& view);
 // Replaces the input's non-finite samples, and returns their count. `held` has each lane's last
 // finite sample before the tile, or is null for zeros.
@@ -77,6 +77,8 @@ void restoreNonFinite(const CpuTile& tile, const SampleView& original);
 bool isAllFinite(const CpuTile& tile);
 void loadFloats(const CpuTile& tile, const SampleView& view);
 void storeFloats(const CpuTile& tile, const SampleView& view);
+void loadShorts(const CpuTile& tile, const SampleView& view);
+unsigned storeShorts(const CpuTile& tile, const SampleView& view);
 void filterTile(const CpuTile& tile);
 
 }  // namespace cudadsp::kernels::sos
