@@ -37,18 +37,23 @@ CUDADSP_DEVICE To withBitsOf(const From& from) {
   return to;
 }
 
-// As fromReal, in one instruction, but without telling whether it clipped.
-CUDADSP_DEVICE std::int16_t toShort(float number) {
+// As fromReal, in half the instructions for the usual type.
+template <class Stored, class Number>
+CUDADSP_DEVICE Stored toStored(Number number, unsigned& clippedNumbers) {
 #ifdef __CUDA_ARCH__
-  std::int16_t stored;
-  asm("cvt.rni.s16.f32 %0, %1;"
-      : "=h"(stored)
-      : "f"(number * static_cast<float>(kFullScale<std::int16_t>)));
-  return stored;
-#else
-  bool clipped = false;
-  return fromReal<std::int16_t>(number, clipped);
+  if constexpr (std::is_same_v<Number, float> && std::is_same_v<Stored, std::int16_t>) {
+    constexpr auto kScale = static_cast<float>(kFullScale<Stored>);
+    const float level = number * kScale;
+    if (level >= kScale - 0.5F || level < -kScale - 0.5F) ++clippedNumbers;
+    Stored saturated;
+    asm("cvt.rni.s16.f32 %0, %1;" : "=h"(saturated) : "f"(level));
+    return saturated;
+  }
 #endif
+  bool clipped = false;
+  const auto stored = fromReal<Stored>(number, clipped);
+  clippedNumbers += clipped ? 1 : 0;
+  return stored;
 }
 
 // Pieces of `Count` numbers. A batch divides a thread's share of a usual tile about evenly.
@@ -69,39 +74,21 @@ CUDADSP_DEVICE void loadPieces(const Pieces& pieces, const Stored* start) {
       });
 }
 
-template <class Number, int Count, int Batch, class Stored, class Convert>
-CUDADSP_DEVICE void storePiecesWith(const Pieces& pieces, Stored* start, Convert convert) {
+template <class Number, int Count, class Stored>
+CUDADSP_DEVICE void storePieces(const Pieces& pieces, Stored* start, unsigned& clippedNumbers) {
   using Piece = Bundle<Number, Count>;
   using Raw = Words<Stored, Count>;
-  forEachPiece<Batch, 1, Number>(
+  constexpr int kBatch = sizeof(Stored) != 2 ? 0 : Count == 1 ? kPartFrames : 4;
+  forEachPiece<kBatch, 1, Number>(
       pieces, start,
       [](Number* source, Stored*) { return *reinterpret_cast<const Piece*>(source); },
       [&](const Piece& piece, Number*, Stored* target) {
         Bundle<Stored, Count> stored;
 #pragma unroll
-        for (int k = 0; k < Count; ++k) stored.numbers[k] = convert(piece.numbers[k]);
+        for (int k = 0; k < Count; ++k)
+          stored.numbers[k] = toStored<Stored>(piece.numbers[k], clippedNumbers);
         *reinterpret_cast<Raw*>(target) = withBitsOf<Raw>(stored);
       });
-}
-
-template <class Number, int Count, class Stored>
-CUDADSP_DEVICE void storePieces(const Pieces& pieces, Stored* start, unsigned& clippedNumbers) {
-  // The usual type takes a quick pass first, which is the only one unless a number may have
-  // clipped.
-  if constexpr (std::is_same_v<Number, float> && std::is_same_v<Stored, std::int16_t>) {
-    float peak = 0;
-    storePiecesWith<Number, Count, Count == 1 ? kPartFrames : 4>(pieces, start, [&](float number) {
-      peak = fmaxf(peak, fabsf(number));
-      return toShort(number);
-    });
-    if (peak <= static_cast<float>(1 - 1 / kFullScale<Stored>)) return;
-  }
-  storePiecesWith<Number, Count, 0>(pieces, start, [&](Number number) {
-    bool clipped = false;
-    const auto stored = fromReal<Stored>(number, clipped);
-    clippedNumbers += clipped ? 1 : 0;
-    return stored;
-  });
 }
 
 template <class Number>
