@@ -126,17 +126,18 @@ CUDADSP_DEVICE void forEachPiece(const Pieces& pieces, Stored* start, Read read,
     for (int k = 0; k < Most; ++k) {
       if (k < count) write(values[k], bytesOn(inTile, k * step), bytesOn(inView, k * jump));
     }
-    left -= count * step;
     inTile = bytesOn(inTile, count * step);
     inView = bytesOn(inView, count * jump);
+    return count * step;
   };
   if constexpr (Batch > 0) {
 #pragma unroll 1
-    while (left > (Batch - 1) * step) move.template operator()<Batch>(Batch);
+    while (left > (Batch - 1) * step) left -= move.template operator()<Batch>(Batch);
   }
 #pragma unroll 1
   while (left > 0) {
-    move.template operator()<RestBatch>(RestBatch > 1 ? min((left - 1) / step + 1, RestBatch) : 1);
+    left -= move.template operator()<RestBatch>(
+        RestBatch > 1 ? min((left - 1) / step + 1, RestBatch) : 1);
   }
 }
 

@@ -134,7 +134,8 @@ def test_the_number_of_cores_changes_no_bit(tmp_path):
     for name, allowed in (("one", {min(cores)}), ("all", cores)):
         description = (
             f"filesrc location={tmp_path}/in blocksize=99999999 ! {audio_caps(RATE, 40, 'F64LE')} "
-            f"! cudasosfilter backend=cpu type=lowpass cutoff=3000 ! filesink location={tmp_path}/{name}"
+            f"! cudasosfilter backend=cpu type=lowpass cutoff=3000 "
+            f"! filesink location={tmp_path}/{name}"
         )
         command = ["taskset", "-c", ",".join(map(str, allowed)), "gst-launch-1.0"]
         subprocess.run([*command, *description.split()], check=True, timeout=TIMEOUT_SECONDS)

@@ -44,11 +44,14 @@ Sos withPolesSpread(const Sos& sos) {
 }
 
 Sos withSlowestFirst(Sos sos) {
-  std::ranges::stable_sort(sos, std::greater(), [](const Biquad& section) {
+  std::multimap<double, Biquad, std::greater<>> byRadius;
+  for (const Biquad& section : sos) {
     const double half = std::abs(section.a1) / 2;
     const double discriminant = half * half - section.a2;
-    return discriminant > 0 ? half + std::sqrt(discriminant) : std::sqrt(section.a2);
-  });
+    byRadius.emplace(discriminant > 0 ? half + std::sqrt(discriminant) : std::sqrt(section.a2),
+                     section);
+  }
+  std::ranges::transform(byRadius, sos.begin(), [](const auto& entry) { return entry.second; });
   return sos;
 }
 
