@@ -12,6 +12,8 @@ struct Mix {
   const void* weights = nullptr;  // [input][output] for the card, and [output][input] for the CPU
   void* fragments = nullptr;      // the weights for the tensor cores, if those are used
   float largestWeight = 0;
+  // The tensor cores' rounding would show in outputs below this share of a frame's largest input.
+  float leastShare = 0;
   int inputs = 0;  // these two count lanes
   int outputs = 0;
   Precision precision = Precision::Single;  // of the weights and the sums
@@ -55,7 +57,7 @@ CUDADSP_HOST_DEVICE void countNonFinite(const Mix& mix, int frame, Tally& counts
 }
 
 // The card's kernels multiply by zeros too, so one non-finite input spoils all of a frame's sums.
-// This makes such an output again.
+// This makes such an output again, in float64.
 template <class Real>
 CUDADSP_HOST_DEVICE void mendOutput(const Mix& mix, int frame, int output, Tally& counts) {
   if (output == 0) countNonFinite(mix, frame, counts);

@@ -148,7 +148,8 @@ __global__ void __launch_bounds__(kThreads)
   const int tasks = frames * tiling.groups;
   const int warpsFirst = threadIdx.x / kWarpLanes * kWarpLanes / team.lanes;
   const int own = threadIdx.x % kWarpLanes / team.lanes;
-  const bool isWide = Held != kNone && team.lanes >= kWideTeam;
+  // With few samples for each lane, the teams are narrow too.
+  const bool isWide = Held > kWideTeam && team.lanes >= kWideTeam;
   Tally counts;
   for (int first = warpsFirst; first < tasks; first += kThreads / team.lanes) {
     // A team without a task goes through the last one again, since the warp stays together.
@@ -214,8 +215,8 @@ cudaError_t launchFrames(const Stream& stream, const Reference& job, Tally* tall
   const auto places = [&](int held) { return fits(held) ? held * teamLanes(job, held) : INT_MAX; };
   if (places(12) < std::min(places(8), places(16)))
     return launchTiles<float, 12>(stream, job, tally);
-  return places(8) < places(16) ? launchTiles<float, 8>(stream, job, tally)
-                                : launchTiles<float, 16>(stream, job, tally);
+  return job.largestGroup <= 8 ? launchTiles<float, 8>(stream, job, tally)
+                               : launchTiles<float, 16>(stream, job, tally);
 }
 
 }  // namespace cudadsp::kernels::channels

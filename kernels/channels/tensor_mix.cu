@@ -68,19 +68,24 @@ struct Plan {
   [[nodiscard]] __host__ __device__ int skewOf(int phase, int inputs) const {
     return (firstSkew + phase * inputs) % kVectorInputs;
   }
+  // The slices begin so much before output 0, so that an odd count is stored in aligned pairs too.
+  [[nodiscard]] __host__ __device__ int leadOf(int phase, int outputs) const {
+    return phase * outputs % 2;
+  }
 };
 
 // As [round][tile][step][lane].
 template <int Tiles>
-CUDADSP_DEVICE void loadSlice(const Mix& mix, const Table& table, int skew, int slice, int rounds) {
+CUDADSP_DEVICE void loadSlice(const Mix& mix, const Table& table, int skew, int firstOutput,
+                              int rounds) {
   auto* shared = dynamicShared<HalvesFragment>();
   for (int i = threadIdx.x; i < rounds * Tiles * kTileFragments; i += kThreads) {
-    const int tile = slice * Tiles + i / kTileFragments % Tiles;
-    const int round = (skew * table.tiles + tile) * table.rounds + i / kTileFragments / Tiles;
-    if (tile < table.tiles) {
-      startCopy<sizeof(HalvesFragment)>(
-          shared + i, static_cast<const HalvesFragment*>(mix.fragments) + round * kTileFragments +
-                          i % kTileFragments);
+    const int output = firstOutput + i / kTileFragments % Tiles * kTileOutputs + i % 32 / 4;
+    const int tile = skew * table.tiles + output / kTileOutputs;
+    const int step = (tile * table.rounds + i / kTileFragments / Tiles) * kSteps + i / 32 % kSteps;
+    if (output >= 0 && output < mix.outputs) {
+      const auto* all = static_cast<const HalvesFragment*>(mix.fragments);
+      startCopy<sizeof *all>(shared + i, all + step * 32 + output % kTileOutputs * 4 + i % 4);
     } else {
       *reinterpret_cast<uint4*>(shared + i) = {};
     }
@@ -94,7 +99,7 @@ CUDADSP_DEVICE void mendOutputs(const Mix& mix, int frame, int first, int tiles,
 #pragma unroll 1
   for (int i = 0; i < 2 * tiles; ++i) {
     const int output = first + i / 2 * kTileOutputs + i % 2;
-    if (output < mix.outputs) mendOutput<float>(mix, frame, output, counts);
+    if (output >= 0 && output < mix.outputs) mendOutput<float>(mix, frame, output, counts);
   }
 }
 
@@ -105,7 +110,8 @@ __global__ void __launch_bounds__(kThreads, blocksPerMultiprocessor(Tiles))
   const int phase = blockIdx.x / plan.slices % plan.phases;
   const int skew = plan.skewOf(phase, mix.inputs);
   const int rounds = ceilOf(mix.inputs + skew, kRoundInputs);
-  loadSlice<Tiles>(mix, plan.table, skew, slice, rounds);
+  const int firstOutput = slice * Tiles * kTileOutputs - plan.leadOf(phase, mix.outputs);
+  loadSlice<Tiles>(mix, plan.table, skew, firstOutput, rounds);
 
   // Rows count the frames of this phase. Successive ones go to different blocks, so that a small
   // buffer reaches them all.
@@ -128,19 +134,23 @@ __global__ void __launch_bounds__(kThreads, blocksPerMultiprocessor(Tiles))
   next.fetch(mix, starts, -skew);
   for (; row < rows; row += hop) {
     QuadSums<Tiles> sums;
+    float peaks[kQuadFrames] = {};
     const HalvesFragment* fragments = dynamicShared<HalvesFragment>() + threadIdx.x % 32;
 #pragma unroll 1
     for (int round = 1; round <= rounds; ++round, fragments += Tiles * kTileFragments) {
-      const RoundHalves halves(next);
+      const RoundHalves halves(next, peaks);
       if (round == rounds) moveTo(row + hop);
       next.fetch(mix, starts, (round == rounds ? 0 : round * kRoundInputs) - skew);
       sums.add(halves, fragments);
     }
 
-    const int first = slice * Tiles * kTileOutputs + 2 * memberOfQuad();
+    const int first = firstOutput + 2 * memberOfQuad();
     unsigned spoiled = 0;
     unroll<kQuadFrames>([&]<int F> {
+      const bool cancels = sums.template cancels<F>(mix, peaks[F], plan.table.unit);
       if (int(rowOf(row, F)) >= rows) return;
+      spoiled |= cancels ? 1U << F : 0;
+      if (cancels) return;
       const int frame = rowOf(row, F) * plan.phases + phase;
       const float unit = plan.table.unit;
       const bool stored =
@@ -164,11 +174,11 @@ cudaError_t launchSlices(const Stream& stream, const Mix& mix, Tally* tally) {
     int tiles;
     void (*kernel)(Mix, Plan, Tally*);
   };
-  // The last takes 385 outputs in three slices.
+  // 13 tiles take 306 outputs in three slices, and 385 in four.
   constexpr std::array kChoices{
       Choice{1, mixOnTensorCores<Stored, 1>}, Choice{4, mixOnTensorCores<Stored, 4>},
-      Choice{8, mixOnTensorCores<Stored, 8>}, Choice{16, mixOnTensorCores<Stored, 16>},
-      Choice{17, mixOnTensorCores<Stored, 17>}};
+      Choice{8, mixOnTensorCores<Stored, 8>}, Choice{13, mixOnTensorCores<Stored, 13>},
+      Choice{16, mixOnTensorCores<Stored, 16>}};
   constexpr int kTilesThatSplittingCosts = 4;
 
   const auto address = reinterpret_cast<std::uintptr_t>(mix.frames.input);
@@ -178,6 +188,7 @@ cudaError_t launchSlices(const Stream& stream, const Mix& mix, Tally* tally) {
   for (int phase = 0; phase < plan.phases; ++phase) {
     rounds = std::max(rounds, ceilOf(mix.inputs + plan.skewOf(phase, mix.inputs), kRoundInputs));
   }
+  // An odd count of outputs always leaves room for the lead in its last tile.
   const Choice best = std::ranges::min(kChoices, {}, [&](const Choice& choice) {
     if (rounds * choice.tiles * kTileBytes > stream.sharedBytesPerBlock) return INT_MAX;
     return ceilOf(plan.table.tiles, choice.tiles) * (choice.tiles + kTilesThatSplittingCosts);

@@ -58,13 +58,14 @@ struct RoundSamples {
 };
 
 // The same as halves. Each frame of floats has a scale of its own, so their range does not matter.
+// `peaks` rise to about the largest sample of each frame.
 struct RoundHalves {
   __half2 high[kSteps][kQuadFrames / 2][4];
   __half2 low[kSteps][kQuadFrames / 2][4];
   float units[kQuadFrames];
 
   template <class Stored>
-  CUDADSP_DEVICE explicit RoundHalves(const RoundSamples<Stored>& round) {
+  CUDADSP_DEVICE RoundHalves(const RoundSamples<Stored>& round, float (&peaks)[kQuadFrames]) {
     unroll<kQuadFrames>([&]<int F> {
       float samples[kSteps * kVectorInputs];
       unroll<kSteps * kVectorInputs>([&]<int I> {
@@ -72,8 +73,12 @@ struct RoundHalves {
       });
       if constexpr (std::is_integral_v<Stored>) {
         units[F] = toReal<float>(Stored{1});
+        float top = 0;
+        unroll<kSteps * kVectorInputs>([&]<int I> { top = fmaxf(top, fabsf(samples[I])); });
+        peaks[F] = fmaxf(peaks[F], top * units[F]);
       } else {
         units[F] = normalizeInQuad(samples);
+        peaks[F] = fmaxf(peaks[F], units[F] * 0x1.8p14F);
       }
       unroll<kSteps * 2>([&]<int I> {
         constexpr int kPlace = I % 2 * 2 + F % 2;
@@ -108,7 +113,21 @@ struct QuadSums {
     });
   }
 
-  // `first` is the lane's first output. Stores nothing, and says so, if a sum is not finite.
+  // Whether so little is left of a frame that it needs exact sums. The whole warp asks.
+  template <int F>
+  CUDADSP_DEVICE bool cancels(const Mix& mix, float peak, float unit) const {
+    if (mix.leastShare == 0) return false;
+    float left = 0;
+    unroll<2 * Tiles>([&]<int I> { left = fmaxf(left, fabsf(sums[F][I / 2][I % 2])); });
+    for (int apart = 1; apart < 4; apart *= 2) {
+      left = fmaxf(left, __shfl_xor_sync(~0U, left, apart));
+      peak = fmaxf(peak, __shfl_xor_sync(~0U, peak, apart));
+    }
+    // Silence has an exact result already.
+    return left > 0 && left * unit < peak * mix.leastShare;
+  }
+
+  // `first` is the lane's first output, or -1. Stores nothing, and says so, if a sum is not finite.
   template <int F, class Stored>
   CUDADSP_DEVICE bool store(const Mix& mix, int frame, int first, float unit, Tally& counts) const {
     float zero = 0;
@@ -122,13 +141,14 @@ struct QuadSums {
     const bool aligned = reinterpret_cast<std::uintptr_t>(to) % sizeof(Pair) == 0;
     unroll<Tiles>([&]<int Tile> {
       constexpr int kAt = Tile * kTileOutputs;
-      // The sums past the last output are 0, and so are not counted as clipped.
+      // The sums outside the outputs are 0, and so are not counted as clipped.
       const Pair pair{toStored<Stored>(sums[F][Tile][0] * unit, counts),
                       toStored<Stored>(sums[F][Tile][1] * unit, counts)};
-      if (aligned && kAt + 1 < room) {
+      const bool hasFirst = (Tile > 0 || first >= 0) && kAt < room;
+      if (aligned && hasFirst && kAt + 1 < room) {
         *reinterpret_cast<Pair*>(to + kAt) = pair;
       } else {
-        if (kAt < room) to[kAt] = pair.first;
+        if (hasFirst) to[kAt] = pair.first;
         if (kAt + 1 < room) to[kAt + 1] = pair.second;
       }
     });

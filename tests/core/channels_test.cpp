@@ -211,6 +211,26 @@ TEST_P(Channels, FaintLoudAndCancellingSignalsKeepTheBound) {
   }
 }
 
+TEST_P(Channels, ASourceThatTheMatrixNullsLeavesLessThanTheBound) {
+  for (const int inputs : {6, 384}) {
+    const Signal source = noise(inputs, 7);
+    Signal input;
+    for (const double level : noise(8)) {
+      for (const double share : source) input.push_back(static_cast<float>(level * share));
+    }
+    Matrix matrix = randomMatrix(16, inputs);
+    for (auto row = matrix.values.begin(); row < matrix.values.end(); row += inputs) {
+      const double along =
+          std::inner_product(source.begin(), source.end(), row, 0.0) / std::pow(norm(source), 2);
+      for (int i = 0; i < inputs; ++i) row[i] -= along * source[i];
+    }
+    for (int step = 0; step < 7; ++step) {
+      expectProduct(audio(inputs), matrix, input);
+      for (double& weight : matrix.values) weight *= 1.68;
+    }
+  }
+}
+
 TEST_P(Channels, AMatrixWritesIntegersAndCountsWhatItClips) {
   for (const SampleType type : {S16, S24}) {
     for (const int inputs : {3, 17}) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <numeric>
 #include <utility>
 
 #include "gpucore/operators/channels/blend.h"
@@ -15,6 +16,7 @@ namespace {
 
 using kernels::channels::Frames;
 using kernels::channels::Mix;
+using kernels::channels::suitsTensorCores;
 
 std::complex<double> weightAt(const Matrix& matrix, std::size_t index) {
   return {matrix.values[index], matrix.imaginary.empty() ? 0 : matrix.imaginary[index]};
@@ -22,7 +24,8 @@ std::complex<double> weightAt(const Matrix& matrix, std::size_t index) {
 
 // Rounding errors come out with the matrix's gain, whereas the signal may cancel. So a large gain
 // needs doubles, and a smaller one does if it rejects what all channels share, such as an offset.
-Precision precisionOf(const Matrix& matrix, SampleType input) {
+// A plain sum's error grows with its length, whereas the tensor cores add up short ones.
+Precision precisionOf(const Matrix& matrix, SampleType input, bool onTensorCores = false) {
   constexpr std::size_t kLongestFloatSum = 2048;
   constexpr double kLargestGain = 32;
   constexpr double kLargestGainThatRejects = 2;
@@ -30,6 +33,7 @@ Precision precisionOf(const Matrix& matrix, SampleType input) {
   if (input == SampleType::F64 || matrix.columns > kLongestFloatSum) return Precision::Double;
   const std::size_t outputs = matrix.rows() / matrix.planes;
   const auto inputs = static_cast<double>(matrix.columns);
+  const double largestGain = onTensorCores ? kLargestGain : kLargestGain / std::sqrt(inputs + 2);
   for (std::size_t plane = 0, index = 0; plane < matrix.planes; ++plane) {
     double power = 0;
     double commonPower = 0;
@@ -42,9 +46,8 @@ Precision precisionOf(const Matrix& matrix, SampleType input) {
       commonPower += std::norm(common);
     }
     const bool rejects = std::sqrt(commonPower) * kRejection < std::sqrt(power);
-    if (std::sqrt(power / inputs) > (rejects ? kLargestGainThatRejects : kLargestGain)) {
-      return Precision::Double;
-    }
+    const double gain = std::sqrt(power / inputs);
+    if (gain > largestGain || (rejects && gain > kLargestGainThatRejects)) return Precision::Double;
   }
   return Precision::Single;
 }
@@ -90,6 +93,24 @@ std::vector<NumberPair<int>> copiesIn(const Matrix& matrix, int lanes) {
   return copies;
 }
 
+// The tensor cores err by 1e-7 of what an output would be if nothing cancelled. Up to a gain of 8
+// the accuracy promise allows that much for any input.
+float leastShareOf(const std::vector<double>& weights, const Mix& mix) {
+  constexpr double kHarmlessGain = 8;
+  constexpr double kLeastLeft = 0.03;
+  const double power = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+  if (std::sqrt(power / mix.inputs) <= kHarmlessGain) return 0;
+  return static_cast<float>(kLeastLeft * std::sqrt(power / mix.outputs));
+}
+
+// 0 where the tensor cores would not take such a matrix.
+std::size_t fragmentRoom([[maybe_unused]] Queue& queue, [[maybe_unused]] const Mix& mix) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) return fragmentBytes(cuda::streamOf(queue), mix);
+#endif
+  return 0;
+}
+
 // For IQ, each weight becomes a real 2 x 2 matrix on I and Q.
 class SignalWeighting final : public Weighting {
  public:
@@ -104,8 +125,9 @@ class SignalWeighting final : public Weighting {
     const int lanes = input.isComplex() ? 2 : 1;
     mix_ = {.inputs = lanes * input.channels,
             .outputs = lanes * static_cast<int>(matrix.rows()),
-            .precision = precisionOf(matrix, input.type),
             .complex = input.isComplex()};
+    const bool onTensorCores = fragmentRoom(queue, mix_) > 0 && !keepsFromTensorCores(input.type);
+    mix_.precision = precisionOf(matrix, input.type, onTensorCores);
     const bool onCpu = queue.device().backend() == Backend::Cpu;
     std::vector<double> weights(matrix.values.size() * lanes * lanes);
     for (int output = 0; output < mix_.outputs; ++output) {
@@ -118,12 +140,13 @@ class SignalWeighting final : public Weighting {
       }
     }
     weights_ = uploadAs(queue, weights, mix_.precision);
+    mix_.leastShare = leastShareOf(weights, mix_);
     mix_.weights = weights_.data();
     const std::vector<NumberPair<int>> copies = copiesIn(matrix, lanes);
     copies_.assign(copies);
     copyCount_ = static_cast<int>(copies.size());
 #if CUDADSP_WITH_CUDA
-    if (const std::size_t bytes = onCpu ? 0 : fragmentBytes(cuda::streamOf(queue), mix_)) {
+    if (const std::size_t bytes = fragmentRoom(queue, mix_)) {
       fragments_.reserve(bytes);
       mix_.fragments = fragments_.data();
       cuda::launch(queue, "prepare a matrix", kernels::channels::launchFragments, mix_);
@@ -146,13 +169,16 @@ class SignalWeighting final : public Weighting {
 
  private:
   // With many outputs, the tensor cores are worth a pass to floats, and one back.
-  void multiply(Mix mix) {
+  [[nodiscard]] bool keepsFromTensorCores(SampleType type) const {
     constexpr int kManyOutputs = 32;
+    return mix_.outputs < kManyOutputs && !suitsTensorCores(type);
+  }
+
+  void multiply(Mix mix) {
     constexpr int kProductsPerNumber = 16;  // that take the CPU as long as moving one does
     const Frames given = mix.frames;
     const auto staysAs = [&](SampleType type) {
-      return mix.fragments == nullptr || mix.outputs < kManyOutputs ||
-             kernels::channels::suitsTensorCores(type);
+      return mix.fragments == nullptr || suitsTensorCores(type) || keepsFromTensorCores(type);
     };
     const std::int64_t frames = given.count;
     if (!staysAs(given.inputType)) {

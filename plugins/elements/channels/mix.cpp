@@ -181,8 +181,9 @@ class ChannelMixElement final : public Element {
     return !mixerOf(op).selection().empty();
   }
 
+  // Not the precision, so that a file of doubles links to what takes only floats.
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
-    return {"format", "rate"};
+    return {"rate"};
   }
 
  private:

@@ -94,6 +94,7 @@ int channelsAskedFor(const StreamFormat& input, const GstCaps* downstream) {
     return nearestCount(choices.front(), input.channels);
   }
   std::vector<int> counts;
+  counts.reserve(choices.size());
   for (const GstStructure* choice : choices) counts.push_back(nearestCount(choice, input.channels));
   // As audioconvert does, rather gain channels than lose any.
   return std::ranges::min(counts, {}, [&](int count) {
