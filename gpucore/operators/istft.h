@@ -25,6 +25,7 @@ class Istft final : public Operator, public SlotEdges {
   [[nodiscard]] Gains gainsAtEnd(std::int64_t slices) const override;
 
  private:
+  [[nodiscard]] bool takesAnyLayout() const override { return synthesis_->takesAnyLayout(); }
   void onProcess(const Input& input, const Output& output) override;
   [[nodiscard]] std::int64_t runFrames() const override;
   void onDrain(const Output& output) override;

@@ -67,14 +67,13 @@ class SumRing {
   static constexpr int kQuads = (Numbers / 4 + Threads - 1) / Threads;
   static constexpr int kSums = 4 * kQuads;
 
-  // Whether a thread can keep neighbouring sums in fours, which quarters the indexing. Planes
-  // are all aligned alike.
+  // Whether a thread can keep neighbouring sums in fours, which quarters the indexing.
   static CUDADSP_DEVICE bool fitsQuads(const Overlap& overlap) {
     const std::uintptr_t first =
         reinterpret_cast<std::uintptr_t>(overlap.output.data) / sizeof(float) -
         overlap.outputStart * overlap.parts;
     return overlap.frameStep() == overlap.parts && overlap.hop * overlap.parts % 4 == 0 &&
-           first % 4 == 0;
+           first % 4 == 0 && (overlap.channels == 1 || overlap.output.channelStride % 4 == 0);
   }
 
   CUDADSP_DEVICE unsigned frameOf(unsigned number) const { return number >> partBits_; }

@@ -1,5 +1,6 @@
 #include "gpucore/operators/fft/array_fft.h"
 #include "gpucore/operators/istft/synthesis.h"
+#include "gpucore/operators/operator.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/cuda/launch.h"
 #include "kernels/istft/any_size.h"
@@ -33,20 +34,26 @@ class FusedSynthesis : public Synthesis {
   // `wantsPlanes`, large calls write planes and then interleave them.
   FusedSynthesis(Queue& queue, const SynthesisSpec& spec, bool wantsPlanes)
       : queue_(queue),
-        frameBytes_(spec.input.frameBytes()),
-        bins_(spec.input.spectrum.bins),
+        format_(spec.input),
         shift_(spec.input.spectrum.shift),
         wantsPlanes_(wantsPlanes),
         alignedSpectra_(queue),
         planes_(queue) {}
 
-  void run(const void* spectra, const Overlap& overlap) override {
-    if (reinterpret_cast<std::uintptr_t>(spectra) % (2 * sizeof(float)) != 0) {
-      alignedSpectra_.reserve(overlap.slices * frameBytes_);
-      queue_.copy(alignedSpectra_.data(), spectra, overlap.slices * frameBytes_);
-      spectra = alignedSpectra_.data();
+  void run(const void* spectra, const Overlap& overlap) final {
+    runOnView(viewOf(spectra, format_.type, format_), overlap);
+  }
+
+  void runOnView(const SampleView& given, const Overlap& overlap) final {
+    SampleView spectra = given;
+    if (reinterpret_cast<std::uintptr_t>(given.data) % (2 * sizeof(float)) != 0 ||
+        given.frameStride % 2 != 0 || given.channelStride % 2 != 0) {
+      alignedSpectra_.reserve(overlap.slices * format_.frameBytes());
+      spectra = viewOf(alignedSpectra_.data(), format_.type, format_);
+      copyFrames(queue_, given, spectra, format_, overlap.slices);
     }
-    if (wantsPlanes_ && overlap.outputFrames * overlap.lanes() >= kLeastNumbersForPlanes) {
+    const bool dense = overlap.output.isTimeMajor() && overlap.frameStep() == overlap.lanes();
+    if (wantsPlanes_ && dense && overlap.outputFrames * overlap.lanes() >= kLeastNumbersForPlanes) {
       synthesizeThroughPlanes(spectra, overlap);
     } else {
       synthesize(spectra, overlap);
@@ -56,7 +63,7 @@ class FusedSynthesis : public Synthesis {
  private:
   virtual void launch(Queue& queue, FusedIstft job) = 0;
 
-  void synthesizeThroughPlanes(const void* spectra, const Overlap& overlap) {
+  void synthesizeThroughPlanes(const SampleView& spectra, const Overlap& overlap) {
     // Slices start on multiples of four frames in every plane, so that the kernel can store quads.
     Overlap planar = overlap;
     const std::int64_t skipped = overlap.outputStart & 3;
@@ -71,18 +78,17 @@ class FusedSynthesis : public Synthesis {
                  overlap.outputFrames, SampleType::F32, overlap.parts == 2});
   }
 
-  void synthesize(const void* spectra, const Overlap& overlap) {
+  void synthesize(const SampleView& spectra, const Overlap& overlap) {
     launch(queue_, {.overlap = overlap,
-                    .spectra = static_cast<const float*>(spectra),
+                    .spectra = reinterpret_cast<const float*>(spectra.data),
                     .shift = shift_,
                     .tally = queue_.tally(),
-                    .sliceStride = bins_ * overlap.channels,
-                    .channelStride = bins_});
+                    .sliceStride = spectra.frameStride / 2,
+                    .channelStride = spectra.channelStride / 2});
   }
 
   Queue& queue_;
-  std::size_t frameBytes_;
-  std::int64_t bins_;
+  StreamFormat format_;  // of the spectra
   bool shift_;
   bool wantsPlanes_;
   DeviceMemory alignedSpectra_;
@@ -101,6 +107,8 @@ class FixedSizeSynthesis final : public FusedSynthesis {
     }
     window_.assign(window);
   }
+
+  [[nodiscard]] bool takesAnyLayout() const override { return true; }
 
  private:
   void launch(Queue& queue, FusedIstft job) override {

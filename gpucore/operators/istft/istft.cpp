@@ -78,20 +78,21 @@ Overlap Istft::overlapAt(std::int64_t slicesDone, std::int64_t samplesDone) cons
 }
 
 void Istft::onProcess(const Input& input, const Output& output) {
+  const SampleView spectra = viewOf(input.data, input.type, inputFormat(), input.strides);
+  const SampleView samples =
+      viewOf(output.data, outputFormat().type, outputFormat(), output.strides);
   for (std::int64_t first = 0; first < input.frames;) {
     const std::int64_t slicesDone = framesIn() + first;
     const std::int64_t samplesDone = samplesAfter(slicesDone);
     Overlap overlap = overlapAt(slicesDone, samplesDone);
     overlap.slices = std::min(input.frames - first, Synthesis::kMostSlices);
     overlap.nextCarried = carried_[1].as<double>();
-    overlap.output.data = static_cast<std::byte*>(output.data) +
-                          (samplesDone - framesOut()) * outputFormat().frameBytes();
+    overlap.output = samples.from(samplesDone - framesOut());
     overlap.outputFrames = samplesAfter(slicesDone + overlap.slices) - samplesDone;
     overlap.edgeGains = headGains_.as<double>();
     overlap.edgeStart = -slicesDone * overlap.hop;
     overlap.edgeEnd = overlap.edgeStart + overlap.size - overlap.hop;
-    synthesis_->run(static_cast<const std::byte*>(input.data) + first * inputFormat().frameBytes(),
-                    overlap);
+    synthesis_->runOnView(spectra.from(first), overlap);
     std::swap(carried_[0], carried_[1]);
     first += overlap.slices;
   }
@@ -101,7 +102,7 @@ void Istft::onProcess(const Input& input, const Output& output) {
 void Istft::onDrain(const Output& output) {
   if (!std::exchange(tailIsReady_, true)) prepareTail();
   Overlap overlap = overlapAt(framesIn(), framesOut());
-  overlap.output.data = static_cast<std::byte*>(output.data);
+  overlap.output = viewOf(output.data, outputFormat().type, outputFormat(), output.strides);
   overlap.outputFrames = output.frames;
   overlap.edgeGains = tailGains_.as<double>();
   overlap.edgeStart = -lag_;

@@ -27,6 +27,12 @@ class Synthesis {
   static constexpr std::int64_t kMostSlices = 1 << 30;
 
   virtual void run(const void* spectra, const Overlap& overlap) = 0;
+
+  // Whether runOnView follows the strides of the spectra and of the output, which are else dense.
+  [[nodiscard]] virtual bool takesAnyLayout() const { return false; }
+  virtual void runOnView(const SampleView& spectra, const Overlap& overlap) {
+    run(spectra.data, overlap);
+  }
 };
 
 // One kernel. Null unless the backend has one for `spec`.
