@@ -67,7 +67,7 @@ double twiddledOf(int radix) {
 
 // Direct stores are dear where few neighbouring threads have neighbouring bins.
 double lastPassOf(const UseCost& use, const MixedPlan& plan) {
-  const double direct = use.perDirectPoint * (1 + 50 * 1.0 * plan.rows / plan.last.butterflies);
+  const double direct = use.perDirectPoint * (1 + 50.0 * plan.rows / plan.last.butterflies);
   return twiddledOf(plan.last.radix) + use.perPoint + (plan.direct ? direct : 0);
 }
 

@@ -9,7 +9,8 @@ namespace cudadsp::kernels::stft {
 
 // As ReadBins, with the processor's vectors where it reads powers or their logarithms.
 void readBinsOnCpu(const BinPass& pass);
-std::uint64_t runOnCpu(const AveragePass& pass);
+// The items from `first` to `end`, counted through the groups' columns.
+void averageOnCpu(const AveragePass& pass, std::int64_t first, std::int64_t end);
 #if CUDADSP_WITH_CUDA
 cudaError_t launchPass(const Stream& stream, const AveragePass& pass);
 #endif

@@ -1,5 +1,6 @@
 #include "kernels/stft/launches.h"
 
+#include <algorithm>
 #include <limits>
 
 // Highway compiles this file once for each instruction set.
@@ -73,15 +74,16 @@ HWY_EXPORT(readRows);
 
 void readBinsOnCpu(const BinPass& pass) { HWY_DYNAMIC_DISPATCH(readRows)(pass); }
 
-std::uint64_t runOnCpu(const AveragePass& pass) {
-  visitReal(pass.precision, [pass]<class Real>(Real) {
-    for (std::int64_t group = 0; group < pass.groups(); ++group) {
-      for (std::int64_t column = 0; column < pass.columns; ++column) {
+void averageOnCpu(const AveragePass& pass, std::int64_t first, std::int64_t end) {
+  visitReal(pass.precision, [pass, first, end]<class Real>(Real) {
+    for (std::int64_t group = first / pass.columns; group * pass.columns < end; ++group) {
+      const std::int64_t start = group * pass.columns;
+      const std::int64_t last = std::min(end - start, pass.columns);
+      for (auto column = std::max<std::int64_t>(first - start, 0); column < last; ++column) {
         pass.finish<Real>(group, column, pass.part<Real>(group, column, 0, 1));
       }
     }
   });
-  return 0;
 }
 
 }  // namespace cudadsp::kernels::stft

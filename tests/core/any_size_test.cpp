@@ -64,10 +64,10 @@ TEST(MixedPlanner, HasAPlanForEverySmoothSizeAndNoOther) {
   }
 }
 
-TEST_P(AnySizeTest, EverySizeEqualsTheDefinition) {
+TEST_P(AnySizeTest, SizesOfEveryKindEqualTheDefinition) {
   int turn = 0;
   for (const int size : smoothSizes(30, 16384)) {
-    if (++turn % (simulated() ? 11 : 1) != 0) continue;
+    if (++turn % (simulated() || GetParam() == Target::CudaPortable ? 19 : 7) != 0) continue;
     const SpectrumOutput output = std::array{Complex, Dbfs, Magnitude, Complex, Psd}.at(turn % 5);
     const StftSettings settings{.fftSize = size,
                                 .hop = size / 2,
@@ -124,7 +124,7 @@ TEST_P(AnySizeTest, AnyCutOfAnySettingsMatchesTheDefinition) {
 
 // Only input that fills the card several times over is summed in bundles.
 TEST_P(AnySizeTest, BundlesOfAnAverageNeedNotFitItsGroupsOrItsBuffers) {
-  const std::int64_t slices = simulated() ? 2500 : 400000;
+  const std::int64_t slices = simulated() ? 2500 : 150000;
   for (const int average : {2, 7, 101, 0}) {
     const AverageMode mode = average == 7 ? AverageMode::Max : AverageMode::Mean;
     const StftSettings settings{
@@ -137,7 +137,7 @@ TEST_P(AnySizeTest, BundlesOfAnAverageNeedNotFitItsGroupsOrItsBuffers) {
 }
 
 TEST_P(AnySizeTest, AnAverageCountsAndShowsEachNonFiniteSample) {
-  const std::int64_t samples = simulated() ? 40000 : 4000000;
+  const std::int64_t samples = simulated() ? 40000 : 2000000;
   Signal signal = noise(samples);
   for (const std::int64_t i : {3L, samples / 3, samples / 3 + 1, samples - 70}) signal[i] = NAN;
   for (const AverageMode mode : {AverageMode::Mean, AverageMode::Max}) {

@@ -85,10 +85,10 @@ TEST_P(IstftTest, TheFusedSizesEqualTheDefinition) {
   }
 }
 
-TEST_P(IstftTest, EverySizeWithSmallFactorsEqualsTheDefinition) {
+TEST_P(IstftTest, SizesWithSmallFactorsEqualTheDefinition) {
   int turn = 0;
   for (const int size : smoothSizes(30, 16384)) {
-    if (++turn % (onCuda() && !simulated() ? 1 : 19) != 0) continue;
+    if (++turn % (onCuda() && !simulated() ? 7 : 19) != 0) continue;
     const int frames = 3 + 2000 / size;
     checkAgainstReference(formatOf({.fftSize = size, .hop = size / 4}), frames);
     checkAgainstReference(

@@ -155,6 +155,10 @@ TEST_P(StftTest, LongAveragesSpanManyPiecesOfInputAndOfScratch) {
   }
 }
 
+TEST_P(StftTest, ALargeAverageIsSharedAmongWorkers) {
+  expectReference(audio(), {.fftSize = 254, .hop = 8, .output = Power, .average = 9}, 20000);
+}
+
 TEST_P(StftTest, MelBandsOfAnyCountFollowEverySize) {
   for (const int size : {256, 320, 400, 480, 512, 800, 960, 1024, 2048, 4096, 8192, 16384, 301}) {
     for (const auto& [bands, output] :

@@ -8,6 +8,26 @@
 #include "kernels/stft/launches.h"
 
 namespace cudadsp {
+namespace {
+
+// A processor's cores need this much of the powers at once to share the work.
+constexpr std::int64_t kBytesToShare = 8 << 20;
+
+void average([[maybe_unused]] Queue& queue, const kernels::stft::AveragePass& pass) {
+#if CUDADSP_WITH_CUDA
+  if (queue.device().backend() == Backend::Cuda) {
+    return cuda::launch(
+        queue, kernels::stft::AveragePass::kAction,
+        [](const auto& stream, const auto& job) { return launchPass(stream, job); }, pass);
+  }
+#endif
+  const std::int64_t grain =
+      kLeastNumbersForAWorker / (std::min(pass.frames, pass.groupFrames) + 1) + 1;
+  parallelFor(pass.groups() * pass.columns, grain,
+              [&](std::int64_t first, std::int64_t end) { averageOnCpu(pass, first, end); });
+}
+
+}  // namespace
 
 FrameAverager::FrameAverager(Queue& queue, const StftSettings& settings, const StreamFormat& output)
     : queue_(queue),
@@ -37,14 +57,15 @@ void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool 
     pass_.output = target;
     pass_.held = held_[0].as<double>();
     pass_.nextHeld = held_[1].as<double>();
-    runPass(queue_, pass_);
+    average(queue_, pass_);
 
     const std::int64_t frames = pass_.heldFrames + pass_.frames;
     target += frames / pass_.groupFrames * frameBytes_;
     pass_.heldFrames = frames % pass_.groupFrames;
     std::swap(held_[0], held_[1]);
   };
-  const std::int64_t scratchFrames = scratchItems(queue_, frameBytes_);
+  const std::int64_t scratchFrames =
+      std::max(scratchItems(queue_, frameBytes_), kBytesToShare / frameBytes_);
   const int bundleFrames = transform.bundleFramesFor(step.slices, pass_.groupFrames);
   // Single frames lead up to the first bundle's start.
   const std::int64_t single = std::min((pass_.groupFrames - pass_.heldFrames) % bundleFrames, left);
