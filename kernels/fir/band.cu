@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(kBandThreads, Products::kBlocksPerMultiprocess
 }
 
 bool movesInPairs(const SampleView& view) {
-  return view.isTimeMajor() && view.frameStride % 2 == 0 &&
+  return view.type != SampleType::S24 && view.isTimeMajor() && view.frameStride % 2 == 0 &&
          reinterpret_cast<std::uintptr_t>(view.data) % (2 * sampleBytes(view.type)) == 0;
 }
 

@@ -78,7 +78,8 @@ inline Tiling tilingAcross(const DirectSum& sum, int columnChannels, int tilesAc
     tiling.segmentBytes = kRoundRows * columnLanes * numberBytes;
     tiling.segmentStride = view.channelStride * numberBytes;
     tiling.segmentForEachColumn = true;
-  } else if (view.isTimeMajor() && width * columnLanes >= kTileLanes / 8) {
+  } else if (view.isTimeMajor() && width * columnLanes >= kTileLanes / 8 &&
+             view.frameStride * numberBytes % 2 == 0) {
     tiling.segments = SmallDivisor(kRoundRows);
     tiling.segmentBytes = rowBytes;
     tiling.segmentStride = view.frameStride * numberBytes;

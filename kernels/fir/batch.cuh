@@ -73,6 +73,8 @@ CUDADSP_DEVICE void visitBatched(SampleType type, Visit visit) {
     if constexpr (kIsComplex<Value>) {
       if (type == SampleType::S8) return visit(std::int8_t{});
       if (type == SampleType::RtlU8) return visit(RtlByte{});
+    } else {
+      if (type == SampleType::S24) return visit(Int24{});
     }
     type == SampleType::S16 ? visit(std::int16_t{}) : visit(std::int32_t{});
   } else {
@@ -84,14 +86,21 @@ template <class Stored, class Value, int Size, int Count, class Mask>
 CUDADSP_DEVICE void loadStored(const Signal& signal, const Batch<Value, Size> (&batches)[Count],
                                const Mask (&masks)[Count], Value (&values)[Count][Size]) {
   using Sample = std::conditional_t<kIsComplex<Value>, Complex<Stored>, Stored>;
-  Sample samples[Count][Size] = {};
+  // Three bytes would each take a register while they wait.
+  using Held = std::conditional_t<std::is_same_v<Stored, Int24>, Value, Sample>;
+  Held samples[Count][Size] = {};
   const auto load = [&]<bool Masked> {
     unroll<Count>([&]<int B> {
       const auto* source = reinterpret_cast<const Sample*>(signal.as<Stored>() + batches[B].start);
 #pragma unroll
       for (int i = 0; i < Size; ++i) {
         if (!Masked || (masks[B] >> i & 1) != 0) {
-          samples[B][i] = source[std::int64_t{i} * batches[B].stride];
+          const Sample sample = source[std::int64_t{i} * batches[B].stride];
+          if constexpr (std::is_same_v<Held, Sample>) {
+            samples[B][i] = sample;
+          } else {
+            samples[B][i] = toValue<RealOf<Value>>(sample);
+          }
         }
       }
     });

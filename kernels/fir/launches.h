@@ -18,7 +18,8 @@ constexpr bool isReadInBatches(SampleType stored, ValueType type) {
   using enum SampleType;
   return stored == type.stored() ||
          (type.precision == Precision::Single &&
-          (stored == S16 || stored == S32 || (type.complex && (stored == S8 || stored == RtlU8))));
+          (stored == S16 || stored == S32 ||
+           (type.complex ? stored == S8 || stored == RtlU8 : stored == S24)));
 }
 
 // The three ways to make a DirectSum write these types. Its taps lie as [tap][set].

@@ -247,6 +247,8 @@ TEST_P(FirEngineTest, EachStoredTypeIsReadAndWritten) {
     expectDefinition({1, 81, 1, 4, 0, type, Tuned});
     expectDefinition({type == S32 ? 3 : 2, 45, 1, 1, 0, type == RtlU8 ? U8 : type, ToS16});
   }
+  for (const int channels : {1, 64, 135}) expectDefinition({channels, 45, 2, 3, 0, S24});
+  expectDefinition({2, 1001, 1, 50, 0, S24});
   expectDefinition({3, 45, 2, 3, 0, S16, ToS16});
   expectDefinition({2, 45, 2, 3, 0, S16, Iq | ToS16});
 }
@@ -295,10 +297,12 @@ TEST_P(FirEngineTest, EachChannelKeepsThePromiseAtItsOwnLevel) {
 }
 
 TEST_P(FirEngineTest, StopbandTonesAndOffsetsKeepThePromise) {
-  for (const Shape& given : {Shape{2, 521, 1, 3}, Shape{2, 8651, 1, 50}, Shape{2, 155}}) {
+  for (const Shape& given :
+       {Shape{2, 521, 1, 3}, Shape{2, 10421, 20, 61}, Shape{2, 8651, 1, 50}, Shape{2, 155}}) {
     const Shape shape = sized(given);
     fir::Filter filter = filterFor(shape);
     filter.taps = designBankPrototype(shape.taps, 1, shape.taps / std::max(shape.down, 3));
+    for (double& tap : filter.taps) tap *= shape.up;
     if (shape.down == 1) {  // a high-pass, for which the offset is the hard one
       for (double& tap : filter.taps) tap = -tap;
       filter.taps[shape.taps / 2] += 1;

@@ -51,11 +51,12 @@ class DirectEngine final : public SumEngine {
   void compute(const DirectSum& sum) override {
     // With fewer outputs most of a matrix's slots would be idle.
     if (band_ && 2 * sum.outputs >= band_->groupOutputs) {
-      const Lines lines = linesFor(sum, band_->rows);
-      const BandItems items{*band_, Laps(sum, *band_), matrices_.data(),
+      const Band band = *band_;
+      const Lines lines = linesFor(sum, band.rows);
+      const BandItems items{band, Laps(sum, band), matrices_.data(),
                             sum.signal.channels / sum.tapSets * sum.type.numbers()};
-      parallelFor(items.perMatrix() * band_->groups * sum.tapSets,
-                  grainFor(std::int64_t{band_->rows} * band_->slots * BandItems::kColumns),
+      parallelFor(items.perMatrix() * band.groups * sum.tapSets,
+                  grainFor(std::int64_t{band.rows} * band.slots * BandItems::kColumns),
                   [&](auto first, auto end) { sumBandOnCpu(sum, lines, items, first, end); });
     } else {
       const Lines lines = linesFor(sum, sum.longestPhase());

@@ -94,6 +94,12 @@ class DirectEngine final : public SumEngine {
     if (!canSlide(filter()) || !hasTapsPerBranch(filter(), 4)) return false;
     const int neighbours = sum.signal.samples.isTimeMajor() ? sum.signal.channels : 1;
     if (sum.tapSets > 1 && neighbours >= 4) return true;
+    // A few tiles would leave the card idle through all of a long band's rounds.
+    const std::int64_t tiles = sum.outputs * sum.signal.channels / (form_.slots() * kTileLanes);
+    if (8 * (tiles + 1) < streamOf(queue()).multiprocessors &&
+        sum.longestPhase() > 4 * kRoundRows && hasTapsPerBranch(filter(), 10)) {
+      return true;
+    }
     // Sliding loads each sample more often, so it needs many to lie side by side in one read.
     const std::int64_t abreast = std::int64_t{neighbours} * sum.down;
     if (!form_.tensorCores) return hasTapsPerBranch(filter(), 10) && abreast >= 4;

@@ -16,10 +16,11 @@ namespace {
 // A count of frames times a factor may pass 64 bits.
 using Wide = __int128_t;
 
-// Whether each sample lies at a multiple of its size, which for IQ is that of two numbers.
+// Whether each sample lies at a multiple of its size, which for IQ is that of two numbers. One of
+// three bytes may lie anywhere.
 bool isAligned(const SampleView& view) {
   const int numbers = view.lanesPerChannel();
-  const int bytes = numbers * sampleBytes(view.type);
+  const int bytes = view.type == SampleType::S24 ? 1 : numbers * sampleBytes(view.type);
   return reinterpret_cast<std::uintptr_t>(view.data) % bytes == 0 &&
          view.frameStride % numbers == 0 && view.channelStride % numbers == 0;
 }
