@@ -122,6 +122,11 @@ void takeIn(Queue& queue, const Intake& intake) {
   if (signal.mixer.active()) mixOnCpu(intake);
 }
 
+// With AVX2.
+std::int64_t mostDirectTaps(const Queue& /*queue*/, const Filter& filter) {
+  return std::int64_t{192} * filter.up * filter.down;
+}
+
 std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<DirectEngine>(queue, filter);
 }

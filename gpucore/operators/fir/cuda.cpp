@@ -175,6 +175,15 @@ void takeIn(Queue& queue, const Intake& intake) {
   launch(queue, "convert and tune samples", launchIntake, intake);
 }
 
+// As on an H100, with and without its tensor cores.
+std::int64_t mostDirectTaps(const Queue& queue, const Filter& filter) {
+  const std::int64_t period = std::int64_t{filter.up} * filter.down;
+  if (filter.type.precision == Precision::Double) return period == 1 ? 8 : 24 * period;
+  if (!streamOf(queue).tensorCores) return period == 1 ? 16 : 64 * period;
+  if (period == 1) return filter.tapSets > 1 || filter.complexTaps ? 16 : 48;
+  return (filter.up == 1 ? 128 : 256) * period;
+}
+
 std::unique_ptr<Engine> makeDirectEngine(Queue& queue, const Filter& filter) {
   return std::make_unique<DirectEngine>(queue, filter);
 }

@@ -56,3 +56,12 @@ std::optional<Band> planBand(const Filter& filter, int slots, int rowMultiple,
 std::vector<double> bandWeights(const Filter& filter, const Band& band);
 
 }  // namespace cudadsp::fir
+
+// A convolution costs about the same for each sample at the high rate, whatever its taps. These
+// give the length at which direct sums cost as much.
+namespace cudadsp::cpu {
+std::int64_t mostDirectTaps(const Queue& queue, const fir::Filter& filter);
+}
+namespace cudadsp::cuda {
+std::int64_t mostDirectTaps(const Queue& queue, const fir::Filter& filter);
+}
