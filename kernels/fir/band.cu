@@ -60,16 +60,11 @@ CUDADSP_DEVICE void multiply(const DirectSum& sum, const BandJob& job, const Til
     __syncthreads();
     fetch(round + Memory::kStages);
     RealOf<Value> samples[kQuadLanes][kOwnRows];
-    unroll<kQuadColumns<Value>>([&]<int C> {
+    unroll<kQuadLanes>([&]<int Lane> {
+      constexpr int kLanes = kLanesOf<Value>;
 #pragma unroll
-      for (int i = 0; i < kOwnRows; ++i) {
-        if constexpr (kIsComplex<Value>) {
-          samples[2 * C][i] = values[C][i].re;
-          samples[2 * C + 1][i] = values[C][i].im;
-        } else {
-          samples[C][i] = values[C][i];
-        }
-      }
+      for (int i = 0; i < kOwnRows; ++i)
+        samples[Lane][i] = laneOf<Lane % kLanes>(values[Lane / kLanes][i]);
     });
     products.add(samples, integers, Memory::matrix(round), job, round * kRoundRows);
   }

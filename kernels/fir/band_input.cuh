@@ -24,6 +24,15 @@ inline constexpr int kQuadColumns = kQuadLanes / kLanesOf<Value>;
 template <class Value>
 inline constexpr int kWarpColumns = kQuadsInWarp * kQuadColumns<Value>;
 
+template <int Lane, class Value>
+CUDADSP_DEVICE RealOf<Value> laneOf(Value value) {
+  if constexpr (kIsComplex<Value>) {
+    return Lane == 0 ? value.re : value.im;
+  } else {
+    return value;
+  }
+}
+
 // The tile's column that is this thread's number `own`.
 template <class Value>
 CUDADSP_DEVICE int ownColumn(int own) {
@@ -187,8 +196,10 @@ class TileReader {
   }
 
   template <class Stored>
-  static CUDADSP_DEVICE Real toNumber(Stored stored) {
-    if constexpr (std::is_floating_point_v<Stored>) {
+  static CUDADSP_DEVICE auto converted(Stored stored) {
+    if constexpr (kIsComplex<Stored>) {
+      return Value{converted(stored.re), converted(stored.im)};
+    } else if constexpr (std::is_floating_point_v<Stored>) {
       return stored;
     } else if constexpr (std::is_integral_v<Stored>) {
       return static_cast<float>(stored) *
@@ -204,13 +215,8 @@ class TileReader {
     unroll<kColumns>([&]<int C> {
 #pragma unroll
       for (int i = 0; i < kOwnRows; ++i) {
-        const Sample sample =
-            *reinterpret_cast<const Sample*>(stage + (places_[C][i % 2] + i / 2 * rowStep_));
-        if constexpr (kIsComplex<Value>) {
-          values[C][i] = {toNumber(sample.re), toNumber(sample.im)};
-        } else {
-          values[C][i] = toNumber(sample);
-        }
+        values[C][i] = converted(
+            *reinterpret_cast<const Sample*>(stage + (places_[C][i % 2] + i / 2 * rowStep_)));
       }
     });
   }

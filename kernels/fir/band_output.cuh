@@ -38,7 +38,7 @@ class TileWriter {
     Real probes[kQuadLanes] = {};
     unroll<kQuadLanes * kOwnSlots>(
         [&]<int I> { probes[I % kQuadLanes] += sums[I % kQuadLanes][I / kQuadLanes]; });
-    layOut(sums);
+    unroll<kQuadColumns<Value>>([&]<int C> { layOut<C>(sums); });
     __syncwarp();
     if (__any_sync(~0U, !isFinite(probes[0] + probes[1] + probes[2] + probes[3]))) {
       storeOneByOne();
@@ -48,24 +48,23 @@ class TileWriter {
   }
 
  private:
+  template <int C>
   CUDADSP_DEVICE void layOut(const Real (&sums)[kQuadLanes][kOwnSlots]) const {
     constexpr int kStep = kQuad * kPitch;
-    unroll<kQuadColumns<Value>>([&]<int C> {
-      Value* target = outputs_ + threadIdx.x % kQuad * kPitch + ownColumn<Value>(C) % kColumns;
-      if constexpr (kIsComplex<Value>) {
-        const auto& re = sums[2 * C];
-        const auto& im = sums[2 * C + 1];
-        if (sum_.complexTaps) {
-          unroll<kOwnSlots / 2>([&]<int J> {
-            target[J * kStep] = {re[2 * J] - im[2 * J + 1], re[2 * J + 1] + im[2 * J]};
-          });
-        } else {
-          unroll<kOwnSlots>([&]<int J> { target[J * kStep] = {re[J], im[J]}; });
-        }
+    Value* target = outputs_ + threadIdx.x % kQuad * kPitch + ownColumn<Value>(C) % kColumns;
+    if constexpr (kIsComplex<Value>) {
+      const auto& re = sums[2 * C];
+      const auto& im = sums[2 * C + 1];
+      if (sum_.complexTaps) {
+        unroll<kOwnSlots / 2>([&]<int J> {
+          target[J * kStep] = {re[2 * J] - im[2 * J + 1], re[2 * J + 1] + im[2 * J]};
+        });
       } else {
-        unroll<kOwnSlots>([&]<int J> { target[J * kStep] = sums[C][J]; });
+        unroll<kOwnSlots>([&]<int J> { target[J * kStep] = {re[J], im[J]}; });
       }
-    });
+    } else {
+      unroll<kOwnSlots>([&]<int J> { target[J * kStep] = sums[C][J]; });
+    }
   }
 
   // With 2^abreast threads across columns that lie side by side, and the rest along them.

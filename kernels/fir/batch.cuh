@@ -65,6 +65,13 @@ CUDADSP_DEVICE auto toValue(Stored sample) {
   }
 }
 
+// A sample as it waits to be converted. Three bytes would each take a register.
+template <class Sample>
+CUDADSP_DEVICE Sample held(Sample sample) {
+  return sample;
+}
+CUDADSP_DEVICE float held(Int24 sample) { return toReal<float>(sample); }
+
 // Calls `visit` with a number of a type that isReadInBatches.
 template <class Value, class Visit>
 CUDADSP_DEVICE void visitBatched(SampleType type, Visit visit) {
@@ -86,21 +93,14 @@ template <class Stored, class Value, int Size, int Count, class Mask>
 CUDADSP_DEVICE void loadStored(const Signal& signal, const Batch<Value, Size> (&batches)[Count],
                                const Mask (&masks)[Count], Value (&values)[Count][Size]) {
   using Sample = std::conditional_t<kIsComplex<Value>, Complex<Stored>, Stored>;
-  // Three bytes would each take a register while they wait.
-  using Held = std::conditional_t<std::is_same_v<Stored, Int24>, Value, Sample>;
-  Held samples[Count][Size] = {};
+  decltype(held(Sample{})) samples[Count][Size] = {};
   const auto load = [&]<bool Masked> {
     unroll<Count>([&]<int B> {
       const auto* source = reinterpret_cast<const Sample*>(signal.as<Stored>() + batches[B].start);
 #pragma unroll
       for (int i = 0; i < Size; ++i) {
         if (!Masked || (masks[B] >> i & 1) != 0) {
-          const Sample sample = source[std::int64_t{i} * batches[B].stride];
-          if constexpr (std::is_same_v<Held, Sample>) {
-            samples[B][i] = sample;
-          } else {
-            samples[B][i] = toValue<RealOf<Value>>(sample);
-          }
+          samples[B][i] = held(source[std::int64_t{i} * batches[B].stride]);
         }
       }
     });

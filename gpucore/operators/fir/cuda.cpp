@@ -104,7 +104,7 @@ class DirectEngine final : public SumEngine {
     const std::int64_t abreast = std::int64_t{neighbours} * sum.down;
     if (!form_.tensorCores) return hasTapsPerBranch(filter(), 10) && abreast >= 4;
     const bool longFilter = hasTapsPerBranch(filter(), 2 * kSlideTaps);
-    return sum.down >= (longFilter || sum.signal.channels < 32 ? 48 : 12) * sum.up;
+    return sum.down >= (longFilter || sum.signal.channels < 32 ? 48 : 16) * sum.up;
   }
 
   // The matrices are made for the first buffer that is large enough to want them.

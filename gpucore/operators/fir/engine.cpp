@@ -12,8 +12,9 @@ std::unique_ptr<Engine> makeSumEngine(Queue& queue, const Filter& filter) {
 }
 
 std::unique_ptr<Engine> makeFilterEngine(Queue& queue, const Filter& filter) {
-  if (filter.tapCount() <= CUDADSP_DISPATCH(mostDirectTaps, queue, filter))
+  if (filter.tapCount() <= CUDADSP_DISPATCH(mostDirectTaps, queue, filter)) {
     return makeSumEngine(queue, filter);
+  }
   if (auto shifter = makeShifter(queue, filter)) return shifter;
   return std::make_unique<Convolver>(queue, filter);
 }
