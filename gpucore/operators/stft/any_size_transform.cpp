@@ -68,6 +68,7 @@ class AnySizeTransform final : public FusedTransform {
  private:
   [[nodiscard]] std::vector<float> windowOver(const SliceTransformSpec& spec, double scale) const {
     std::vector<float> window;
+    window.reserve(spec.window.size());
     for (const double value : spec.window) window.push_back(static_cast<float>(value / scale));
     return inQuads(window, plan_.first.radix, 1);
   }
