@@ -33,7 +33,7 @@ struct Prefetch {
 
 template <class T, class P, class Operation>
 CUDADSP_DEVICE void combineBins(P* v, const void* table, std::int64_t index, Operation operation) {
-  const auto* packs = T::packsOf(table, index);
+  const auto* packs = static_cast<const Pack<fft::RealOf<P>>*>(table) + T::firstPackOf(index);
   unroll<T::kPacks>([&]<int I> {
     P other[T::kPacked];
     unpack(__ldg(packs + I * T::kTeam), other);
@@ -49,7 +49,8 @@ CUDADSP_DEVICE bool workOnBins(const Spectra& spectra, unsigned channels, unsign
   const std::int64_t channel = item % channels;
   if (spectra.kept != nullptr && keeps) {
     const std::int64_t slot = (spectra.firstSlot + item / channels) % spectra.slots;
-    auto* kept = T::packsOf(spectra.kept, (slot * channels + channel) * rows + row);
+    auto* kept = static_cast<Pack<fft::RealOf<P>>*>(spectra.kept) +
+                 T::firstPackOf((slot * channels + channel) * rows + row);
     unroll<T::kPacks>([&]<int I> { kept[I * T::kTeam] = packOf(v + I * T::kPacked); });
   }
   if (spectra.responses == nullptr) return false;

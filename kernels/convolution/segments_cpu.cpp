@@ -23,8 +23,6 @@ HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::convolution::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // Complex points side by side, in the compiler's own vectors. A spectrum is an array of these.
 template <class Real>
 struct Points {

@@ -59,24 +59,39 @@ CUDADSP_DEVICE void visitPlain(const SampleView& view, const Strand& strand, std
   }
 }
 
+template <class Real, class Value>
+CUDADSP_DEVICE void loadPlain(const Value* values, int stride, Point<Real>* v) {
+  const auto at = [&](int index) { return loadOnce(values + std::int64_t{stride} * index); };
+  if constexpr (std::is_same_v<Value, Real>) {
+    unroll<kHeld>([&]<int R> { v[R] = {at(R), at(kHeld + R)}; });
+  } else {
+    unroll<kHeld>([&]<int R> { v[R] = at(R); });
+  }
+}
+
+// Of a real segment, only the first half may be overlap.
+template <class Real, class Value>
+CUDADSP_DEVICE void storePlain(Value* values, int stride, int lastUnwanted, const Point<Real>* v) {
+  const auto put = [&](int index, Value value) {
+    if (index > lastUnwanted) storeOnce(values, value);
+    values += stride;
+  };
+  if constexpr (std::is_same_v<Value, Real>) {
+    unroll<kHeld>([&]<int R> { put(R, v[R].x); });
+    unroll<kHeld>([&]<int R> { storeOnce(values + std::int64_t{stride} * R, v[R].y); });
+  } else {
+    unroll<kHeld>([&]<int R> { put(R, v[R]); });
+  }
+}
+
 // Loads a strand, and does the first pass of its transform.
 template <bool ConstantStep, class Real>
 CUDADSP_DEVICE void loadAndBegin(const Source& source, const Marks& marks, const Strand& strand,
                                  bool plain, const Slots<Real>& slots, Point<Real>* v) {
   if (plain) {
-    visitPlain<Real, ConstantStep>(source.signal.samples, strand, 0,
-                                   [&]<class Value>(const Value* values, int stride) {
-                                     const auto at = [&](int index) {
-                                       return loadOnce(values + std::int64_t{stride} * index);
-                                     };
-                                     unroll<kHeld>([&]<int R> {
-                                       if constexpr (std::is_same_v<Value, Real>) {
-                                         v[R] = {at(R), at(kHeld + R)};
-                                       } else {
-                                         v[R] = at(R);
-                                       }
-                                     });
-                                   });
+    visitPlain<Real, ConstantStep>(
+        source.signal.samples, strand, 0,
+        [&](const auto* values, int stride) { loadPlain<Real>(values, stride, v); });
   } else {
     readStrand(source, strand, slots.held());
     unroll<kHeld>([&]<int R> { v[R] = slots[R]; });
@@ -101,20 +116,9 @@ CUDADSP_DEVICE void store(const Source& source, const Sink& sink, const Strand& 
     return;
   }
   const int lastUnwanted = (source.length - source.hop - strand.firstPoint - 1) >> strand.stepBits;
-  visitPlain<Real, ConstantStep>(
-      sink.values, strand, sink.first, [&]<class Value>(Value* values, int stride) {
-        unroll<kHeld>([&]<int R> {
-          if constexpr (std::is_same_v<Value, Real>) {
-            if (R > lastUnwanted) storeOnce(values, v[R].x);
-          } else if (R > lastUnwanted) {
-            storeOnce(values, v[R]);
-          }
-          values += stride;
-        });
-        if constexpr (std::is_same_v<Value, Real>) {
-          unroll<kHeld>([&]<int R> { storeOnce(values + std::int64_t{stride} * R, v[R].y); });
-        }
-      });
+  visitPlain<Real, ConstantStep>(sink.values, strand, sink.first, [&](auto* values, int stride) {
+    storePlain<Real>(values, stride, lastUnwanted, v);
+  });
 }
 
 // Whether a view holds values that 32-bit strides reach, with IQ aligned to move in one piece.

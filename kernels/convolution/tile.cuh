@@ -32,7 +32,7 @@ class Tile {
   static constexpr int kTeam = kHeld * Q;
   static constexpr int kTeamBits = std::countr_zero(unsigned{kTeam});
   static constexpr int kPoints = kHeld * kTeam;
-  static constexpr int kPacked = sizeof(Pack<Real>) / sizeof(Point<Real>);
+  static constexpr int kPacked = std::is_same_v<Real, float> ? 2 : 1;
   static constexpr int kPacks = kHeld / kPacked;
 
   CUDADSP_DEVICE explicit Tile(int itemBits, Neighbours neighbours = Neighbours::Items)
@@ -50,12 +50,10 @@ class Tile {
             Q * kPitch};
   }
 
-  // In frequency, pack p of v lies at packs[p kTeam] of this item's spectrum.
+  // In frequency, pack p of v lies p kTeam after the first pack, in this item's spectrum.
   [[nodiscard]] static CUDADSP_DEVICE int itemInFrequency() { return threadIdx.x / kTeam; }
-  template <class Memory>
-  [[nodiscard]] static CUDADSP_DEVICE auto* packsOf(Memory* spectra, std::int64_t index) {
-    using Own = std::conditional_t<std::is_const_v<Memory>, const Pack<Real>, Pack<Real>>;
-    return static_cast<Own*>(spectra) + index * (kPoints / kPacked) + member();
+  [[nodiscard]] static CUDADSP_DEVICE std::int64_t firstPackOf(std::int64_t spectrum) {
+    return spectrum * (kPoints / kPacked) + member();
   }
 
   // Finishes a transform whose first pass had that shift. `midway` is called once.
@@ -64,7 +62,8 @@ class Tile {
     const Slots<Real> outer = slots();
     unroll<kHeld>([&]<int K> { outer[K] = v[K]; });
     __syncthreads();
-    const Real middleShift = (static_cast<Real>(member() / Q) + shift) / kHeld;
+    const int firstBin = member() / Q;
+    const Real middleShift = (static_cast<Real>(firstBin) + shift) / kHeld;
     middlePass<0>(middleShift);
     midway();  // before the __syncwarp, or the compiler moves it much later
     __syncwarp();

@@ -115,7 +115,7 @@ void ReceiverGroup::run(const Step& step) {
   marks_.reserve(signal.earlierFrames + signal.frames + reach_);
   const Marks marks = marks_.marksFor(step.origin, signal.frames);
   const int pointBytes = 2 * realBytes(band_.precision);
-  const std::int64_t pointsAtOnce = queue_.device().backend() == Backend::Cpu ? 1 << 22 : 1 << 26;
+  const std::int64_t pointsAtOnce = queue_.device().backend() == Backend::Cpu ? 1 << 22 : 1 << 27;
   const std::int64_t atOnce = std::min<std::int64_t>(
       std::max<std::int64_t>(pointsAtOnce / size_, 1) * outputsPerSegment_, kMostOutputsAtOnce);
   for (std::int64_t done = 0; done < step.outputs; done += atOnce) {

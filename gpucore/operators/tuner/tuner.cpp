@@ -88,12 +88,12 @@ void Tuner::makeGroups(const TunerSettings& settings) {
   while (!waiting.empty()) {
     const int size =
         ReceiverGroup::sizeFor(*band_, std::ranges::max(waiting, {}, &Member::bandwidth).bandwidth);
-    const auto served = std::ranges::stable_partition(waiting, [&](const Member& member) {
-      return member.bandwidth < ReceiverGroup::leastBandwidth(*band_, size);
-    });
-    groups_.push_back(std::make_unique<ReceiverGroup>(queue(), *band_, size,
-                                                      std::vector(served.begin(), served.end())));
-    waiting.erase(served.begin(), served.end());
+    const double narrowest = ReceiverGroup::leastBandwidth(*band_, size);
+    std::vector<Member> served;
+    for (const Member& member : std::exchange(waiting, {})) {
+      (member.bandwidth < narrowest ? waiting : served).push_back(member);
+    }
+    groups_.push_back(std::make_unique<ReceiverGroup>(queue(), *band_, size, std::move(served)));
   }
 }
 
