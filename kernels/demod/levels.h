@@ -92,6 +92,13 @@ struct GateState {
   int blocksToHold;
 };
 
+struct GateChange {
+  std::int64_t block;
+  double energy;
+  int channel;
+  bool opens;
+};
+
 // Walks one channel through complete blocks. Each gives the gain at the start of the block before.
 template <class Real>
 struct DecideGains {
@@ -108,28 +115,51 @@ struct DecideGains {
   double release;  // what remains of the envelope after a block
   GateState* states;
   Real* gains;
-  std::int8_t* changes;  // for each block: 1 if it opened the squelch, -1 if it closed it, or 0
-  int* hasChanged;
+  GateChange* changes;  // in no order
+  unsigned long long* changeCount;
 
   CUDADSP_HOST_DEVICE void operator()(std::int64_t channel, Tally& /*tally*/) const {
+    constexpr int kAtOnce = 16;  // so that the walk does not wait for each load
     GateState state = states[channel];
-    for (std::int64_t at = channel; at < blocks * channels; at += channels) {
-      const BlockLevels block = levels[at];
-      const bool wasOpen = state.blocksWithSignal == kBlocksToOpen;
-      if (squelches) follow(state, block.energy);
-      const bool isOpen = state.blocksWithSignal == kBlocksToOpen;
-      changes[at] = static_cast<std::int8_t>(int{isOpen} - int{wasOpen});
-      if (isOpen != wasOpen) *hasChanged = 1;
-      // A new transmission does not inherit the gain of the last, or of the noise before it.
-      const bool isMuted = squelches && !isOpen;
-      state.envelope = std::fmax(block.peak, isMuted ? 0 : state.envelope * release);
-      const double gain = targetPeak > 0 ? targetPeak / std::fmax(state.envelope, leastPeak) : 1;
-      gains[at] = static_cast<Real>(isMuted ? 0 : gain);
+    for (std::int64_t first = 0; first < blocks; first += kAtOnce) {
+      BlockLevels loaded[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        loaded[i] = levels[(first + i < blocks ? first + i : first) * channels + channel];
+      }
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        if (first + i < blocks) step(state, loaded[i], first + i, static_cast<int>(channel));
+      }
     }
     states[channel] = state;
   }
 
  private:
+  CUDADSP_HOST_DEVICE void step(GateState& state, BlockLevels measured, std::int64_t block,
+                                int channel) const {
+    const bool wasOpen = state.blocksWithSignal == kBlocksToOpen;
+    if (squelches) follow(state, measured.energy);
+    const bool isOpen = state.blocksWithSignal == kBlocksToOpen;
+    if (isOpen != wasOpen) changes[nextChange()] = {block, measured.energy, channel, isOpen};
+    const bool isMuted = squelches && !isOpen;
+    double gain = 1;
+    if (targetPeak > 0) {
+      // A new transmission does not inherit the gain of the last, or of the noise before it.
+      state.envelope = std::fmax(measured.peak, isMuted ? 0 : state.envelope * release);
+      gain = targetPeak / std::fmax(state.envelope, leastPeak);
+    }
+    gains[block * channels + channel] = static_cast<Real>(isMuted ? 0 : gain);
+  }
+
+  [[nodiscard]] CUDADSP_HOST_DEVICE unsigned long long nextChange() const {
+#ifdef __CUDA_ARCH__
+    return atomicAdd(changeCount, 1);
+#else
+    return __atomic_fetch_add(changeCount, 1, __ATOMIC_RELAXED);
+#endif
+  }
+
   // An open squelch closes 3 dB lower, so that a signal at the threshold does not chatter.
   CUDADSP_HOST_DEVICE void follow(GateState& state, double energy) const {
     const bool isOpen = state.blocksWithSignal == kBlocksToOpen;

@@ -13,6 +13,8 @@ namespace {
 
 using namespace kernels::demod;
 
+using ChangeCount = unsigned long long;
+
 constexpr double kBlockSeconds = 0.005;
 constexpr std::int64_t kShortestBlock = 32;  // fewer samples would misjudge the noise
 constexpr std::int64_t kFramesInAPiece = 16;
@@ -38,7 +40,7 @@ Leveller::Leveller(const DetectorSetup& setup, ActivityListener listener)
       gains_(queue_, std::size_t{1} * channels_ * realBytes(precision_)),
       states_(queue_, channels_ * sizeof(GateState)),
       changes_(queue_),
-      hasChanged_(queue_, sizeof(int)) {
+      changeCount_(queue_, sizeof(ChangeCount)) {
   reset();
 }
 
@@ -96,7 +98,7 @@ void Leveller::decide(bool runEnds) {
   const std::int64_t blocks = end / blockFrames_ - decidedBlocks_;
   if (blocks <= 0) return;
   decideGains(blocks, settings_.isSideband() && !runEnds ? kSidebandHoldSeconds : 0);
-  if (settings_.squelches() && listener_) tellOfChanges(blocks);
+  if (settings_.squelches() && listener_) tellOfChanges();
   levels_.drop(blocks);
   // The first block gives the gain of one that lies before the run.
   if (decidedBlocks_ == 0) gains_.drop(1);
@@ -104,7 +106,8 @@ void Leveller::decide(bool runEnds) {
 }
 
 void Leveller::decideGains(std::int64_t blocks, double holdSeconds) {
-  changes_.reserve(blocks * channels_);
+  changes_.reserve((blocks / kBlocksToOpen + 1) * 2 * channels_ * sizeof(GateChange));
+  queue_.clear(changeCount_.data(), sizeof(ChangeCount));
   visitReal(precision_, [&]<class Real>(Real) {
     forEach(queue_, channels_,
             DecideGains<Real>{.levels = levelsFrom(decidedBlocks_ * blockFrames_, blocks),
@@ -119,26 +122,22 @@ void Leveller::decideGains(std::int64_t blocks, double holdSeconds) {
                               .release = std::pow(10, -kReleaseDbPerSecond * blockSeconds_ / 20),
                               .states = states_.as<GateState>(),
                               .gains = reinterpret_cast<Real*>(gains_.extend(blocks)),
-                              .changes = changes_.as<std::int8_t>(),
-                              .hasChanged = hasChanged_.as<int>()});
+                              .changes = changes_.as<GateChange>(),
+                              .changeCount = changeCount_.as<ChangeCount>()});
   });
 }
 
-void Leveller::tellOfChanges(std::int64_t blocks) {
-  int hasChanged = 0;
-  queue_.download(&hasChanged, hasChanged_.data(), sizeof hasChanged);
-  if (hasChanged == 0) return;
-  queue_.clear(hasChanged_.data(), sizeof hasChanged);
-  std::vector<std::int8_t> changes(blocks * channels_);
-  std::vector<BlockLevels> levels(changes.size());
-  queue_.download(changes.data(), changes_.data(), changes.size());
-  queue_.download(levels.data(), levels_.at(0), levels.size() * sizeof(BlockLevels));
-  for (std::int64_t at = 0; at < std::ssize(changes); ++at) {
-    if (changes[at] == 0) continue;
-    const bool open = changes[at] > 0;
-    const std::int64_t block = decidedBlocks_ + at / channels_ - (open ? kBlocksToOpen - 1 : 0);
-    const double level = 10 * std::log10(levels[at].energy / static_cast<double>(blockFrames_));
-    listener_({static_cast<int>(at % channels_), open, std::max(level, kSquelchRange.lowest),
+void Leveller::tellOfChanges() {
+  ChangeCount count = 0;
+  queue_.download(&count, changeCount_.data(), sizeof count);
+  std::vector<GateChange> changes(count);
+  queue_.download(changes.data(), changes_.data(), count * sizeof(GateChange));
+  std::ranges::sort(changes, {}, [](const auto& one) { return std::pair(one.block, one.channel); });
+  for (const GateChange& change : changes) {
+    const std::int64_t block =
+        decidedBlocks_ + change.block - (change.opens ? kBlocksToOpen - 1 : 0);
+    const double level = 10 * std::log10(change.energy / static_cast<double>(blockFrames_));
+    listener_({change.channel, change.opens, std::max(level, kSquelchRange.lowest),
                std::min(block * blockFrames_, iqFrames_)});
   }
 }
@@ -163,7 +162,6 @@ void Leveller::write(const Output& output) {
 void Leveller::reset() {
   for (FrameFifo* fifo : {&audio_, &levels_, &gains_}) fifo->clear();
   queue_.clear(states_.data(), channels_ * sizeof(GateState));
-  queue_.clear(hasChanged_.data(), sizeof(int));
   iqFrames_ = measuredFrames_ = writtenFrames_ = decidedBlocks_ = 0;
 }
 

@@ -38,7 +38,7 @@ class Leveller {
   BlockLevels* levelsFrom(std::int64_t frame, std::int64_t blocks);
   void findPeaks();
   void decideGains(std::int64_t blocks, double holdSeconds);
-  void tellOfChanges(std::int64_t blocks);
+  void tellOfChanges();
 
   Queue& queue_;
   DemodSettings settings_;
@@ -52,7 +52,7 @@ class Leveller {
   FrameFifo gains_;   // from the start of the block that comes out next
   DeviceMemory states_;
   DeviceMemory changes_;
-  DeviceMemory hasChanged_;
+  DeviceMemory changeCount_;
   std::int64_t iqFrames_ = 0;
   std::int64_t measuredFrames_ = 0;  // of the audio
   std::int64_t writtenFrames_ = 0;
