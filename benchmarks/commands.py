@@ -1,21 +1,28 @@
 #!/usr/bin/env python3
-"""Times whole gst-launch-1.0 commands as people type them, on files in memory."""
+"""Times whole gst-launch-1.0 commands as people type them, on files that lie in memory."""
 
 import argparse
+import json
 import os
 import re
 import subprocess
 import tempfile
 import time
 import wave
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-BUILD = Path(os.environ.get("CUDADSP_BUILD", Path(__file__).resolve().parents[1] / "build"))
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build"))
 REPEATS = 5
 ENCODERS = {"flac": "flacenc quality=0", "ogg": "audioconvert ! vorbisenc ! oggmux"}
+RECORDING_BYTES = 4 << 30
+RECORDING = "Averaged spectra, 4 GiB of SigMF"
+PROBE_SECONDS = 60
+SPIKES = f"Spike sorting's front end, {PROBE_SECONDS} s of 385 channels"
 
 
 @dataclass
@@ -98,18 +105,50 @@ def write_input(path: Path, job: Job, frames: int) -> str:
     return f"filesrc {encoded} ! decodebin"
 
 
-def seconds_for(reader: str, elements: str, folder: Path) -> float:
-    """The median of several runs, or one run if that is long."""
+def median_seconds(command: Callable[[], object]) -> float:
+    """Of several runs, or one run if that is long."""
     times: list[float] = []
     while len(times) < REPEATS and sum(times) < 2:
         start = time.perf_counter()
-        launch(f"{reader} ! {elements} ! filesink location=/dev/null", folder)
+        command()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
 
 
+def seconds_for(reader: str, elements: str, folder: Path) -> float:
+    pipeline = f"{reader} ! {elements} ! filesink location=/dev/null"
+    return median_seconds(lambda: launch(pipeline, folder))
+
+
 def on(backend: str, elements: str) -> str:
     return " ! ".join(f"{element} backend={backend}" for element in elements.split(" ! "))
+
+
+def time_recording(folder: Path) -> None:
+    """Of a cached recording. The temporary folder's file system decides how fast that is read."""
+    metadata = {"global": {"core:datatype": "ci16_le", "core:sample_rate": 1e8}, "captures": []}
+    piece = np.random.default_rng().integers(-9000, 9000, 1 << 19, np.int16).tobytes()
+    seconds = []
+    for name, pieces in (("tiny", 1), ("whole", RECORDING_BYTES // len(piece))):
+        (folder / f"{name}.sigmf-meta").write_text(json.dumps(metadata))
+        with (folder / f"{name}.sigmf-data").open("wb") as file:
+            file.writelines([piece] * pieces)
+        spectra = "cudastft fft-size=4096 hop=4096 average=1000 output=psd"
+        seconds.append(seconds_for(f"sigmfsrc location={name}.sigmf-meta", spectra, folder))
+    net = seconds[1] - seconds[0]
+    print(f"{RECORDING}: {seconds[1]:.2f} ({net:.2f}), {1e-9 * RECORDING_BYTES / net:.1f} GB/s")
+
+
+def time_spike_front_end(folder: Path) -> None:
+    np.save(folder / "w.npy", np.eye(384) + np.random.default_rng().normal(0, 0.01, (384, 384)))
+    second = np.random.default_rng().integers(-500, 500, (30000, 385), np.int16).tobytes()
+    command = [ROOT / "examples/spike-front-end", "probe", "w.npy", "/dev/null", "/dev/null"]
+    seconds = []
+    for recording in (second[: len(second) // 10], second * PROBE_SECONDS):
+        (folder / "probe").write_bytes(recording)
+        seconds.append(median_seconds(lambda: subprocess.run(command, cwd=folder, check=True)))
+    net = seconds[1] - seconds[0]
+    print(f"{SPIKES}: {seconds[1]:.2f} ({net:.2f}), {PROBE_SECONDS / net:.0f}x real time")
 
 
 def main() -> None:
@@ -131,6 +170,10 @@ def main() -> None:
                 start, total = (seconds_for(reader, elements, folder) for reader in (tiny, whole))
                 figures.append(f"{name} {total:.2f} ({total - start:.2f})")
             print(f"{job.name}: {', '.join(figures)}", flush=True)
+    for title, measure in ((SPIKES, time_spike_front_end), (RECORDING, time_recording)):
+        if re.search(options.only, title):
+            with tempfile.TemporaryDirectory() as name:
+                measure(Path(name))
 
 
 if __name__ == "__main__":

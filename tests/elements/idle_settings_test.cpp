@@ -268,7 +268,9 @@ TEST(IdleSettings, EveryPropertyOfEveryElementIsTriedHere) {
   std::map<std::string, std::set<std::string>> offered;
   for (const GList* feature = features.get(); feature != nullptr; feature = feature->next) {
     const std::string name = GST_OBJECT_NAME(feature->data);
-    if (name.starts_with("cuda")) offered[name] = ownWritableProperties(name.c_str());
+    // The pair that batches has no modes, and its own tests try each of its properties.
+    if (name.starts_with("cuda") && !name.ends_with("batch"))
+      offered[name] = ownWritableProperties(name.c_str());
   }
   std::map<std::string, std::set<std::string>> tried;
   for (const auto& [factory, plan] : kPlans) {
