@@ -50,5 +50,10 @@ def test_without_a_card_it_runs_on_every_card(nvidia_smi, code_for):
     assert code_for(nvidia_smi) == {(str(oldest), f"compute_{oldest}")} | machine_code_and_ptx(90)
 
 
+def test_all_is_machine_code_for_each_common_card(code_for):
+    common = {75, 80, 90, 100, 120} & set(known_archs())
+    assert code_for("echo 9.0", "-Dgpu_archs=all") >= machine_code_and_ptx(*common)
+
+
 def test_it_can_hold_ptx_alone(code_for):
     assert code_for("echo 9.0", "-Dgpu_archs=80-virtual") == {("80", "compute_80")}

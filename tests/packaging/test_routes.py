@@ -16,6 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUDADSP_BUILD", ROOT / "build")).resolve()
 TIMEOUT_SECONDS = 1800
+NEWEST_CARD = 120
 PEAK = "the peak is -6.02 dBFS at 1000 Hz"
 MAIN_JOB = (
     "gst-launch-1.0 filesrc location=in.wav ! wavparse ! cudasosfilter type=highpass cutoff=80 "
@@ -99,7 +100,8 @@ def test_a_program_builds_the_core_as_a_subproject_from_git(tmp_path):
 
 @pytest.fixture(scope="module")
 def deb():
-    return shell("scripts/package", ROOT).splitlines()[-1]
+    """For the newest card alone, since each takes minutes. test_gpu_archs.py checks the others."""
+    return shell(f"scripts/package -Dgpu_archs={NEWEST_CARD}", ROOT).splitlines()[-1]
 
 
 @pytest.fixture(scope="module")
@@ -121,11 +123,9 @@ def cubins_in(library):
     return found
 
 
-def test_the_package_has_every_kernel_as_machine_code_for_the_common_cards(cubins):
-    known = set(map(int, re.findall(r"\d+", shell("nvcc --list-gpu-arch", ROOT))))
+def test_the_package_has_every_kernel_as_machine_code(cubins):
     files = len(list((ROOT / "kernels").rglob("*.cu")))
-    counts = {arch: len(images) for arch, images in cubins.items()}
-    assert counts == dict.fromkeys({75, 80, 90, 100, 120} & known, files)
+    assert [len(images) for images in cubins.values()] == [files]
 
 
 def test_no_kernel_makes_a_system_call(cubins):
