@@ -1,10 +1,15 @@
 # What run.py drives the product through.
-shared_module(
-  'cudadsp-bench',
+if not with_package
+  subdir_done()
+endif
+import('python').find_installation(get_option('python_package')).extension_module(
+  '_bench',
   'native/batch.cpp',
   'native/batch_tensor.cpp',
   'native/live.cpp',
   'native/operator.cpp',
   'native/pipeline.cpp',
-  dependencies: plugin_dep,
+  link_with: [binding, tensors],
+  dependencies: [plugin_dep, nanobind_dep],
+  gnu_symbol_visibility: 'default',  # for the entry points of the pipelines, which ctypes calls
 )

@@ -1,10 +1,11 @@
-"""The product's operators and pipelines, through the library built from native/."""
+"""The product's operators and pipelines, through the module built from native/."""
 
 import ctypes
 import enum
 import functools
+import importlib
 import os
-import weakref
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,21 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.dlpack import to_dlpack
 
 BUILD = Path(os.environ.get("CUDADSP_BUILD", Path(__file__).resolve().parents[1] / "build"))
 LARGEST_BUFFER_BYTES = 64 << 20
 
 
 @functools.cache
+def _module() -> Any:
+    sys.path.insert(0, str(BUILD / "benchmarks"))
+    return importlib.import_module("_bench")
+
+
+@functools.cache
 def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(BUILD / "benchmarks" / "libcudadsp-bench.so"))
+    library = ctypes.CDLL(_module().__file__)
     library.benchError.restype = ctypes.c_char_p
     return library
 
@@ -57,16 +65,11 @@ class Operator:
 
     def __init__(self, element: str, caps: str, device: torch.device) -> None:
         stream = torch.cuda.current_stream().cuda_stream if device.type == "cuda" else 0
-        self._handle = call("benchOpen", element, caps, stream)
-        self._frame_bytes = call("benchOutputFrameBytes", self._handle)
-        weakref.finalize(self, call, "benchClose", self._handle)
+        self._operator = _module().Operator(element, caps, stream)
 
     def run(self, signal: torch.Tensor, output: torch.Tensor, drain: bool = False) -> int:
         """Starts a run on `signal`, whose first axis is its frames. Returns the frames written."""
-        assert signal.is_contiguous() and output.is_contiguous()
-        room = output.nbytes // self._frame_bytes
-        pointers = (signal.data_ptr(), len(signal), output.data_ptr())
-        return call("benchRun", self._handle, *pointers, room, int(drain))
+        return int(self._operator.run(to_dlpack(signal), to_dlpack(output), drain))
 
 
 class Memory(enum.IntEnum):

@@ -10,8 +10,6 @@
 #include "gpucore/error.h"
 #include "plugins/common/handles.h"
 
-extern "C" void gst_plugin_cudadsp_register();  // NOLINT(readability-identifier-naming)
-
 namespace cudadsp::bench {
 
 inline std::string& lastError() {
@@ -23,10 +21,6 @@ inline std::string& lastError() {
 template <class Body>
 std::int64_t entry(Body body) noexcept {
   try {
-    if (gst_is_initialized() == FALSE) {
-      gst_init(nullptr, nullptr);
-      gst_plugin_cudadsp_register();
-    }
     return body();
   } catch (const std::exception& error) {
     lastError() = error.what();
