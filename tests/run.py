@@ -123,7 +123,7 @@ def main() -> int:
     parser.add_argument("--skip", default="", help="GoogleTest patterns of cases to leave out")
     options = parser.parse_args()
     workers = options.jobs
-    shards = 0 if options.files else min(workers, 4)
+    shards = 0 if options.files else min(workers, 8)
     files = [] if options.no_pipelines else options.files or PYTEST_FILES
 
     os.environ["GST_REGISTRY_1_0"] = str(BUILD / "registry.bin")
