@@ -142,7 +142,7 @@ def time_recording(folder: Path) -> None:
 def time_spike_front_end(folder: Path) -> None:
     np.save(folder / "w.npy", np.eye(384) + np.random.default_rng().normal(0, 0.01, (384, 384)))
     second = np.random.default_rng().integers(-500, 500, (30000, 385), np.int16).tobytes()
-    command = [ROOT / "examples/spike-front-end", "probe", "w.npy", "/dev/null", "/dev/null"]
+    command = [f"{ROOT}/examples/spike-front-end", "probe", "w.npy", "/dev/null", "/dev/null"]
     seconds = []
     for recording in (second[: len(second) // 10], second * PROBE_SECONDS):
         (folder / "probe").write_bytes(recording)

@@ -117,7 +117,9 @@ REFUSALS = [
         iq("1e12") + picture("framerate=1/2000000000"),
         "1099511627776",
     ),
-    Refusal("filter file", audio() + f"cudasosfilter {IT}", "1 MiB", ("", " ", (1 << 20) + 1, "")),
+    Refusal(
+        "filter file", audio() + f"cudasosfilter {IT}", "16 MiB", ("", " ", (16 << 20) + 1, "")
+    ),
     Refusal("list file", audio() + f"cudafirfilter {IT}", "64 MiB", ("", " ", (64 << 20) + 1, "")),
     Refusal("brackets", audio() + f"cudafirfilter {IT}", "32 levels", ("", "[", 1 << 20, "1")),
     Refusal(

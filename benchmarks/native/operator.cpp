@@ -60,6 +60,7 @@ extern "C" const char* benchError() { return lastError().c_str(); }
 
 }  // namespace cudadsp::bench
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 NB_MODULE(_bench, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   using namespace cudadsp::bench;
   nb::set_leak_warnings(false);  // a row that fails keeps its operator in the traceback

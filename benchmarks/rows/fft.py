@@ -9,7 +9,8 @@ from product import audio_caps, iq_caps, spectrum_caps
 from rows.stft import PEER_REPEATS, Job, compiled, require_same
 
 RATE = 48000
-CUFFT_R2C, CUFFT_C2R, CUFFT_C2C, CUFFT_FORWARD = 0x2A, 0x2C, 0x29, -1
+CUFFT_R2C, CUFFT_C2R, CUFFT_C2C = 0x2A, 0x2C, 0x29
+CUFFT_FORWARD, CUFFT_INVERSE = -1, 1
 
 
 def widened(values: torch.Tensor) -> torch.Tensor:
@@ -18,21 +19,20 @@ def widened(values: torch.Tensor) -> torch.Tensor:
 
 def bare_cufft_seconds(bench: Bench, source: torch.Tensor, expected: torch.Tensor) -> float:
     """One plan for exactly this batch, and nothing around its call, so an inverse is not scaled."""
-    source, target = (
-        source.clone(),
-        torch.zeros_like(expected),
-    )  # an inverse may overwrite its input
+    source = source.clone()  # an inverse may overwrite it
+    target = torch.zeros_like(expected)
     cufft = ctypes.CDLL(f"libcufft.so.{int(torch.version.cuda.split('.')[0]) - 1}")
     plan = ctypes.c_int()
     to_complex = CUFFT_C2C if source.is_complex() else CUFFT_R2C
     kind = to_complex if target.is_complex() else CUFFT_C2R
+    direction = CUFFT_INVERSE if kind == CUFFT_C2R else CUFFT_FORWARD
     size = max(source.shape[1], target.shape[1])
     assert cufft.cufftPlan1d(ctypes.byref(plan), size, kind, len(source)) == 0
     assert cufft.cufftSetStream(plan, ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)) == 0
     pointers = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (source, target)]
 
     def transform() -> None:
-        assert cufft.cufftXtExec(plan, *pointers, CUFFT_FORWARD) == 0
+        assert cufft.cufftXtExec(plan, *pointers, direction) == 0
 
     transform()
     require_same("cuFFT", target, expected)

@@ -12,7 +12,7 @@ namespace cudadsp::kernels::channels {
 
 cudaError_t launchFrames(const Stream& stream, const Pick& pick, Tally* tally);
 cudaError_t launchFrames(const Stream& stream, const Mix& mix, Tally* tally);
-cudaError_t launchFrames(const Stream& stream, const Reference& reference, Tally* tally);
+cudaError_t launchFrames(const Stream& stream, const Reference& job, Tally* tally);
 
 // The room for Mix::fragments, or 0 if such a matrix is not one for the tensor cores.
 std::size_t fragmentBytes(const Stream& stream, const Mix& mix);

@@ -69,7 +69,8 @@ struct RoundHalves {
     unroll<kQuadFrames>([&]<int F> {
       float samples[kSteps * kVectorInputs];
       unroll<kSteps * kVectorInputs>([&]<int I> {
-        samples[I] = round.vectors[F][I / kVectorInputs].samples[I % kVectorInputs];
+        constexpr int kStep = I / kVectorInputs;
+        samples[I] = round.vectors[F][kStep].samples[I % kVectorInputs];
       });
       if constexpr (std::is_integral_v<Stored>) {
         units[F] = toReal<float>(Stored{1});

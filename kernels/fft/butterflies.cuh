@@ -27,13 +27,13 @@ inline constexpr Real kSin = static_cast<Real>(cosineOfTurns(1.0 * K / N - 0.25)
 template <class Point>
 using RealOf = decltype(Point::x);
 
-#define CUDADSP_DEFINE_COMPLEX_ARITHMETIC(Point)                                      \
-  CUDADSP_DEVICE Point operator+(Point a, Point b) { return {a.x + b.x, a.y + b.y}; } \
-  CUDADSP_DEVICE Point operator-(Point a, Point b) { return {a.x - b.x, a.y - b.y}; } \
-  CUDADSP_DEVICE Point operator*(Point a, Point b) {                                  \
-    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};                            \
-  }                                                                                   \
-  CUDADSP_DEVICE Point conjugate(Point a) { return {a.x, -a.y}; }                     \
+#define CUDADSP_DEFINE_COMPLEX_ARITHMETIC(Point)                                       \
+  CUDADSP_DEVICE Point operator+(Point a, Point b) { return {a.x + b.x, a.y + b.y}; }  \
+  CUDADSP_DEVICE Point operator-(Point a, Point b) { return {a.x - b.x, a.y - b.y}; }  \
+  CUDADSP_DEVICE Point operator*(Point a, Point b) { /* NOLINT(*-macro-parentheses) */ \
+    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};                             \
+  }                                                                                    \
+  CUDADSP_DEVICE Point conjugate(Point a) { return {a.x, -a.y}; }                      \
   CUDADSP_DEVICE Point timesMinusI(Point a) { return {a.y, -a.x}; }
 CUDADSP_DEFINE_COMPLEX_ARITHMETIC(float2)
 CUDADSP_DEFINE_COMPLEX_ARITHMETIC(double2)

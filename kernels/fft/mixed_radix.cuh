@@ -180,9 +180,9 @@ class MixedRadix {
     constexpr int kHalf = (From + To) / 2;
     if constexpr (To == From + 1) {
       body.template operator()<From>();
-    } else if constexpr (!kHasAny<Which, From, kHalf>) {
+    } else if constexpr (!kHasAny<Which, From, kHalf>) {  // NOLINT(bugprone-branch-clone)
       withRadix<Which, kHalf, To>(radix, body);
-    } else if constexpr (!kHasAny<Which, kHalf, To>) {
+    } else if constexpr (!kHasAny<Which, kHalf, To>) {  // NOLINT(bugprone-branch-clone)
       withRadix<Which, From, kHalf>(radix, body);
     } else if (radix < kHalf) {
       withRadix<Which, From, kHalf>(radix, body);

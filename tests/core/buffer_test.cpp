@@ -120,8 +120,8 @@ TEST_P(Buffers, HundredsOfSmallOnesStayApartAndAreFreed) {
   Device& device = queue().device();
   {
     const auto link = makeLink();
-    std::vector<BufferPtr> all;
-    for (unsigned i = 0; i < 700; ++i) all.push_back(resultOf(link, pattern(1 + i, i)));
+    std::vector<BufferPtr> all(700);
+    for (unsigned i = 0; i < all.size(); ++i) all[i] = resultOf(link, pattern(1 + i, i));
     for (unsigned i = 0; i < all.size(); ++i) ASSERT_EQ(contents(*all[i]), pattern(1 + i, i));
   }
   closeQueue();

@@ -406,8 +406,8 @@ TEST_P(Channels, LargeGroupsLeaveOtherChannelsAndCountNonFiniteSamplesToo) {
 }
 
 TEST_P(Channels, ThousandsOfGroupsAreFine) {
-  std::vector<std::vector<int>> groups;
-  for (int channel = 0; channel < 4100; ++channel) groups.push_back({channel, 8200 - channel});
+  std::vector<std::vector<int>> groups(4100);
+  for (int channel = 0; channel < 4100; ++channel) groups[channel] = {channel, 8200 - channel};
   const Signal input = noiseFor(audio(8201, S16), 2);
   Referencer referencer(queue(), audio(8201, S16), {ReferenceMode::Mean, groups});
   EXPECT_TRUE(runWhole(referencer, queue(), input) ==

@@ -13,7 +13,7 @@ constexpr int kClips = 5;
 
 class StftClips : public BackendTest {
  protected:
-  void check(const StftSettings& settings, StreamFormat one, std::int64_t width,
+  void check(const StftSettings& settings, const StreamFormat& one, std::int64_t width,
              const std::vector<std::int64_t>& lengths) const {
     StreamFormat all = one;
     all.channels = kClips;

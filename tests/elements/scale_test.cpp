@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <set>
 #include <thread>
 
 #include "gpucore/operators/runner.h"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr int kRate = 8000;
 constexpr int kTailFrames = 6000;
+constexpr std::size_t kMostCepstra = 5;
 // A whole number of every subject's hops, blocks and tuner periods.
 constexpr std::int64_t kPeriod = std::int64_t{123} * kRate;
 
@@ -30,8 +32,11 @@ void expectSameEnding(Signal actual, Signal expected, const Signal& input) {
   const std::ptrdiff_t common = std::min(std::ssize(actual), std::ssize(expected));
   actual.erase(actual.begin(), actual.end() - common);
   const double whole = norm(expected);
+  // The cepstrum of silence is not zero, but the same few numbers over and over.
+  const std::set<double> leftOut(expected.begin(), expected.end() - common);
+  const bool isSilence = common > 0 && leftOut.size() <= kMostCepstra;
   expected.erase(expected.begin(), expected.end() - common);
-  EXPECT_GT(norm(expected), 0.99 * whole);
+  EXPECT_GT(norm(expected), isSilence ? 0 : 0.99 * whole);
   EXPECT_LE(distance(actual, expected), filterTolerance(expected, input, SampleType::F32));
 }
 
@@ -230,7 +235,7 @@ class Length : public BackendTest {
     Bytes end((made - op->outputFrames(periods * kPeriod)) * frameBytes);
     op->process({input.data(), frames, subject.inputType()}, {output.data(), made});
     queue().download(end.data(), output.data() + made * frameBytes - end.size(), end.size());
-    Signal numbers = decode(end, SampleType::F32);
+    Signal numbers = decode(end, op->outputFormat().type);
     const Signal drained = finish(*op, queue());
     numbers.insert(numbers.end(), drained.begin(), drained.end());
     return numbers;

@@ -95,11 +95,11 @@ inline const auto kSubjects = std::to_array<Subject>({
      Subject::Feed::Audio,
      2,
      {"decimation", "2"}},
-    {"cudatuner frequencies=-900,1234.5 bandwidth=2000 rate=3000",
+    {"cudatuner frequencies=-900,1234 bandwidth=2000 rate=3000",
      Subject::Feed::Iq,
      1,
      {"rate", "2000"},
-     {"frequencies", "-900,1234.5"}},
+     {"frequencies", "-900,1234"}},
     // More sections than one launch takes.
     {"cudasosfilter type=bandpass cutoff=500 cutoff-high=2500 order=14",
      Subject::Feed::Audio,

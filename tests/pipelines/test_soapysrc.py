@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pipeline import PipelineError
+from pipeline import PipelineError, launch
 from receiver import synthetic
 from recorder import SINK, Gst, parse, play
 
@@ -100,8 +100,9 @@ def test_settings_reach_the_receiver_and_the_caps_tell_what_it_took():
     ],
 )
 def test_a_setting_that_the_receiver_refuses_is_named(settings, cause):
+    # In a process of its own, where the driver's exceptions meet only GStreamer's unwinder.
     with pytest.raises(PipelineError, match=cause):
-        Listener(settings).listen()
+        launch(f"soapysrc device={synthetic()} {settings} ! fakesink", "cpu")
 
 
 def test_it_is_retuned_while_it_plays_and_a_refusal_stops_nothing():

@@ -36,7 +36,7 @@ ForwardFft::ForwardFft(Queue& queue, const StreamFormat& input, const FftSetting
       rows_(queue) {
   if (block_.lengths().size() == 1) fused_ = fusedFor(queue, input, format_.spectrum);
   if (fused_) return;
-  fft_.emplace(
+  fft_ = std::make_unique<ArrayFft>(
       block_.makeFft(queue, {.kind = input.isComplex() ? FftKind::Forward : FftKind::RealForward,
                              .type = format_.type,
                              .norm = format_.spectrum.norm,

@@ -32,7 +32,7 @@ class ForwardFft final : public Operator {
   BlockShape block_;
   Framer framer_;
   std::unique_ptr<SliceTransform> fused_;
-  std::optional<ArrayFft> fft_;  // where no fused kernel does better
+  std::unique_ptr<ArrayFft> fft_;  // where no fused kernel does better
   DeviceMemory rows_;
 };
 
