@@ -15,8 +15,7 @@ std::shared_ptr<Block> BlockCache::take(MemoryPool& pool, Place place, std::size
   {
     const std::scoped_lock lock(mutex_);
     auto& idle = idle_[MemoryPool::sizeClassOf(place, bytes)];
-    if (idle.size() > MemoryPool::kSpareBlocks ||
-        (!idle.empty() && idle.front()->users.isComplete())) {
+    if (idle.size() > pool.spareBlocks()) {
       block = std::move(idle.front());
       idle.pop_front();
     }

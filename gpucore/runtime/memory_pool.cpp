@@ -26,6 +26,9 @@ DeviceError outOfMemory(const Device& device, Place place, std::size_t bytes) {
 
 }  // namespace
 
+// On a card, upload, compute and download each work on a block of their own.
+std::size_t MemoryPool::spareBlocks() const { return device_.backend() == Backend::Cpu ? 0 : 2; }
+
 // Powers of two, and four steps to the octave where the waste would matter.
 MemoryPool::SizeClass MemoryPool::sizeClassOf(Place place, std::size_t bytes) {
   const std::size_t power = std::bit_ceil(std::max(bytes, kSmallestBlock));
@@ -45,11 +48,10 @@ MemoryPool::Lease MemoryPool::take(Place place, std::size_t bytes, const void* t
 
 std::unique_ptr<Block> MemoryPool::takeIdle(const SizeClass& sizeClass, const void* taker,
                                             Reuse reuse) {
-  const bool rotates = reuse == Reuse::InRotation && device_.backend() != Backend::Cpu &&
-                       sizeClass.second <= kLargestRotatingBlock;
+  const bool rotates = reuse == Reuse::InRotation && sizeClass.second <= kLargestRotatingBlock;
   const std::scoped_lock lock(mutex_);
   auto& idle = idle_[sizeClass];
-  if (idle.size() <= (rotates ? kSpareBlocks : 0)) return nullptr;
+  if (idle.size() <= (rotates ? spareBlocks() : 0)) return nullptr;
   const auto found = std::ranges::find_if(
       idle, [&](const auto& block) { return block->taker == taker || block->users.isComplete(); });
   if (found == idle.end()) return nullptr;

@@ -47,11 +47,12 @@ class MemoryPool {
   };
 
   using SizeClass = std::pair<Place, std::size_t>;
-  // In rotation, upload, compute and download each work on a block of their own.
-  static constexpr std::size_t kSpareBlocks = 2;
 
   explicit MemoryPool(Device& device) : device_(device) {}
 
+  // How many idle blocks a rotation leaves alone. It counts them and does not ask whether their
+  // work is done, so that what a stream allocates does not depend on timing.
+  [[nodiscard]] std::size_t spareBlocks() const;
   static SizeClass sizeClassOf(Place place, std::size_t bytes);
   // The block's `users` may still be at work, but only for the same `taker`: nobody waits for
   // another's work.
