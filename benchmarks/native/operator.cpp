@@ -60,12 +60,12 @@ extern "C" const char* benchError() { return lastError().c_str(); }
 
 }  // namespace cudadsp::bench
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param)
 NB_MODULE(_bench, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   using namespace cudadsp::bench;
   nb::set_leak_warnings(false);  // a row that fails keeps its operator in the traceback
   gst_init(nullptr, nullptr);
   gst_plugin_cudadsp_register();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   nb::class_<ElementOperator>(module, "Operator")
       .def(nb::init<const char*, const char*, std::uintptr_t>())
       .def("run", &ElementOperator::run);
