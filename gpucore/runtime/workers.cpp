@@ -3,6 +3,7 @@
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <unistd.h>
 
 // Present under ThreadSanitizer, which cannot see how oneTBB orders its threads.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
@@ -13,6 +14,10 @@ extern "C" [[gnu::weak]] void __tsan_release(void* address);
 namespace cudadsp {
 
 void runOnWorkers(std::int64_t count, std::int64_t grain, const RangeBody& body) {
+  // The child of a fork has none of the workers, and may have inherited a lock that one held.
+  static const pid_t process = getpid();
+  if (getpid() != process) return body(0, count);
+
   const auto note = [](void (*annotation)(void*), char& point) {
     if (annotation != nullptr) annotation(&point);
   };

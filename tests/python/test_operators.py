@@ -73,16 +73,21 @@ def test_threads_share_the_caches_while_these_turn_over(backend):
         list(pool.map(check, [*range(150), *[0] * 50]))
 
 
-def test_other_threads_run_during_a_call():
-    x, ticks = noise(1 << 20, dtype=np.float64), []
+def ticks_during_a_call(samples):
+    x, taps, ticks = noise(samples, dtype=np.float64), noise(3000), []
     call = threading.Thread(
-        target=lambda: ticks.append(cudadsp.upfirdn(noise(3000), x, backend="cpu") is None)
+        target=lambda: ticks.append(cudadsp.upfirdn(taps, x, backend="cpu") is None)
     )
     call.start()
     while call.is_alive():
         ticks.append(True)
         time.sleep(0.0005)
-    assert ticks.index(False) > 5
+    return ticks.index(False)
+
+
+def test_other_threads_run_during_a_call():
+    # On a fast or a busy machine, a short call can be over before this thread has had its turns.
+    assert any(ticks_during_a_call(1 << bits) > 5 for bits in (20, 22, 24, 25))
 
 
 def filter_a_large_array():
