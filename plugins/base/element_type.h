@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "plugins/base/property.h"
 #include "plugins/common/handles.h"
@@ -51,6 +52,17 @@ class ElementType {
 
   static Body& of(void* object) { return *static_cast<Instance*>(object)->body; }
   static ParentClass& parentClass() { return *parent_; }
+
+  // Makes a method of the Body fit for the parent class to call. A bool becomes a gboolean.
+  template <auto Method, class... Arguments>
+  static auto call(Parent* owner, Arguments... arguments) {
+    const auto body = [&] { return (of(owner).*Method)(arguments...); };
+    if constexpr (std::is_same_v<decltype(body()), GstFlowReturn>) {
+      return guarded(GST_ELEMENT_CAST(owner), GST_FLOW_ERROR, body);
+    } else {
+      return gboolean{guarded(GST_ELEMENT_CAST(owner), false, body)};
+    }
+  }
 
   static bool add(GstPlugin* plugin, Spec spec) {
     const auto* kept = new Spec(std::move(spec));  // a type lives as long as the process

@@ -70,12 +70,6 @@ class SoapySource {
   SharedState shared{properties()};
 
  private:
-  template <auto Method, class... Arguments>
-  static gboolean call(GstBaseSrc* owner, Arguments... arguments) {
-    return guarded(GST_ELEMENT_CAST(owner), false,
-                   [&] { return (Type::of(owner).*Method)(arguments...); });
-  }
-
   [[nodiscard]] GstElement* element() const { return GST_ELEMENT_CAST(owner_); }
 
   bool start() {
@@ -203,7 +197,7 @@ class SoapySource {
     return true;
   }
 
-  GstFlowReturn create(GstBuffer** result) {
+  GstFlowReturn create(guint64 /*offset*/, guint /*blockBytes*/, GstBuffer** result) {
     // A pause moves the base time. What the receiver heard meanwhile is not wanted.
     const GstClockTime baseTime = gst_element_get_base_time(element());
     if (baseTime_ != baseTime) {
@@ -259,10 +253,10 @@ void SoapySource::initClass(GstBaseSrcClass* sourceClass) {
                                         "Streams IQ from a radio receiver",
                                         "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "src", GST_PAD_SRC, templateCaps(std::array{StreamKind::Iq}));
-  sourceClass->start = call<&SoapySource::start>;
-  sourceClass->stop = call<&SoapySource::stop>;
-  sourceClass->negotiate = call<&SoapySource::negotiate>;
-  sourceClass->query = call<&SoapySource::query>;
+  sourceClass->start = Type::call<&SoapySource::start>;
+  sourceClass->stop = Type::call<&SoapySource::stop>;
+  sourceClass->negotiate = Type::call<&SoapySource::negotiate>;
+  sourceClass->query = Type::call<&SoapySource::query>;
   sourceClass->unlock = [](GstBaseSrc* owner) -> gboolean {
     Type::of(owner).unlocked_ = true;
     return TRUE;
@@ -271,10 +265,7 @@ void SoapySource::initClass(GstBaseSrcClass* sourceClass) {
     Type::of(owner).unlocked_ = false;
     return TRUE;
   };
-  sourceClass->create = [](GstBaseSrc* owner, guint64, guint, GstBuffer** result) {
-    return guarded(GST_ELEMENT_CAST(owner), GST_FLOW_ERROR,
-                   [&] { return Type::of(owner).create(result); });
-  };
+  sourceClass->create = Type::call<&SoapySource::create>;
 }
 
 // Loads no driver: SoapySDR does that when a receiver is first opened.

@@ -63,12 +63,6 @@ class SigmfSink {
     std::uint64_t runBytes = 0;
   };
 
-  template <auto Method, class... Arguments>
-  static gboolean call(GstBaseSink* owner, Arguments... arguments) {
-    return guarded(GST_ELEMENT_CAST(owner), false,
-                   [&] { return (Type::of(owner).*Method)(arguments...); });
-  }
-
   void warn(const std::string& text) const { postWarning(GST_ELEMENT_CAST(owner_), text); }
 
   bool start() {
@@ -254,20 +248,17 @@ void SigmfSink::initClass(GstBaseSinkClass* sinkClass) {
                                         "Writes IQ or audio as a SigMF recording",
                                         "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "sink", GST_PAD_SINK, Owned<GstCaps>(gst_caps_from_string(kCaps)));
-  sinkClass->start = call<&SigmfSink::start>;
+  sinkClass->start = Type::call<&SigmfSink::start>;
   sinkClass->stop = [](GstBaseSink* owner) -> gboolean {
-    call<&SigmfSink::stop>(owner);
+    Type::call<&SigmfSink::stop>(owner);
     return TRUE;
   };
-  sinkClass->set_caps = call<&SigmfSink::setCaps>;
+  sinkClass->set_caps = Type::call<&SigmfSink::setCaps>;
   sinkClass->event = [](GstBaseSink* owner, GstEvent* event) {
-    if (GST_EVENT_IS_SERIALIZED(event)) call<&SigmfSink::observe>(owner, event);
+    if (GST_EVENT_IS_SERIALIZED(event)) Type::call<&SigmfSink::observe>(owner, event);
     return Type::parentClass().event(owner, event);
   };
-  sinkClass->render = [](GstBaseSink* owner, GstBuffer* buffer) {
-    return guarded(GST_ELEMENT_CAST(owner), GST_FLOW_ERROR,
-                   [&] { return Type::of(owner).render(buffer); });
-  };
+  sinkClass->render = Type::call<&SigmfSink::render>;
 }
 
 }  // namespace

@@ -85,13 +85,6 @@ class SigmfSource {
   SharedState shared{properties()};
 
  private:
-  // Makes a method fit for GstBaseSrc to call.
-  template <auto Method, class... Arguments>
-  static gboolean call(GstBaseSrc* owner, Arguments... arguments) {
-    return guarded(GST_ELEMENT_CAST(owner), false,
-                   [&] { return (Type::of(owner).*Method)(arguments...); });
-  }
-
   bool start() {
     const Settings settings = shared.settings();
     settings.checkRanges();
@@ -173,7 +166,7 @@ class SigmfSource {
     return std::max(layout.blockFrames(), *feedsAFileJob_ ? kFileJobBlockBytes / frameBytes : 0);
   }
 
-  GstFlowReturn create(guint blockBytes, GstBuffer** result) {
+  GstFlowReturn create(guint64 /*offset*/, guint blockBytes, GstBuffer** result) {
     if (next_ >= end_) return GST_FLOW_EOS;
     const SigmfRecording::Capture& capture = recording_.captureAt(next_);
     const bool retuned = capture.frequency != inCaps_.frequency || capture.rate != inCaps_.rate ||
@@ -235,17 +228,14 @@ void SigmfSource::initClass(GstBaseSrcClass* sourceClass) {
                                         "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "src", GST_PAD_SRC,
                  templateCaps(std::array{StreamKind::Iq, StreamKind::Audio}));
-  sourceClass->start = call<&SigmfSource::start>;
-  sourceClass->stop = call<&SigmfSource::stop>;
-  sourceClass->do_seek = call<&SigmfSource::seek>;
-  sourceClass->negotiate = call<&SigmfSource::negotiate>;
-  sourceClass->event = call<&SigmfSource::event>;
-  sourceClass->query = call<&SigmfSource::query>;
+  sourceClass->start = Type::call<&SigmfSource::start>;
+  sourceClass->stop = Type::call<&SigmfSource::stop>;
+  sourceClass->do_seek = Type::call<&SigmfSource::seek>;
+  sourceClass->negotiate = Type::call<&SigmfSource::negotiate>;
+  sourceClass->event = Type::call<&SigmfSource::event>;
+  sourceClass->query = Type::call<&SigmfSource::query>;
   sourceClass->is_seekable = [](GstBaseSrc*) -> gboolean { return TRUE; };
-  sourceClass->create = [](GstBaseSrc* owner, guint64, guint blockBytes, GstBuffer** result) {
-    return guarded(GST_ELEMENT_CAST(owner), GST_FLOW_ERROR,
-                   [&] { return Type::of(owner).create(blockBytes, result); });
-  };
+  sourceClass->create = Type::call<&SigmfSource::create>;
 }
 
 }  // namespace
