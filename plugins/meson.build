@@ -129,6 +129,7 @@ if soapy.found()
     'gstcudadspsoapy',
     'elements/soapy/receiver.cpp',
     'elements/soapy/soapysrc.cpp',
+    rebinding_sources,
     objects: plugin.extract_objects(
       'base/property.cpp',
       'base/settings.cpp',

@@ -4,8 +4,9 @@
 // same names and do not mix. The loader picks one for libstdc++, which raises exceptions, and again
 // for each later library, which resumes them after its destructors. So the linker sends our calls
 // here, where the personality routine's caller shows which unwinder is at work.
+#include "gpucore/unwinding/resume.h"
+
 #include <dlfcn.h>
-#include <unwind.h>
 
 #include <atomic>
 
@@ -20,7 +21,7 @@ _Unwind_Reason_Code __real___gxx_personality_v0(int version, _Unwind_Action acti
 
 namespace {
 
-using Resume = void (*)(_Unwind_Exception*);
+using cudadsp::unwinding::Resume;
 
 std::atomic<Resume> activeResume = nullptr;
 
@@ -37,6 +38,8 @@ Resume resumeOf(const void* unwinderCode) {
 }
 
 }  // namespace
+
+Resume cudadsp::unwinding::knownResume() { return activeResume; }
 
 extern "C" _Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action actions,
                                                            _Unwind_Exception_Class kind,

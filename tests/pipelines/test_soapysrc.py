@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pipeline import PipelineError, launch
+from pipeline import PipelineError
 from receiver import synthetic
 from recorder import SINK, Gst, parse, play
 
@@ -100,9 +100,8 @@ def test_settings_reach_the_receiver_and_the_caps_tell_what_it_took():
     ],
 )
 def test_a_setting_that_the_receiver_refuses_is_named(settings, cause):
-    # In a process of its own, where the driver's exceptions meet only GStreamer's unwinder.
     with pytest.raises(PipelineError, match=cause):
-        launch(f"soapysrc device={synthetic()} {settings} ! fakesink", "cpu")
+        Listener(settings).listen()
 
 
 def test_it_is_retuned_while_it_plays_and_a_refusal_stops_nothing():
@@ -142,7 +141,12 @@ def test_a_pause_in_the_samples_is_waited_out():
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("vanish", "unplugged: STREAM_ERROR"), ("throws", "cable is out"), ("stall", "timeout=0.5")],
+    [
+        ("vanish", "unplugged: STREAM_ERROR"),
+        ("throws", "cable is out"),
+        ("throws_number", "gives no reason"),
+        ("stall", "timeout=0.5"),
+    ],
 )
 def test_a_receiver_that_is_gone_is_an_error_after_its_last_sample(fault, cause):
     listener = Listener("timeout=0.5", **{fault: 3000})

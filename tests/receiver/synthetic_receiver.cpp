@@ -7,6 +7,7 @@
 //   stamps            gives each read the time of its first sample
 //   stall, stall_ms   times out at that sample, for so long or for ever
 //   vanish, throws    fails at that sample, by a code or by an exception
+//   throws_number     the same, by an exception that is no std::exception
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
 #include <SoapySDR/Registry.hpp>
@@ -83,6 +84,7 @@ class SyntheticReceiver final : public SoapySDR::Device {
                  long microseconds) override {
     if (isAt("vanish")) return SOAPY_SDR_STREAM_ERROR;
     if (isAt("throws")) throw std::runtime_error("the cable is out");
+    if (isAt("throws_number")) throw 1;
     if (isAt("stall")) return stall(microseconds);
     if (isAt("overflow")) {
       arguments_.erase("overflow");

@@ -2,11 +2,15 @@
 
 #include <SoapySDR/Errors.hpp>
 #include <SoapySDR/Formats.hpp>
+#include <SoapySDR/Modules.hpp>
+#include <SoapySDR/Version.hpp>
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
+
+#include "gpucore/unwinding/rebind.h"
 
 namespace cudadsp::soapy {
 namespace {
@@ -18,11 +22,13 @@ constexpr std::int64_t kLeastUnreportedLossNanoseconds = 1'000'000;
 
 // Returns call(), and puts `what` before the text of whatever the driver throws.
 template <class Failure, class Call>
-auto asking(const std::string& what, Call call) {
+auto asking(std::string_view what, Call call) {
   try {
     return call();
   } catch (const std::exception& error) {
     throw Failure(what, ": ", error.what());
+  } catch (...) {
+    throw Failure(what, ": the driver gives no reason");
   }
 }
 
@@ -37,10 +43,19 @@ void requireWithin(const SoapySDR::RangeList& ranges, double value) {
   if (!ranges.empty()) throw Error("the receiver takes ", text);
 }
 
+SoapySDR::Device* open(const std::string& arguments) {
+  // To look for the built-in driver has SoapySDR load the others, but runs none of them.
+  SoapySDR::Device::enumerate("driver=null");
+  std::vector<std::string> libraries = SoapySDR::listModules();
+  libraries.emplace_back("libSoapySDR.so." SOAPY_SDR_ABI_VERSION);
+  unwinding::rebind(libraries);
+  return SoapySDR::Device::make(arguments);
+}
+
 void release(SoapySDR::Device* device) {
   try {
     SoapySDR::Device::unmake(device);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it may be unplugged by now
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it may be unplugged by now
   }
 }
 
@@ -48,13 +63,14 @@ void release(SoapySDR::Device* device) {
 
 Receiver::Receiver(const std::string& arguments, int channel)
     : device_(asking<DeviceError>(concat("device=", arguments, ": no such receiver can be opened"),
-                                  [&] { return SoapySDR::Device::make(arguments); }),
+                                  [&] { return open(arguments); }),
               release),
       channel_(static_cast<std::size_t>(channel)) {
-  if (const std::size_t count = device_->getNumChannels(SOAPY_SDR_RX); channel_ >= count) {
-    throw SettingError("channel=", channel, ": the receiver has ", count, ", counted from 0");
-  }
-  chooseFormat();
+  asking<SettingError>(concat("channel=", channel), [&] {
+    const std::size_t count = device_->getNumChannels(SOAPY_SDR_RX);
+    if (channel_ >= count) throw Error("the receiver has ", count, ", counted from 0");
+  });
+  asking<DeviceError>("the receiver does not tell its format", [&] { chooseFormat(); });
 }
 
 void Receiver::chooseFormat() {
@@ -134,7 +150,7 @@ void Receiver::openStream() {
     try {
       if (active_) device_->deactivateStream(stream);
       device_->closeStream(stream);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): as in release
+    } catch (...) {  // NOLINT(bugprone-empty-catch): as in release
     }
   };
   asking<DeviceError>("the receiver cannot stream", [&] {
@@ -170,10 +186,12 @@ std::int64_t Receiver::readOnce(std::span<std::byte> bytes) {
   long long time = 0;
   int result = 0;
   try {
-    result = device_->readStream(stream_.get(), targets.data(), bytes.size() / frameBytes(), flags,
+    result = asking<DeviceError>("the receiver has failed", [&] {
+      return device_->readStream(stream_.get(), targets.data(), bytes.size() / frameBytes(), flags,
                                  time, kWaitMicroseconds);
-  } catch (const std::exception& error) {
-    failure_ = concat("the receiver has failed: ", error.what());
+    });
+  } catch (const DeviceError& error) {
+    failure_ = error.what();
   }
   if (result == SOAPY_SDR_OVERFLOW || result == SOAPY_SDR_CORRUPTION) {
     loss_ = Loss{};
