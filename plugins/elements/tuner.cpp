@@ -2,6 +2,7 @@
 
 #include "gpucore/files/numbers.h"
 #include "plugins/base/element.h"
+#include "plugins/base/neighbours.h"
 #include "plugins/common/retune_event.h"
 
 namespace cudadsp::gst {
@@ -39,6 +40,7 @@ class TunerElement final : public Element {
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     TunerSettings settings = tunerSettingsOf(setup.settings);
+    settings.live = hasLiveSource(Owned<GstPad>(gst_element_get_static_pad(owner(), "sink")).get());
     if (retunedInput_ == setup.input) settings.centerFrequency = inputCenter_;
     return std::make_unique<Tuner>(setup.queue, setup.input, settings);
   }

@@ -120,6 +120,13 @@ TEST_P(TunerTest, EachReceiverMayHaveItsOwnBandwidth) {
                    150000, randomCuts(3, 100000));
 }
 
+TEST_P(TunerTest, ALiveStreamWaitsHalfAsLongForTheSameOutput) {
+  const TunerSettings live{.frequencies = {-100000.3, 33333.33}, .live = true};
+  expectDefinition(iq(240000), live, 30000, randomCuts(4, 2000));
+  EXPECT_GT(Tuner(queue(), iq(240000), {{0}}).latency(), 0.03 * 240000);
+  EXPECT_LT(Tuner(queue(), iq(240000), live).latency(), 0.018 * 240000);
+}
+
 TEST_P(TunerTest, WideBandsGiveTheDefinition) {
   if (simulated()) GTEST_SKIP() << "too slow on the simulator";
   expectDefinition(iq(20e6, S16), {{-9e6, 1234567.8}}, 1'200'000);

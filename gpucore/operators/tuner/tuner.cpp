@@ -16,6 +16,8 @@ using tuner::ReceiverGroup;
 
 // As far as ratioOfRates goes.
 constexpr double kMostRatio = 1e6;
+// In seconds. A live stream does not wait for the whole of a longer segment.
+constexpr double kLongSegment = 0.01;
 
 double outputRateOf(const TunerSettings& settings) {
   return settings.rate != 0 ? settings.rate : 2 * std::ranges::max(settings.bandwidths);
@@ -68,6 +70,9 @@ Tuner::Tuner(Queue& queue, const StreamFormat& input, const TunerSettings& setti
   makeGroups(settings);
   reach_ = groups_.back()->reach();
   outputsAtOnce_ = groups_.back()->outputsPerSegment();
+  if (settings.live && static_cast<double>(outputsAtOnce_) > kLongSegment * rate) {
+    outputsAtOnce_ = (outputsAtOnce_ + 1) / 2;
+  }
   tune();
 }
 
@@ -153,7 +158,7 @@ std::int64_t Tuner::outputsBefore(std::int64_t frame) const {
       (__int128_t{std::max<std::int64_t>(frame, 0)} * ratio.up + ratio.down - 1) / ratio.down);
 }
 
-// Outputs wait until they fill a segment of the largest transform.
+// Outputs wait until they fill a segment of the largest transform, or half of one.
 std::int64_t Tuner::outputFrames(std::int64_t inputFrames) const {
   return outputsBefore(framesIn() + inputFrames - reach_) / outputsAtOnce_ * outputsAtOnce_ -
          framesOut();

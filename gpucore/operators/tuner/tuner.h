@@ -22,8 +22,9 @@ struct TunerSettings {
   std::vector<double> frequencies;  // Hz: absolute if the input has a centre, and else offsets
   std::vector<double> bandwidths{kDefaultTunerBandwidth};  // Hz: one for all, or one for each
   double rate = 0;  // of the output; 0 is twice the widest bandwidth
-  std::optional<double>
-      centerFrequency;  // of an input that has been retuned since its format was made
+  // Of an input that has been retuned since its format was made.
+  std::optional<double> centerFrequency;
+  bool live = false;  // halves a long latency, for up to twice the work
 
   // Throws a SettingError for what is wrong with any input.
   void validate() const;
