@@ -6,6 +6,7 @@ import('python').find_installation(get_option('python_package')).extension_modul
   '_bench',
   'native/batch.cpp',
   'native/batch_tensor.cpp',
+  'native/clocked.cpp',
   'native/live.cpp',
   'native/operator.cpp',
   'native/pipeline.cpp',
