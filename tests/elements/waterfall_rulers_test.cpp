@@ -29,6 +29,8 @@ std::string frequencies(double rate, bool iq, FrequencyScale scale,
 TEST(WaterfallRulers, IqIsLabelledAroundItsCentre) {
   EXPECT_EQ(frequencies(2e6, true, FrequencyScale::Linear, {{0, 1090e6}}),
             "Frequency (MHz) 1089.0@0 1089.5@25 1090.0@50 1090.5@75 1091.0@100");
+  EXPECT_EQ(frequencies(25e3, true, FrequencyScale::Linear, {{0, 433.92e6}}),
+            "Frequency (MHz) 433.910@10 433.915@30 433.920@50 433.925@70 433.930@90");
   EXPECT_EQ(frequencies(48e3, true, FrequencyScale::Linear, {{}}),
             "Frequency (kHz) −20@8 −10@29 0@50 10@71 20@92");
 }

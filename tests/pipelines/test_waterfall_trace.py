@@ -40,6 +40,25 @@ def test_the_curves_are_the_present_level_the_mean_power_and_the_peak(backend, m
     assert picture[100:, 192].max() != picture[100:, 64].max()
 
 
+def test_automatic_levels_cut_off_neither_the_noise_nor_the_peak(backend):
+    noise = np.random.default_rng(2).standard_normal((256 * 40, 2)) @ [1e-3, 1e-3j]
+    signal = (noise + 0.34 * iq_tone(0.25, len(noise))).astype(np.complex64)
+    elements = f"{STFT} average=40 ! cudawaterfall axes=false trace=true mode=whole"
+    video = "video/x-raw,format=BGRx,width=256,height=300"
+    picture = process(signal, TUNED, f"{elements} ! {video}", backend, np.uint32)
+    rows, _ = np.nonzero(picture.reshape(300, 256)[:100] == COLOURS["present"])
+    assert rows.min() >= 3
+    assert rows.max() <= 92
+
+
+def test_the_end_of_a_whole_stream_shows_no_splatter_from_its_padding(backend):
+    video = "video/x-raw,format=BGRx,width=256,height=300"
+    elements = f"cudastft fft-size=256 hop=64 ! {TRACE} mode=whole ! {video}"
+    picture = process(iq_tone(0.25, 2560), TUNED, elements, backend, np.uint32).reshape(300, 256)
+    assert decibels(picture[:100, 192])["present"] == 0
+    assert "present" not in decibels(picture[:100, 180])
+
+
 def test_the_trace_lies_to_the_right_where_time_runs_across(backend):
     picture = traces(burst_then_quiet(10), "orientation=horizontal", backend, 400, 256)[-1]
     assert decibels(picture[255 - 192, :299:-1]) == {"present": -60, "mean": -10, "hold": 0}

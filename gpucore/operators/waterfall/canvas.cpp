@@ -7,6 +7,13 @@
 #include "kernels/waterfall/launches.h"
 
 namespace cudadsp::waterfall {
+namespace {
+
+float sharePerLevel(int whole, DbSpan span) {
+  return static_cast<float>(whole / std::max((span.highest - span.lowest) * kLevelsPerDb, 1.0));
+}
+
+}  // namespace
 
 PeakGrid::PeakGrid(Queue& queue, int rows, int cells)
     : queue_(&queue), rows_(rows), cells_(cells), memory_(queue, sizeof(Level) * rows * cells) {
@@ -99,6 +106,7 @@ DbSpan Canvas::levelsFor(const GridView& measured) {
 void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend, void* pixels) {
   const DbSpan levels = levelsFor(measured);
   legend.levels = levels;
+  legend.traceLevels = traceLevelsFor(levels, colours_.limits);
   legend.levelUnit = unit_.name;
   legend.colormap = colours_.colormap;
   if (labels_ && legend != legend_) {
@@ -107,14 +115,13 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
   }
   legend_ = std::move(legend);
 
-  const double levelsInSpan = std::max((levels.highest - levels.lowest) * kLevelsPerDb, 1.0);
   const Painting job{
       .view = rows,
       .cellPlaces = cellPlaces_.as<unsigned>(),
       .plot = panels_.plot,
       .horizontal = horizontal_,
       .lowest = levelOfDb(levels.lowest),
-      .coloursPerLevel = static_cast<float>(kPaletteSize / levelsInSpan),
+      .coloursPerLevel = sharePerLevel(kPaletteSize, levels),
       .palette = palette_.as<Pixel>(),
       .overlay = labels_ ? overlay_.as<Pixel>() : nullptr,
       .pixels = static_cast<Pixel*>(pixels),
@@ -122,7 +129,7 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
           video_.pixelFormat == PixelFormat::Rgbx || video_.pixelFormat == PixelFormat::Rgba,
   };
   forEachInRows(queue_, video_.height, video_.width, job);
-  paintTrace(job, levelsInSpan);
+  paintTrace(job, legend_->traceLevels);
 }
 
 void Canvas::trace(const GridView& rows, int presentRows) {
@@ -130,7 +137,7 @@ void Canvas::trace(const GridView& rows, int presentRows) {
   forEach(queue_, rows.cells, Tracing{rows, presentRows, curves()});
 }
 
-void Canvas::paintTrace(const Painting& plot, double levelsInSpan) {
+void Canvas::paintTrace(const Painting& plot, DbSpan levels) {
   const Rectangle& panel = panels_.trace;
   if (panel.width == 0 || panel.height == 0) return;
   const TracePainting job{
@@ -139,9 +146,8 @@ void Canvas::paintTrace(const Painting& plot, double levelsInSpan) {
       .panel = panel,
       .pictureWidth = video_.width,
       .horizontal = horizontal_,
-      .lowest = plot.lowest,
-      .pixelsPerLevel =
-          static_cast<float>((horizontal_ ? panel.width : panel.height) / levelsInSpan),
+      .lowest = levelOfDb(levels.lowest),
+      .pixelsPerLevel = sharePerLevel(horizontal_ ? panel.width : panel.height, levels),
       .overlay = plot.overlay,
       .pixels = plot.pixels,
       .redFirst = plot.redFirst,

@@ -64,7 +64,7 @@ class Canvas {
  private:
   DbSpan levelsFor(const GridView& measured);
   [[nodiscard]] Curves curves() const { return {curves_.row(0), curves_.row(1), curves_.row(2)}; }
-  void paintTrace(const Painting& plot, double levelsInSpan);
+  void paintTrace(const Painting& plot, DbSpan levels);
 
   Queue& queue_;
   StreamFormat input_;

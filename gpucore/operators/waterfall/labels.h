@@ -25,7 +25,8 @@ struct Legend {
   double startSeconds = 0;  // at the plot's top or left edge
   double endSeconds = 0;
   std::vector<Tuning> tunings;  // none if there were too many to keep
-  DbSpan levels;
+  DbSpan levels;                // of the colours
+  DbSpan traceLevels;
   std::string_view levelUnit;
   Colormap colormap = Colormap::Inferno;
 

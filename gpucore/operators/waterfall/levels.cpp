@@ -102,4 +102,9 @@ DbSpan chooseLevels(std::span<const unsigned> histogram, double silenceDb, const
   return {bottom, std::max(top, bottom + kNarrowestDb)};
 }
 
+DbSpan traceLevelsFor(DbSpan colours, const DbLimits& limits) {
+  return {limits.lowest.value_or(colours.lowest - 2 * kStepDb),
+          limits.highest.value_or(colours.highest + kStepDb)};
+}
+
 }  // namespace cudadsp::waterfall

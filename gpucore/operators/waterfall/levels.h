@@ -41,4 +41,8 @@ struct DbLimits {
 DbSpan chooseLevels(std::span<const unsigned> histogram, double silenceDb, const DbLimits& limits,
                     const std::optional<DbSpan>& shown);
 
+// Goes beyond each automatic end of the colours, so that a trace shows the noise and the peak
+// whole.
+DbSpan traceLevelsFor(DbSpan colours, const DbLimits& limits);
+
 }  // namespace cudadsp::waterfall

@@ -13,6 +13,11 @@ constexpr int kRowsPerLine = 8;
 constexpr std::size_t kMostTunings = 256;
 constexpr double kLastHop = 0x1p52;  // the row clock counts in doubles
 
+// At the end of a run.
+int paddedHops(const SpectrumFormat& spectrum) {
+  return spectrum.center && spectrum.shape.empty() ? spectrum.fftSize / 2 / spectrum.hop + 1 : 0;
+}
+
 }  // namespace
 
 WholeWaterfall::WholeWaterfall(Queue& queue, const StreamFormat& input,
@@ -89,6 +94,10 @@ void WholeWaterfall::onDrain(const Output& output) {
   if (drawn_.tunings.size() <= kMostTunings) legend.tunings = drawn_.tunings;
   const GridView lines = spare_.view(0, canvas().lines());
   canvas().trace(grid_.view(rows - 1, rows, -1), 1);
+  // Slices that reach into the padding show the splatter of the cut, and so count only for the
+  // peak.
+  const int unpadded = rows - static_cast<int>(rowsFor(paddedHops(inputFormat().spectrum)));
+  if (unpadded < rows && unpadded > 0) canvas().trace(grid_.view(unpadded - 1, unpadded, -1), 1);
   canvas().paint(lines, lines, std::move(legend), output.data);
 }
 

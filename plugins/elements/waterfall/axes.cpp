@@ -130,6 +130,8 @@ class Axes final : public Labels {
     for (const Tick& tick : ruler.ticks) {
       const int y = heightOf(tick);
       pen_.fill({plot_.x - lengthOf(tick), y - stroke_ / 2, lengthOf(tick), stroke_}, kLines);
+      // It would read as one more of the trace's levels.
+      if (plot_.y > room_.y && y - plot_.y < ems(1)) continue;
       pen_.write(tick.text, {numbersEnd, y, 1, 0.5}, kNumbers);
       widest = std::max(widest, pen_.widthOf(tick.text));
     }
@@ -155,10 +157,10 @@ class Axes final : public Labels {
     }
     const double share = horizontal_ ? 1.0 * ems(4) / trace_.width : 1.0 * ems(2) / trace_.height;
     const Ruler levels =
-        levelRuler(legend.levels, legend.levelUnit, [&](const std::string&) { return share; });
+        levelRuler(legend.traceLevels, legend.levelUnit, [&](const std::string&) { return share; });
     for (const Tick& tick : levels.ticks) {
       // The first would run into the labels of time.
-      if (tick.text.empty() || tick.place < 0.6 * share) continue;
+      if (tick.text.empty() || tick.place < (horizontal_ ? 0.6 : 0.2) * share) continue;
       pen_.write(tick.text,
                  horizontal_ ? Pen::Anchor{upright(tick.place, kGrid), bottom + ems(1.3), 0.5, 0.5}
                              : Pen::Anchor{trace_.x - ems(0.75), level(tick.place, kGrid), 1, 0.5},

@@ -140,8 +140,8 @@ std::string frequencyText(double hertz, std::string_view unit) {
 
 Ruler frequencyRuler(const FrequencyAxis& axis, const std::vector<Tuning>& tunings,
                      const Room& room) {
-  // Absolute frequencies would differ only in their last digits where the band is narrower.
-  constexpr double kNarrowestShareOfCentre = 1e-3;
+  // Absolute frequencies would take more than seven digits where the band is narrower.
+  constexpr double kNarrowestShareOfCentre = 1e-5;
   double centre = tunings.size() == 1 ? tunings[0].frequency.value_or(0) : 0;
   std::string name = tunings.size() == 1 ? "Frequency" : "Offset from the tuned frequency";
   const double span = axis.highest() - axis.lowest();
