@@ -62,6 +62,24 @@ StoredFormat outputOf(const Element& element, const Operator& op, const Settings
   return agreeOnOutput(op.outputFormat(), type, input, downstream);
 }
 
+// Integers that pass untouched at one rate or count of channels become floats at another. A file or
+// an encoder needs one format throughout, so the earlier one goes on while the input's does.
+StoredFormat continuing(const Runner& earlier, const StoredFormat& input,
+                        const StoredFormat& output, const GstCaps* downstream) {
+  const StreamFormat& given = earlier.output().stream;
+  const auto isOwnOrFloat = [&](SampleType type) {
+    return type == input.stream.type || type == floatTypeFor(input.stream.type);
+  };
+  if (input.stream.type != earlier.input().stream.type || output.stream.kind != given.kind ||
+      output.stream.type == given.type || !isOwnOrFloat(given.type) ||
+      !isOwnOrFloat(output.stream.type)) {
+    return output;
+  }
+  StoredFormat kept{output.stream, output.planar, earlier.output().packing};
+  kept.stream.type = given.type;
+  return gst_caps_can_intersect(makeCaps(kept).get(), downstream) != FALSE ? kept : output;
+}
+
 }  // namespace
 
 Device& chooseDevice(GstElement* owner, const Settings& settings) {
@@ -153,7 +171,12 @@ Processor::Successor Processor::prepare(const StoredFormat& input, const Setting
     useLink(std::make_shared<Link>(fallBackToCpu(owner_, settings_, error)));
     op = make();
   }
-  const StoredFormat output = outputOf(element_, *op, settings, input, downstream.get());
+  StoredFormat output = outputOf(element_, *op, settings, input, downstream.get());
+  if (runner_ && shared_.framesOut > 0 && settings.has(kOutputFormat.name) &&
+      settings[kOutputFormat] == OutputFormat::Auto &&
+      settings_[kOutputFormat] == OutputFormat::Auto) {
+    output = continuing(*runner_, input, output, downstream.get());
+  }
   return {std::make_unique<Runner>(link_, std::move(op), input, output, listener_), settings,
           fixated};
 }

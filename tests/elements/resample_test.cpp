@@ -58,6 +58,20 @@ TEST_P(ResampleElementTest, ItFollowsEachNewInputAndKeepsTheTimes) {
   EXPECT_EQ(bytes, 4 * 3200);
 }
 
+TEST_P(ResampleElementTest, APlaylistComesOutInOneFormat) {
+  for (const auto& [rates, type] : {std::pair(std::vector{16000, 8000, 16000}, SampleType::S16),
+                                    std::pair(std::vector{8000, 16000, 8000}, SampleType::F32)}) {
+    Harness harness("cudaresample rate=16000 pad-mode=edge", backend(), "");
+    for (const int rate : rates) {
+      harness.setCaps(audioCaps(rate, 1, "S16LE"));
+      ASSERT_EQ(harness.push(Signal(rate / 100, 0.5)), GST_FLOW_OK);
+    }
+    harness.endStream();
+    EXPECT_EQ(harness.outputFormat().stream.type, type);
+    EXPECT_THAT(harness.pull(), testing::Pointwise(testing::DoubleNear(1e-5), Signal(480, 0.5)));
+  }
+}
+
 TEST_P(ResampleElementTest, AtEqualRatesTheVeryBuffersPass) {
   Harness harness("cudaresample", backend(), audioCaps(8000, 2, "S16BE"));
   const auto buffer = makeBuffer(encode(noise(200), SampleType::S16), 123);
