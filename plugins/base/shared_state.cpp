@@ -47,7 +47,7 @@ Settings SharedState::settings() const {
 bool SharedState::setProperty(guint id, const GValue* value, Change change) {
   const std::scoped_lock lock(mutex_);
   // The same value again can name a file that has changed, or pick one of several sources anew.
-  if (!settings_.set(id, value)) return change == Change::Live;
+  if (!settings_.set(id, value) && change != Change::Live) return false;
   changes_.restart |= change == Change::Restarts;
   changes_.live |= change == Change::Live;
   return true;

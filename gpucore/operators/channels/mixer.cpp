@@ -53,7 +53,7 @@ std::unique_ptr<Blend> ChannelMixer::blendOf(const ChannelMap& map) const {
   return channels::makeSelection(queue(), inputFormat(), map.select);
 }
 
-void ChannelMixer::retune(const ChannelMap& map) {
+void ChannelMixer::retune(const ChannelMap& map, bool wasHeard) {
   const int inputs = inputFormat().channels;
   if (mixedFormatOf(inputFormat(), map).channels != outputFormat().channels) {
     throw SettingError(map.name, ": the mix would become ", map.outputs(), " x ", inputs,
@@ -62,7 +62,7 @@ void ChannelMixer::retune(const ChannelMap& map) {
   }
   std::unique_ptr<Blend> blend = blendOf(map);
   requireApart(*blend, *this, slots_);
-  (framesIn() == 0 ? current_ : waiting_) = std::move(blend);
+  (framesIn() > 0 || wasHeard ? waiting_ : current_) = std::move(blend);
 }
 
 bool ChannelMixer::copiesAll() const { return !fading_ && !waiting_ && current_->copiesAll(); }

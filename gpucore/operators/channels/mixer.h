@@ -44,8 +44,9 @@ class ChannelMixer : public FrameOperator, public ChannelRoutes {
   ~ChannelMixer() override;
 
   // Fades to a map with as many outputs. A change during a fade waits for the end of it. If it
-  // throws a SettingError, the old map goes on.
-  void retune(const ChannelMap& map);
+  // throws a SettingError, the old map goes on. Before a run's first frame the new map takes over
+  // at once, unless the old one `wasHeard` by another way.
+  void retune(const ChannelMap& map, bool wasHeard = false);
 
   // Whether each channel now comes out as it went in.
   [[nodiscard]] bool copiesAll() const;

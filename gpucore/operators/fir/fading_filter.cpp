@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gpucore/operators/fade.h"
 #include "gpucore/operators/fir/true_stereo.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/for_each.h"
@@ -11,9 +12,6 @@
 
 namespace cudadsp::fir {
 namespace {
-
-constexpr double kFadeSeconds = 0.02;
-constexpr Range<double> kFadeFrames{64, 16384};
 
 // A longer filter lacks some of its past at first, and is not heard until it has enough. A long
 // reverberation need not wait for all: its faint end makes no click.
@@ -40,8 +38,7 @@ FadingFilter::FadingFilter(Queue& queue, StreamFormat input, const StreamFormat&
     : queue_(queue),
       input_(std::move(input)),
       floatType_(floatOnTheWayTo(output.type, input_.type)),
-      fadeFrames_(static_cast<std::int64_t>(
-          std::clamp(kFadeSeconds * output.rate, kFadeFrames.lowest, kFadeFrames.highest))),
+      fadeFrames_(fadeFramesAt(output.rate)),
       current_(voiceFor(taps)) {}
 
 FadingFilter::Voice FadingFilter::voiceFor(const Taps& taps) const {

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpucore/operators/fade.h"
 #include "gpucore/runtime/for_each.h"
 
 namespace cudadsp {
 namespace {
 
-constexpr double kFadeSeconds = 0.02;
-constexpr Range<double> kFadeFrames{64, 16384};
 constexpr double kRoughGuess = 0.1;
 
 }  // namespace
@@ -25,8 +24,7 @@ RetunableCascade::RetunableCascade(Queue& queue, std::shared_ptr<const CascadeSe
     : queue_(queue),
       settings_(std::move(settings)),
       format_(std::move(format)),
-      fadeFrames_(static_cast<std::int64_t>(
-          std::clamp(kFadeSeconds * format_.rate, kFadeFrames.lowest, kFadeFrames.highest))),
+      fadeFrames_(fadeFramesAt(format_.rate)),
       current_(start(std::move(cascade))),
       fadingOutput_(queue),
       risingOutput_(queue) {}

@@ -87,18 +87,19 @@ class ConfiguredMixer final : public ChannelMixer {
   // Empty if it began with a matrix.
   [[nodiscard]] const std::vector<int>& selection() const { return selection_; }
 
-  void follow(const Settings& settings) {
+  void follow(const Settings& settings, bool wasHeard) {
     Recipe recipe = recipeOf(settings);
     if (recipe == recipe_) return;
-    retune(mapFor(settings, inputFormat(), outputFormat()));
+    retune(mapFor(settings, inputFormat(), outputFormat()), wasHeard);
     recipe_ = std::move(recipe);
   }
 
  private:
-  using Recipe = std::tuple<std::string_view, std::string, std::string>;
+  using Recipe = std::tuple<std::string_view, std::string, std::uint64_t>;
 
+  // A file is read each time that it is named, since it may have changed.
   static Recipe recipeOf(const Settings& settings) {
-    return {sourceOf(settings), settings[kMatrix], settings[kLocation]};
+    return {sourceOf(settings), settings[kMatrix], settings.setOrder(kLocation.name)};
   }
 
   Recipe recipe_;
@@ -145,7 +146,9 @@ class ChannelMixElement final : public Element {
   }
 
   void retune(const Run& run) override {
-    static_cast<ConfiguredMixer&>(run.op).follow(run.settings);
+    auto& mixer = static_cast<ConfiguredMixer&>(run.op);
+    // The mixer knows nothing of buffers that passed untouched.
+    mixer.follow(run.settings, mixer.copiesAll() && hasGivenFrames());
   }
 
   // A tuner upstream tells the frequencies of all its channels, of which only some are left.
@@ -189,6 +192,15 @@ class ChannelMixElement final : public Element {
  private:
   static const ConfiguredMixer& mixerOf(const Operator& op) {
     return static_cast<const ConfiguredMixer&>(op);
+  }
+
+  [[nodiscard]] bool hasGivenFrames() const {
+    GstStructure* given = nullptr;
+    g_object_get(owner(), "stats", &given, nullptr);
+    const Owned<GstStructure> stats(given);
+    guint64 frames = 0;
+    gst_structure_get_uint64(stats.get(), "frames-out", &frames);
+    return frames > 0;
   }
 
   Owned<GstEvent> retuned_;

@@ -117,11 +117,12 @@ class ConfiguredFilter final : public FirFilter {
   }
 
  private:
-  using Recipe = std::tuple<std::string_view, std::string, std::string, std::string, FirDesign>;
+  using Recipe = std::tuple<std::string_view, std::string, std::uint64_t, std::string, FirDesign>;
 
+  // A file is read each time that it is named, since it may have changed.
   static Recipe recipeOf(const Settings& settings) {
-    return {sourceOf(settings), settings[kTaps], settings[kTapsLocation], settings[kDelays],
-            designOf(settings)};
+    return {sourceOf(settings), settings[kTaps], settings.setOrder(kTapsLocation.name),
+            settings[kDelays], designOf(settings)};
   }
 
   Recipe recipe_;
