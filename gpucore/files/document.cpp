@@ -7,6 +7,7 @@
 #include "gpucore/error.h"
 #include "gpucore/files/file.h"
 #include "gpucore/files/scan.h"
+#include "gpucore/files/sound_file.h"
 
 namespace cudadsp::files {
 namespace {
@@ -98,6 +99,7 @@ Document::Document(std::string name, bool isFile, std::string bytes)
       isFile_(isFile),
       isNpy_(isFile && bytes.starts_with(kNpyMagic)),
       written_(std::move(bytes)) {
+  if (startsAsSound(written_)) refuse({}, "is a sound file: only cudafirfilter takes those");
   if (!isNpy_ && has(written_, '\0')) {
     refuse({}, "is binary or UTF-16: save it as UTF-8 text, or with numpy.save");
   }

@@ -21,10 +21,20 @@ enum class Command : std::uint8_t {
   Delay,
   Channel,
   Include,
-  AllDevices,
+  Idle,  // one that changes nothing
   Unsupported,
   FreeText
 };
+
+// Pairs of a frequency and a gain of 0, as in the config.txt that Equalizer APO installs.
+bool isFlatCurve(std::string_view rest) {
+  while (takeAll(rest, " \t;"), !rest.empty()) {
+    std::string_view point = takeUntil(rest, ";");
+    takeUntil(point, kBlanks);
+    if (toNumber(trimmed(point)) != 0.0) return false;
+  }
+  return true;
+}
 
 // Leaves a command's arguments in `line`.
 Command takeCommand(std::string_view& line) {
@@ -40,7 +50,8 @@ Command takeCommand(std::string_view& line) {
     return command;
   }
   if (sameWord(name, "Include")) return Include;
-  if (sameWord(name, "Device") && sameWord(trimmed(rest), "all")) return AllDevices;
+  if (sameWord(name, "Device") && sameWord(trimmed(rest), "all")) return Idle;
+  if (sameWord(name, "GraphicEQ") && isFlatCurve(rest)) return Idle;
   return isOneOf(name, {"GraphicEQ", "Copy", "Convolution", "If", "ElseIf", "Else", "EndIf", "Eval",
                         "Device", "Stage", "VSTPlugin", "LoudnessCorrection"})
              ? Unsupported
@@ -96,8 +107,10 @@ class Reader {
       const auto place = [&] { return concat(document.placeOf(whole), ": ", excerpt(whole)); };
       std::string_view line = whole;
       const Command command = takeCommand(line);
-      const bool onlySelects = command == Command::Channel || command == Command::AllDevices;
-      seenCommand |= command != Command::FreeText && (depth > 0 || !onlySelects);
+      const bool doesNothing = command == Command::Channel || command == Command::Idle;
+      seenCommand |= command != Command::FreeText && (depth > 0 || !doesNothing);
+      // REW's exports for each channel are often pasted together, with their notes.
+      if (sameWord(whole, "Filter Settings file")) seenFilter = false;
       if (command == Command::Filter) {
         seenFilter = true;
         addBands(document, line, place());

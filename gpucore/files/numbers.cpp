@@ -6,6 +6,7 @@
 
 #include "gpucore/files/exports.h"
 #include "gpucore/files/file.h"
+#include "gpucore/files/scan.h"
 
 namespace cudadsp {
 namespace {
@@ -67,7 +68,7 @@ Matrix matrixIn(files::Document&& document, std::size_t wantedColumns) {
   document.splitComplexNumbers();
   files::Table table =
       tableIn(document, {.takesPlanes = true, .isMatrix = true, .wantsPairs = wantedColumns == 2});
-  const std::size_t columns = table.rows.front().size;
+  std::size_t columns = table.rows.front().size;
   for (const auto& row : table.rows) {
     if (row.size == columns) continue;
     document.refuse(row.place, "one of ", table.rows.size(), " rows has ", row.size,
@@ -75,6 +76,11 @@ Matrix matrixIn(files::Document&& document, std::size_t wantedColumns) {
   }
   refuseIndexColumn(document, table);
   const std::size_t planes = planesOf(document, table);
+  // A spreadsheet's semicolons separate columns, but typed ones end rows: "1;1" is a column.
+  const auto semicolons = std::ranges::count(files::trimmed(document.contents(), " \t\n;"), ';');
+  if (!document.isFile() && table.rows.size() == 1 && std::cmp_equal(semicolons + 1, columns)) {
+    columns = 1;
+  }
   return {std::move(table.values), std::move(table.imaginary), columns, planes};
 }
 

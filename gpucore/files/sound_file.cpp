@@ -14,6 +14,8 @@
 namespace cudadsp {
 namespace {
 
+constexpr std::size_t kTellingBytes = 64;
+
 // Where a header gives the file's length, give or take the header itself.
 struct LengthField {
   std::string_view magic;
@@ -46,11 +48,14 @@ void refuseWrongLength(const std::string& path) {
 
 }  // namespace
 
-bool isSoundFile(const std::string& path) {
-  const std::string start = readStartOfFile(path, 64);
-  return files::has(start, '\0') &&
-         files::isOneOf(start.substr(0, 4),
+bool startsAsSound(std::string_view bytes) {
+  return files::has(bytes.substr(0, kTellingBytes), '\0') &&
+         files::isOneOf(bytes.substr(0, 4),
                         {"RIFF", "RIFX", "RF64", "FORM", "fLaC", "OggS", "caff", ".snd"});
+}
+
+bool isSoundFile(const std::string& path) {
+  return startsAsSound(readStartOfFile(path, kTellingBytes));
 }
 
 Sound readSoundFile(const std::string& path) {

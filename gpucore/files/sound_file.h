@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "gpucore/files/numbers.h"
 
@@ -13,6 +14,7 @@ struct Sound {
 };
 
 // By its first bytes: WAV, RF64, Wave64, AIFF, FLAC, Ogg, CAF or AU.
+bool startsAsSound(std::string_view bytes);
 bool isSoundFile(const std::string& path);
 
 // Throws a FileError for a file that is damaged, cut short, empty, too long or not finite.

@@ -254,6 +254,14 @@ TEST(EqualizerText, CommandsThatWouldChangeTheResultAreRefused) {
   }
 }
 
+TEST(EqualizerText, AFlatGraphicEqAndASecondExportsNotesChangeNothing) {
+  const std::string notes = "Filter Settings file\r\n\r\nRoom EQ V5,20\r\nEqualiser: Generic\r\n";
+  const std::string filter = "Filter 1: ON PK Fc 100 Hz Gain 3 dB Q 1\r\n";
+  const Sos sos = load(notes + filter + notes + filter + "GraphicEQ: 25 0; 40 0.0; 16000 -0");
+  EXPECT_NEAR(decibelsAt(sos, 100), 6, 1e-9);
+  EXPECT_THAT(errorOf([&] { load(filter + "GraphicEQ: 25 0; 40 0.5"); }), HasSubstr("line 2"));
+}
+
 TEST(EqualizerText, AFaultyLineIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"Filter 1: ON XX Fc 100 Hz", "\"XX\" is not one of PK"},

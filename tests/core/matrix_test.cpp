@@ -50,6 +50,12 @@ TEST(Matrix, EveryUsualFormGivesTheSameRows) {
   EXPECT_EQ(parseMatrix("taps", "0 1 2\n3 4 5").rows(), 2);
 }
 
+TEST(Matrix, ASemicolonEndsATypedRowAndSeparatesAFilesColumns) {
+  EXPECT_EQ(parseMatrix("matrix", "1;0.5;").rows(), 2);
+  EXPECT_EQ(parseMatrix("matrix", "1,0.5;").rows(), 1);
+  EXPECT_EQ(load("1;0.5\n").rows(), 1);
+}
+
 TEST(Matrix, ComplexNumbersKeepTheirRowsAndColumns) {
   for (const std::string& form : std::vector<std::string>{
            "1+2j -0.5j\n3 -1e-2-4j", " (1.0e+00+2.0e+00j)  (0-0.5j)\n (3+0j)  (-1e-2+-4j)\n",
@@ -99,6 +105,7 @@ TEST(SoundFile, GivesItsSamplesAndRateWhateverItsName) {
   EXPECT_EQ(sound.samples.columns, 2);
   EXPECT_EQ(sound.rate, 44100);
   EXPECT_FALSE(isSoundFile(TemporaryFile("Formants\n1\n", ".wav").path()));
+  EXPECT_THAT(errorOf([&] { readMatrix(file.path()); }), HasSubstr("only cudafirfilter"));
 }
 
 TEST(SoundFile, ADamagedOneIsRefused) {

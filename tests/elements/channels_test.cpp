@@ -1,6 +1,8 @@
 // cudachannelmix and cudareference: their properties, caps and events.
 #include <gmock/gmock.h>
 
+#include <fstream>
+
 #include "plugins/common/caps_fields.h"
 #include "plugins/common/reset_channel_event.h"
 #include "plugins/common/retune_event.h"
@@ -136,6 +138,37 @@ TEST_P(ChannelElements, AMatrixChangesWhilePlayingUnlessItDoesNotFit) {
   for (std::size_t i = 1; i < output.size(); ++i) ASSERT_NEAR(output[i], output[i - 1], 0.02);
 }
 
+TEST_P(ChannelElements, AFirstMatrixFadesInOnlyIfBuffersHavePassed) {
+  for (const bool passed : {false, true}) {
+    Harness harness("cudachannelmix", backend(), audioCaps(8000));
+    if (passed) harness.push({1});
+    harness.set("cudachannelmix", "matrix", "-1");
+    const Signal output = harness.runWhole(Signal(200, 1));
+    EXPECT_NEAR(output[1], passed ? 1 : -1, 0.02);
+    EXPECT_EQ(output.back(), -1);
+  }
+}
+
+TEST_P(ChannelElements, NamingAFileAgainReadsItAgain) {
+  for (const std::string element : {"cudachannelmix", "cudafirfilter"}) {
+    const TemporaryFile file("2\n");
+    Harness harness(element + " location=" + file.path(), backend(), audioCaps(8000));
+    harness.push({1});
+    std::ofstream(file.path()) << "3\n";
+    harness.set(element, "location", file.path());
+    const Signal output = harness.runWhole(Signal(200, 1));
+    EXPECT_EQ(output.front(), 2);
+    EXPECT_EQ(output.back(), 3) << element;
+  }
+}
+
+TEST_P(ChannelElements, MonoAndThenStereoComeOutInOneFormat) {
+  Harness harness(into("", "audio/x-raw,channels=1"), backend(), audioCaps(8000, 1, "S16LE"));
+  harness.push({0.25});
+  harness.setCaps(audioCaps(8000, 2, "S16LE"));
+  EXPECT_EQ(harness.runWhole({0.25, 0.75}), Signal({0.25, 0.5}));
+}
+
 TEST_P(ChannelElements, ASquareMatrixMixesTheChannelsThatAreNotBypassed) {
   Harness harness("cudachannelmix matrix=\"0,2;1,1\" bypass-channels=1", backend(),
                   audioCaps(8000, 3));
@@ -175,6 +208,7 @@ TEST_P(ChannelElements, BadSettingsAreErrorsThatNameThem) {
            {"cudachannelmix select=0-65535,0", "more than 65536"},
            {"cudachannelmix select=0 matrix=1,1,1", "both set"},
            {"cudachannelmix matrix=1,1", "is 1 x 2, but a stream of 3 channels"},
+           {"cudachannelmix matrix=\"1;1;1\"", "is 3 x 1"},
            {"cudachannelmix matrix=1,1,1 bypass-channels=0", "needs 2 x 2"},
            {"cudachannelmix location=/no/such/file", "/no/such/file"},
            {into("", "audio/x-raw,channels=2"), "set select or matrix"},
