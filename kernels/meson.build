@@ -56,6 +56,7 @@ cpu_kernel_sources = files(
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',
   'samples/transpose_cpu.cpp',
+  'samples/vectors_cpu.cpp',
   'sos/recursion_cpu.cpp',
   'sos/tile_cpu.cpp',
   'stft/passes_cpu.cpp',

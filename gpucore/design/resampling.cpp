@@ -56,15 +56,22 @@ Stage sharpStage(const SharpFilter& filter, Ratio ratio, double spacing) {
   const int half = static_cast<int>(std::ceil(span / 2)) - 1;
   Stage stage{std::vector<double>(2 * half + 1), static_cast<int>(ratio.up),
               static_cast<int>(ratio.down)};
-  for (int i = 0; i <= half; ++i) {
-    // Clenshaw's recurrence for the sum of cosines.
-    const double cosine = std::cos(2 * pi * i / span);
-    double next = 0;
-    double last = 0;
+  // Clenshaw's recurrence for the sum of cosines, on enough taps at once to keep a core busy.
+  constexpr int kAtOnce = 16;
+  for (int first = 0; first <= half; first += kAtOnce) {
+    std::array<double, kAtOnce> cosine{};
+    std::array<double, kAtOnce> next{};
+    std::array<double, kAtOnce> last{};
+    for (int i = 0; i < kAtOnce; ++i) cosine[i] = std::cos(2 * pi * (first + i) / span);
     for (std::size_t k = gains.size() - 1; k > 0; --k) {
-      last = std::exchange(next, 2 * (gains[k] + cosine * next) - last);
+      for (int i = 0; i < kAtOnce; ++i) {
+        last[i] = std::exchange(next[i], 2 * (gains[k] + cosine[i] * next[i]) - last[i]);
+      }
     }
-    stage.taps[half - i] = stage.taps[half + i] = (1 + cosine * next - last) * stage.up / span;
+    for (int i = 0; i < kAtOnce && first + i <= half; ++i) {
+      stage.taps[half - first - i] = stage.taps[half + first + i] =
+          (1 + cosine[i] * next[i] - last[i]) * stage.up / span;
+    }
   }
   return stage;
 }

@@ -16,6 +16,7 @@
 #define CUDADSP_MIX_BLOCK
 namespace cudadsp::kernels::channels {
 constexpr int kBlockFrames = 64;
+constexpr int kOutputsAtOnce = 3;  // so that their sums just fit sixteen registers
 }  // namespace cudadsp::kernels::channels
 #endif
 
@@ -25,37 +26,51 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// A row of `sums` for each of the first `outputs` rows of weights. They share each load, because a
+// block of many lanes does not fit the nearest cache.
 template <class Real>
-void sumRows(const Real* weights, int inputs, const Real* rows, Real* sums) {
+void sumRows(const Real* weights, int inputs, int outputs, const Real* rows, Real* sums) {
   const hn::CappedTag<Real, kBlockFrames / 4> tag;
   const std::size_t step = hn::Lanes(tag);
   for (std::size_t first = 0; first < kBlockFrames; first += 4 * step) {
-    auto a = hn::Zero(tag);
-    auto b = a;
-    auto c = a;
-    auto d = a;
+    // Scalable vectors cannot lie in arrays.
+    auto a0 = hn::Zero(tag), b0 = a0, c0 = a0, d0 = a0;
+    auto a1 = a0, b1 = a0, c1 = a0, d1 = a0;
+    auto a2 = a0, b2 = a0, c2 = a0, d2 = a0;
+    const auto forEachOutput = [&](auto visit) HWY_ATTR {
+      visit(0, a0, b0, c0, d0);
+      if (outputs > 1) visit(1, a1, b1, c1, d1);
+      if (outputs > 2) visit(2, a2, b2, c2, d2);
+    };
     const Real* row = rows + first;
     for (int lane = 0; lane < inputs; ++lane, row += kBlockFrames) {
-      if (weights[lane] == 0) continue;
-      const auto weight = hn::Set(tag, weights[lane]);
-      a = hn::MulAdd(weight, hn::LoadU(tag, row), a);
-      b = hn::MulAdd(weight, hn::LoadU(tag, row + step), b);
-      c = hn::MulAdd(weight, hn::LoadU(tag, row + 2 * step), c);
-      d = hn::MulAdd(weight, hn::LoadU(tag, row + 3 * step), d);
+      const auto w = hn::LoadU(tag, row), x = hn::LoadU(tag, row + step);
+      const auto y = hn::LoadU(tag, row + 2 * step), z = hn::LoadU(tag, row + 3 * step);
+      forEachOutput([&](int output, auto& a, auto& b, auto& c, auto& d) HWY_ATTR {
+        const Real weight = weights[output * inputs + lane];
+        if (weight == 0) return;
+        a = hn::MulAdd(hn::Set(tag, weight), w, a);
+        b = hn::MulAdd(hn::Set(tag, weight), x, b);
+        c = hn::MulAdd(hn::Set(tag, weight), y, c);
+        d = hn::MulAdd(hn::Set(tag, weight), z, d);
+      });
     }
-    hn::StoreU(a, tag, sums + first);
-    hn::StoreU(b, tag, sums + first + step);
-    hn::StoreU(c, tag, sums + first + 2 * step);
-    hn::StoreU(d, tag, sums + first + 3 * step);
+    forEachOutput([&](std::size_t output, auto& a, auto& b, auto& c, auto& d) HWY_ATTR {
+      Real* own = sums + output * kBlockFrames + first;
+      hn::StoreU(a, tag, own);
+      hn::StoreU(b, tag, own + step);
+      hn::StoreU(c, tag, own + 2 * step);
+      hn::StoreU(d, tag, own + 3 * step);
+    });
   }
 }
 
-void sumFloats(const float* weights, int inputs, const float* rows, float* sums) {
-  sumRows(weights, inputs, rows, sums);
+void sumFloats(const float* weights, int inputs, int outputs, const float* rows, float* sums) {
+  sumRows(weights, inputs, outputs, rows, sums);
 }
 
-void sumDoubles(const double* weights, int inputs, const double* rows, double* sums) {
-  sumRows(weights, inputs, rows, sums);
+void sumDoubles(const double* weights, int inputs, int outputs, const double* rows, double* sums) {
+  sumRows(weights, inputs, outputs, rows, sums);
 }
 
 }  // namespace
@@ -92,17 +107,21 @@ void mixBlock(const Mix& mix, int first, int frames, Real* rows, Tally& counts) 
     for (int frame = first; frame < first + frames; ++frame) countNonFinite(mix, frame, counts);
   }
   const std::size_t outputs = mix.outputs;
-  const auto* weights = static_cast<const Real*>(mix.weights);
-  std::array<Real, kBlockFrames> sums;
-  for (std::size_t output = 0; output < outputs; ++output, weights += mix.inputs) {
+  std::array<Real, std::size_t{kOutputsAtOnce} * kBlockFrames> sums;
+  for (std::size_t output = 0; output < outputs; output += kOutputsAtOnce) {
+    const auto count = static_cast<int>(std::min<std::size_t>(outputs - output, kOutputsAtOnce));
+    const auto* weights = static_cast<const Real*>(mix.weights) + output * mix.inputs;
     if constexpr (std::is_same_v<Real, float>) {
-      HWY_DYNAMIC_DISPATCH(sumFloats)(weights, mix.inputs, rows, sums.data());
+      HWY_DYNAMIC_DISPATCH(sumFloats)(weights, mix.inputs, count, rows, sums.data());
     } else {
-      HWY_DYNAMIC_DISPATCH(sumDoubles)(weights, mix.inputs, rows, sums.data());
+      HWY_DYNAMIC_DISPATCH(sumDoubles)(weights, mix.inputs, count, rows, sums.data());
     }
     visitStored(mix.frames.outputType, [&]<class Stored>(Stored) {
       Stored* to = static_cast<Stored*>(mix.frames.output) + first * outputs + output;
-      for (int i = 0; i < frames; ++i) to[i * outputs] = toStored<Stored>(sums[i], counts);
+      for (int row = 0; row < count; ++row, ++to) {
+        const Real* from = &sums[row * kBlockFrames];
+        for (int i = 0; i < frames; ++i) to[i * outputs] = toStored<Stored>(from[i], counts);
+      }
     });
   }
 }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <limits>
 
 #include "gpucore/runtime/device_memory.h"
@@ -59,6 +60,25 @@ TEST_P(Samples, IntegerOutputIsRoundedSaturatedAndCounted) {
   EXPECT_EQ(queue().readTally().clipped, 2);
   EXPECT_THAT(convert<std::int32_t>(std::vector<float>{1, -1}, SampleType::F32, SampleType::S32),
               ElementsAre(INT32_MAX, INT32_MIN));
+}
+
+TEST_P(Samples, ALongBufferIsRoundedAndCountedAsAShortOneIs) {
+  const std::vector<float> levels{
+      0.5F / 32768, 1.5F / 32768, -2.5F / 32768, 32767.4F / 32768, 1, -1, -INFINITY, NAN, 3e38F};
+  std::vector<float> floats;
+  std::vector<std::int16_t> expected;
+  for (int i = 0; i < 50; ++i) {
+    floats.insert(floats.end(), levels.begin(), levels.end());
+    expected.insert(expected.end(), {0, 2, -2, 32767, 32767, -32768, -32768, 0, 32767});
+  }
+  EXPECT_EQ(convert<std::int16_t>(floats, SampleType::F32, SampleType::S16), expected);
+  EXPECT_EQ(queue().readTally().clipped, 150);
+
+  floats.assign(200, 1);
+  floats[70] = floats[71] = floats[199] = NAN;
+  const DeviceMemory pairs(queue(), floats);
+  countNonFinite(queue(), {pairs.data(), SampleType::F32, true, 100});
+  EXPECT_EQ(queue().readTally().nonFinite, 2);
 }
 
 TEST_P(Samples, EveryByteSurvivesTheRoundTrip) {

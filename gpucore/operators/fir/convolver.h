@@ -20,7 +20,10 @@ class Convolver final : public Engine {
     return tapsInPhase(tapCount_, up_, 0);
   }
   [[nodiscard]] bool readsInputOf(SampleType /*type*/) const override { return up_ == 1; }
-  [[nodiscard]] bool writesOutputOf(SampleType /*type*/) const override { return true; }
+  // The CPU rounds to 16 bits faster in a pass of its own, which uses vectors.
+  [[nodiscard]] bool writesOutputOf(SampleType type) const override {
+    return type != SampleType::S16 || queue_.device().backend() != Backend::Cpu;
+  }
   [[nodiscard]] bool takesAnyLayout() const override { return true; }
 
   void run(const Step& step) override;

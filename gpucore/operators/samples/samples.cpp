@@ -3,12 +3,18 @@
 #include "gpucore/error.h"
 #include "gpucore/runtime/for_each.h"
 #include "kernels/samples/transpose.h"
+#include "kernels/samples/vectors_cpu.h"
 
 namespace cudadsp {
 
 using namespace kernels::samples;
 
 void convertSamples(Queue& queue, const Conversion& conversion) {
+  if (queue.device().backend() == Backend::Cpu && convertsInVectors(conversion)) {
+    return parallelFor(conversion.numbers, kLeastNumbersForAWorker, [&](auto first, auto end) {
+      addToTally(queue.tally()->clipped, convertInVectors(conversion, first, end));
+    });
+  }
   visitStored(conversion.sourceType, [&]<class Source>(Source) {
     visitStored(conversion.targetType, [&]<class Target>(Target) {
       if constexpr (std::is_same_v<Source, Target>) {
@@ -63,6 +69,11 @@ void copyFrames(Queue& queue, const SampleView& source, const SampleView& target
 
 void countNonFinite(Queue& queue, const SampleRange& samples) {
   if (!isFloat(samples.type)) return;
+  if (queue.device().backend() == Backend::Cpu) {
+    return parallelFor(samples.samples, kLeastNumbersForAWorker, [&](auto first, auto end) {
+      addToTally(queue.tally()->nonFinite, countNonFiniteInVectors(samples, first, end));
+    });
+  }
   visitReal(precisionFor(samples.type), [&]<class Real>(Real) {
     forEach(queue, samples.samples, CountNonFinite<Real>{samples});
   });
