@@ -124,10 +124,10 @@ Device& cudaDevice(int index) {
   // Never destroyed: an application may let go of a buffer while the process exits.
   static auto* const devices = new std::map<int, cuda::CudaDevice>;
 
-  const std::scoped_lock lock(mutex);
-  if (const auto known = devices->find(index); known != devices->end()) return known->second;
   requireCudaDriver();
   const cuda::ExitGatePass pass;
+  const std::scoped_lock lock(mutex);
+  if (const auto known = devices->find(index); known != devices->end()) return known->second;
   const int count = cuda::countDevices();
   if (index < 0 || index >= count) {
     throw SettingError("cuda-device-id=", index, ": must be below ", count,

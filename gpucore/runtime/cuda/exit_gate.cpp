@@ -1,5 +1,7 @@
 #include "gpucore/runtime/cuda/exit_gate.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -10,7 +12,7 @@
 namespace cudadsp::cuda {
 namespace {
 
-// A pass may never come back: exit() can be called from a signal handler, or in a forked child.
+// A pass may never come back: exit() can be called from a signal handler.
 constexpr std::chrono::seconds kLongestWait{5};
 // A handler cannot be taken back, and plans come and go for weeks.
 constexpr int kMostHandlers = 256;
@@ -19,6 +21,7 @@ std::atomic<int> passes = 0;
 std::atomic<bool> closed = false;
 std::atomic<int> handlers = 0;
 thread_local bool exiting = false;
+std::atomic<bool> forked = false;
 
 void closeGate() {
   exiting = true;
@@ -29,9 +32,16 @@ void closeGate() {
   }
 }
 
+// The child of a fork must not touch its parent's streams and memory, even to release them.
+void closeGateInChild() { forked = closed = true; }
+
 }  // namespace
 
 ExitGatePass::ExitGatePass() {
+  if (forked) {
+    throw DeviceError(
+        "CUDA does not survive fork, and this process was forked from one that used it");
+  }
   ++passes;
   if (!closed || exiting) return;
   --passes;
@@ -41,6 +51,7 @@ ExitGatePass::ExitGatePass() {
 ExitGatePass::~ExitGatePass() { --passes; }
 
 void closeGateFirstAtExit() {
+  [[maybe_unused]] static const int failure = pthread_atfork(nullptr, nullptr, closeGateInChild);
   if (handlers < kMostHandlers && std::atexit(closeGate) == 0) ++handlers;
 }
 
