@@ -61,6 +61,21 @@ void copyFrames(Queue& queue, const SampleView& source, const SampleView& target
     transposeSamples(
         queue, {source.data, source.frameStride / item, target.data, target.channelStride / item,
                 frames, format.channels, source.type, item == 2});
+  } else if (queue.device().backend() == Backend::Cpu && item > 2) {
+    const std::int64_t bytes = sampleBytes(source.type);
+    const auto planeOf = [&](const SampleView& view, std::int64_t channel) {
+      return view.data + channel * view.channelStride * bytes;
+    };
+    parallelFor(format.channels, kLeastNumbersForAWorker / (frames * item + 1) + 1,
+                [&](auto channel, auto end) {
+                  for (; channel < end; ++channel) {
+                    queue.copyRows(
+                        planeOf(target, channel), planeOf(source, channel),
+                        {static_cast<std::size_t>(frames), static_cast<std::size_t>(item * bytes),
+                         static_cast<std::size_t>(target.frameStride * bytes),
+                         static_cast<std::size_t>(source.frameStride * bytes)});
+                  }
+                });
   } else {
     forEach(queue, frames * format.numbersPerFrame(),
             CopyStrided{source, target, format.channels, item});
