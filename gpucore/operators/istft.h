@@ -47,6 +47,9 @@ class Istft final : public Operator, public SlotEdges {
   std::array<DeviceMemory, 2> carried_;
   DeviceMemory headGains_;
   DeviceMemory tailGains_;
+  // Those gains, and the slices that they are for. One run after another mostly has the same.
+  std::vector<double> knownTail_;
+  std::int64_t knownTailSlices_ = -1;
   std::int64_t lostAtStart_ = 0;
   bool warnedOfStart_ = false;
   bool warnedOfEnd_ = false;

@@ -111,12 +111,18 @@ void Istft::onDrain(const Output& output) {
 }
 
 void Istft::prepareTail() {
-  const std::vector<double> gains = envelope_.tailGains(framesIn(), spectrum_.hop - lag_);
-  tailGains_.assign(gains);
+  // Earlier slices than these do not reach the tail.
+  const auto slices = std::min<std::int64_t>(framesIn(), spectrum_.fftSize / spectrum_.hop + 1);
+  if (slices != knownTailSlices_) {
+    knownTailSlices_ = -1;  // in case the upload fails
+    knownTail_ = envelope_.tailGains(slices, spectrum_.hop - lag_);
+    tailGains_.assign(knownTail_);
+    knownTailSlices_ = slices;
+  }
   const std::int64_t first = overlapAt(framesIn(), framesOut()).outputStart + lag_;
   std::int64_t lost = drainFrames();
-  for (std::int64_t i = first; i < std::min(first + drainFrames(), std::ssize(gains)); ++i) {
-    if (gains[i] != 0) --lost;
+  for (std::int64_t i = first; i < std::min(first + drainFrames(), std::ssize(knownTail_)); ++i) {
+    if (knownTail_[i] != 0) --lost;
   }
   warnOfLoss(lost, "end", warnedOfEnd_);
 }
