@@ -26,7 +26,7 @@ class AnySizeTransform final : public FusedTransform {
  public:
   AnySizeTransform(Queue& queue, const SliceTransformSpec& spec, const AnySizeStftJob& job,
                    const MixedPlan& plan)
-      : FusedTransform(queue, spec, melListsOf(plan), job.channels < spec.channels,
+      : FusedTransform(queue, spec, melListsOf(plan), job.channels < spec.channels && !spec.planar,
                        mostAnySizeRows(spec.channels)),
         job_(job),
         plan_(plan),
@@ -114,7 +114,7 @@ std::unique_ptr<SliceTransform> makeAnySizeTransform(Queue& queue, const SliceTr
   const kernels::Stream& stream = streamOf(queue);
   AnySizeStftJob job{.size = spec.size(),
                      .iq = spec.iq,
-                     .channels = spec.channels,
+                     .channels = spec.planar ? 1 : spec.channels,
                      .type = spec.type,
                      .form = spec.readout.form,
                      .bands = static_cast<int>(spec.bands.size()),
@@ -126,7 +126,7 @@ std::unique_ptr<SliceTransform> makeAnySizeTransform(Queue& queue, const SliceTr
     rated = bestPlan(anySizeStftTask(stream, job));
   }
   if (!rated) return nullptr;
-  if (spec.channels > 1 && spec.hop <= spec.size()) {
+  if (job.channels > 1 && spec.hop <= spec.size()) {
     AnySizeStftJob planarJob = job;
     planarJob.channels = 1;
     const auto planar = bestPlan(anySizeStftTask(stream, planarJob));

@@ -1,4 +1,4 @@
-// The part of Stft that takes whole signals, one channel after another.
+// The part of Stft that takes whole signals, which lie channel by channel.
 #include <algorithm>
 
 #include "gpucore/operators/stft/stft.h"
@@ -8,6 +8,10 @@ namespace {
 
 bool holdsPlanes(const StreamFormat& format, Strides strides) {
   return format.channels == 1 || strides.frame == format.numbersPerFrame() / format.channels;
+}
+
+FramerStep withoutCarry(const Slices& slices) {
+  return {slices, {.signal = slices.signal, .start = slices.signal.end}};
 }
 
 }  // namespace
@@ -44,6 +48,31 @@ void Stft::transformClips(const Input& input, const Output& output,
   if (slices > 0) clipTransform().runClips(queue(), batch, output.data);
 }
 
+bool Stft::averagePlanes(const Input& input, const Output& output) {
+  const StreamFormat& format = inputFormat();
+  if (!averager_ || framesIn() > 0 || format.channels == 1 || !holdsPlanes(format, input.strides)) {
+    return false;
+  }
+  Slices slices = framer_.wholeSignal(input);
+  const bool padded =
+      slices.start < 0 || slices.startOf(slices.count - 1) + slices.size > input.frames;
+  if (padded || slices.count == 0 || slices.count > groupFrames_ || output.frames != 1 ||
+      (output.strides.channel != 0 && output.strides.channel != outputFormat().spectrum.bins)) {
+    return false;
+  }
+  if (!planeTransform_) {
+    SliceTransformSpec spec = settings_.transformFor(format);
+    spec.planar = true;
+    planeTransform_ = makeFusedTransform(queue(), spec);
+  }
+  if (!*planeTransform_) return false;
+  slices.signal.channels = format.channels;
+  slices.signal.fresh.channelStride = input.strides.channel;
+  averager_->run(**planeTransform_, withoutCarry(slices), true, output.data);
+  averager_->reset();
+  return true;
+}
+
 SliceTransform& Stft::clipTransform() {
   if (inputFormat().channels == 1) return *transform_;
   if (!clipTransform_) {
@@ -67,7 +96,7 @@ void SliceTransform::runClips(Queue& queue, const ClipBatch& batch, void* output
   for (int clip = 0; clip < batch.count; ++clip) {
     const Slices slices = batch.slicesOf(clip);
     std::byte* rows = static_cast<std::byte*>(output) + clip * batch.first.count * batch.rowBytes;
-    run({slices, {.signal = slices.signal, .start = slices.signal.end}}, rows);
+    run(withoutCarry(slices), rows);
     queue.clear(rows + slices.count * batch.rowBytes,
                 (batch.first.count - slices.count) * batch.rowBytes);
   }

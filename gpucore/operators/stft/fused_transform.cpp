@@ -137,6 +137,7 @@ FreshRows FusedTransform::planesOf(const Slices& slices) {
 std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec) {
   using enum SampleType;
   if (spec.precision != Precision::Single) return nullptr;
+  if (spec.planar) return makeAnySizeTransform(queue, spec);
   // A kernel for one size is the faster, but reads only the usual types quickly, and sums nothing.
   const bool usual = spec.type == F32 || (spec.iq ? spec.channels == 1 : spec.type == S16);
   const bool sums = spec.averaged && spec.bands.empty();

@@ -30,6 +30,8 @@ struct SliceTransformSpec {
   int zerosAfter = 0;          // by so much a slice is shorter than the transform
   Steps<double> steps;
   std::vector<double> cepstrum;  // if any, [band][coefficient]; those take the place of the bands
+  // The input lies channel by channel, and holds every slice whole. Only for makeFusedTransform.
+  bool planar = false;
 
   [[nodiscard]] int size() const { return static_cast<int>(window.size()); }
   [[nodiscard]] int bins() const { return iq ? size() : size() / 2 + 1; }

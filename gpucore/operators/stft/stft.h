@@ -26,6 +26,9 @@ class Stft final : public Operator {
                       std::span<const std::int64_t> lengths = {});
   // Whether that is quicker than `process` and `drain` for such input.
   [[nodiscard]] bool gainsByClips(const Input& input);
+  // Averages whole channel-major signals where they lie, apart from any run, and counts no
+  // non-finite samples. Returns false, and does nothing, unless they give one frame in that way.
+  bool averagePlanes(const Input& input, const Output& output);
 
  private:
   void onProcess(const Input& input, const Output& output) override;
@@ -42,6 +45,8 @@ class Stft final : public Operator {
   std::int64_t groupFrames_;
   std::unique_ptr<SliceTransform> transform_;
   std::unique_ptr<SliceTransform> clipTransform_;  // for one channel, if the input has more
+  // Made at its first use, and null if no kernel reads planes for these settings.
+  std::optional<std::unique_ptr<SliceTransform>> planeTransform_;
   std::optional<FrameAverager> averager_;
 };
 
