@@ -8,8 +8,7 @@
 #include <numbers>
 #include <random>
 
-#include "tests/core/stft_reference.h"
-#include "tests/support/backends.h"
+#include "tests/core/stft_fixture.h"
 
 namespace cudadsp::test {
 namespace {
@@ -21,38 +20,7 @@ using testing::HasSubstr;
 constexpr std::array kFusedSizes{256, 320, 400, 480, 512, 800, 960, 1024, 2048, 4096, 8192, 16384};
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-StreamFormat audio(int channels = 1, SampleType type = SampleType::F32) {
-  return {.kind = StreamKind::Audio, .type = type, .channels = channels, .rate = 16000};
-}
-
-StreamFormat iq(int channels = 1, SampleType type = SampleType::F32) {
-  return {.kind = StreamKind::Iq, .type = type, .channels = channels, .rate = 2e6};
-}
-
-class StftTest : public BackendTest {
- protected:
-  Signal transform(const StreamFormat& format, const StftSettings& settings, const Signal& signal,
-                   const Cuts& cuts = {}) {
-    Stft stft(queue(), format, settings);
-    return runWhole(stft, queue(), signal, cuts);
-  }
-
-  void expectReference(const StreamFormat& format, const StftSettings& settings,
-                       std::int64_t samples, const Cuts& cuts = {}) {
-    SCOPED_TRACE(concat(format.isComplex() ? "IQ" : "real", " type ", static_cast<int>(format.type),
-                        " x", format.channels, ", size ", settings.fftSize, ", hop ", settings.hop,
-                        ", output ", static_cast<int>(settings.output), ", ", samples, " samples"));
-    const Signal signal = quantized(noise(samples * format.numbersPerFrame()), format.type);
-    const Signal expected = referenceStft(signal, format, settings);
-    const Signal actual = withoutLogarithm(transform(format, settings, signal, cuts), settings);
-    EXPECT_LE(distance(actual, expected),
-              transformTolerance(expected, floatType(precisionFor(format.type))));
-  }
-
-  std::string refusal(const StftSettings& settings, const StreamFormat& format = audio()) {
-    return errorOf([&] { Stft(queue(), format, settings); });
-  }
-};
+class StftTest : public StftFixture {};
 
 TEST_P(StftTest, EveryFusedSizeGivesEveryOutputOfRealAndIqSignals) {
   for (const int size : kFusedSizes) {
