@@ -11,6 +11,7 @@ from pipeline import (
     launch,
     process,
 )
+from scipy.fft import dct, rfft
 from scipy.io import wavfile
 from scipy.signal import get_window
 
@@ -30,9 +31,18 @@ def features(speech, settings, backend, columns=80, dtype=np.float32, rate=16000
     return process(speech.astype(dtype), caps, element, backend, dtype, 30000).reshape(-1, columns)
 
 
+def assert_each_frame_is_accurate(actual, exact):
+    """For natural logarithms. The promise holds before them, and here for each frame alone."""
+    assert actual.shape == exact.shape
+    for frame, sums in zip(np.exp(actual.astype(float) / 2), np.exp(exact / 2), strict=True):
+        assert_transform_accuracy(frame.astype(actual.dtype), sums)
+    if actual.dtype == np.float64:
+        np.testing.assert_allclose(actual, exact, rtol=0, atol=1e-10)
+
+
 def assert_levels_match(actual, expected):
-    """For natural logarithms: the promise holds before them, and no weak band may stray."""
-    assert actual.shape == expected.shape
+    """No weak band may stray either."""
+    assert_each_frame_is_accurate(actual, expected)
     assert_transform_accuracy(np.exp(actual.astype(float)).astype(actual.dtype), np.exp(expected))
     np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-3)
 
@@ -42,6 +52,31 @@ def assert_near_a_32_bit_tool(actual, expected, gain=1):
     assert actual.shape == expected.shape
     assert np.abs(actual - expected).max() < 5e-3 * gain
     assert np.abs(actual - expected).mean() < 3e-5 * gain
+
+
+def model_of_fbank(
+    speech,
+    bands=80,
+    snip_edges=True,
+    window_type="povey",
+    remove_dc_offset=True,
+    frame_length_ms=25,
+    preemph_coeff=0.97,
+):
+    """Kaldi's levels and energies in the precision of `speech`, under the names of its options."""
+    size, count = 16 * frame_length_ms, None
+    if not snip_edges:
+        count = (len(speech) + 80) // 160
+        speech = np.pad(speech, (size // 2 - 80, size), "symmetric")
+    frames = sliding_window_view(32768 * speech, size)[::160][:count]
+    frames = frames - remove_dc_offset * frames.mean(axis=1, keepdims=True)
+    emphasized = frames - preemph_coeff * np.c_[frames[:, 0], frames[:, :-1]]
+    window = np.hanning(size) ** 0.85 if window_type == "povey" else np.hamming(size)
+    edges = np.linspace(np.log1p(20 / 700), np.log1p(8000 / 700), bands + 2)
+    mels = np.log1p(np.fft.rfftfreq(512, 1 / 16000) / 700)[:, None]
+    bank = np.maximum(1 - np.abs(mels - edges[1:-1]) / (edges[1] - edges[0]), 0)
+    levels = np.log(np.abs(rfft(emphasized * window.astype(speech.dtype), 512)) ** 2 @ bank)
+    return levels, np.log(np.sum(frames**2, axis=1))
 
 
 def run_kaldi(computer, speech):
@@ -61,25 +96,41 @@ def run_kaldi(computer, speech):
     ],
 )
 def test_kaldi_s_bands(speech, backend, dtype, settings, frame_options):
+    """The tool rounds to 32 bits throughout, so it only vouches for the exact model."""
+    exact, _ = model_of_fbank(speech, **frame_options)
+    actual = features(speech, f"preset=kaldi {settings}", backend, dtype=dtype)
+    assert_each_frame_is_accurate(actual, exact)
+    # Any FFT in 32 bits leaves noise in the weakest bands, so SciPy's is the measure there.
+    rounded, _ = model_of_fbank(speech.astype(np.float32), **frame_options)
+    assert np.abs(actual - exact).mean() < 1.5 * np.abs(rounded - exact).mean()
+
     knf = pytest.importorskip("kaldi_native_fbank")
     options = knf.FbankOptions()
     options.mel_opts.num_bins = 80
     for name, value in {"dither": 0, **frame_options}.items():
         setattr(options.frame_opts, name, value)
-    actual = features(speech, f"preset=kaldi {settings}", backend, dtype=dtype)
-    assert_near_a_32_bit_tool(actual, run_kaldi(knf.OnlineFbank(options), speech))
+    assert_near_a_32_bit_tool(exact, run_kaldi(knf.OnlineFbank(options), speech))
 
 
 @each_precision
 @pytest.mark.parametrize("energy", [True, False])
 def test_kaldi_s_mfcc(speech, backend, dtype, energy):
+    def cepstra(levels):
+        values = dct(levels, norm="ortho")[:, :13] * (1 + 11 * np.sin(np.pi * np.arange(13) / 22))
+        return np.c_[energies, values[:, 1:]] if energy else values
+
+    exact, energies = model_of_fbank(speech, 23)
+    levels = features(speech, "preset=kaldi bands=23", backend, 23, dtype)
+    assert_levels_match(levels, exact)
+    settings = "preset=kaldi mfcc=13" if energy else "use-energy=false mfcc=13 preset=kaldi"
+    actual = features(speech, settings, backend, 13, dtype)
+    assert_transform_accuracy(actual, cepstra(levels.astype(float)))
+
     knf = pytest.importorskip("kaldi_native_fbank")
     options = knf.MfccOptions()
     options.frame_opts.dither = 0
     options.use_energy = energy
-    settings = "preset=kaldi mfcc=13" if energy else "use-energy=false mfcc=13 preset=kaldi"
-    actual = features(speech, settings, backend, 13, dtype)
-    assert_near_a_32_bit_tool(actual, run_kaldi(knf.OnlineMfcc(options), speech), gain=12)
+    assert_near_a_32_bit_tool(cepstra(exact), run_kaldi(knf.OnlineMfcc(options), speech), gain=12)
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -140,13 +191,13 @@ def test_a_model_of_hifi_gan_s_features(speech, backend, dtype):
 def test_librosa_s_mfcc(speech, backend, dtype):
     librosa = pytest.importorskip("librosa")
     bands = librosa.feature.melspectrogram(y=speech, sr=16000, dtype=float)
-    expected = librosa.feature.mfcc(S=librosa.power_to_db(bands, top_db=None)).T
-    settings = "fft-size=2048 hop=512 bands=128 pad-mode=zeros mfcc=20"
-    actual = features(speech, settings, backend, 20, dtype)
-    if dtype == np.float64:
-        assert_transform_accuracy(actual, expected)
-    else:  # the promise holds before the logarithm, which a cepstrum cannot undo
-        assert np.linalg.norm(actual - expected) < 1e-5 * np.linalg.norm(expected)
+    settings = "fft-size=2048 hop=512 bands=128 pad-mode=zeros"
+    decibels = features(speech, f"{settings} output=db", backend, 128, dtype)
+    exact = librosa.power_to_db(bands, top_db=None).T
+    assert_each_frame_is_accurate(decibels * dtype(np.log(10) / 10), exact * np.log(10) / 10)
+    # The promise holds before the logarithm, and again from there on.
+    actual = features(speech, f"{settings} mfcc=20", backend, 20, dtype)
+    assert_transform_accuracy(actual, librosa.feature.mfcc(S=decibels.T.astype(float)).T)
 
 
 @pytest.mark.parametrize("preset", ["whisper", "kaldi", "nemo", "hifigan"])
