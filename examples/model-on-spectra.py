@@ -28,7 +28,7 @@ class Robot(torch.nn.Module):
 def replace_spectra(_mask: Gst.Element, sample: Gst.Sample, model: torch.nn.Module) -> Gst.Buffer:
     with torch.no_grad():
         spectra = model(torch.from_dlpack(gstcudadsp.Frames(sample)))
-    return gstcudadsp.Frames.to_buffer(spectra)
+    return gstcudadsp.Frames.to_buffer(spectra.contiguous())
 
 
 def main() -> None:

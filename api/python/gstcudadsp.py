@@ -32,6 +32,8 @@ class Frames:
     def __init__(self, sample: object) -> None:
         if not sample:
             raise ValueError("there is no sample: the stream has ended or failed")
+        if not isinstance(sample, int) and type(sample).__name__ != "Sample":
+            raise TypeError(f"Frames takes a Gst.Sample or its address, not {type(sample)}")
         # PyGObject's hash of a sample is its address. A copy, because appsink reuses its sample.
         self._sample = _gstcudadsp.copy_sample(hash(sample))
 

@@ -8,6 +8,7 @@
 #include <exception>
 #include <utility>
 
+#include "api/tensors/daemon_threads.h"
 #include "gpucore/error.h"
 #include "plugins/common/handles.h"
 
@@ -41,7 +42,7 @@ class WithoutGil {
   WithoutGil() = default;
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() { PyEval_RestoreThread(state_); }
+  ~WithoutGil() { takeGil(state_); }
 
  private:
   PyThreadState* state_ = PyEval_SaveThread();

@@ -84,9 +84,9 @@ std::int64_t Tensor::items() const {
 std::size_t Tensor::itemBytes() const { return std::size_t{type.bits} * type.lanes / CHAR_BIT; }
 
 bool Tensor::isDense() const {
-  const std::vector<std::int64_t> dense = denseStrides(shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && strides[axis] != dense[axis]) return items() == 0;
+  std::int64_t dense = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0; dense *= shape[axis]) {
+    if (shape[axis] > 1 && strides[axis] != dense) return items() == 0;
   }
   return true;
 }

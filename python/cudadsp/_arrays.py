@@ -14,6 +14,7 @@ _RESULT_TYPES = ("float32", "float64", "complex64", "complex128")  # as the nati
 FLOAT32, FLOAT64, COMPLEX64, COMPLEX128 = range(4)
 _PCM_TYPES = ("int8", "uint8", "int16", "int32")
 _DLPACK_VERSION = (1, 0)
+_DOUBLE = np.dtype(float)
 
 
 class Values(NamedTuple):
@@ -23,14 +24,17 @@ class Values(NamedTuple):
     shape: tuple[int, ...]
     is_complex: bool
 
-    @classmethod
-    def of(cls, array: NDArray[Any]) -> "Values":
-        is_complex = array.dtype.kind == "c"
-        wide = array.astype(np.complex128 if is_complex else np.float64, copy=False)
-        return cls(wide.tobytes(), array.shape, is_complex)
-
     def array(self) -> NDArray[Any]:
         return np.frombuffer(self.data, complex if self.is_complex else float).reshape(self.shape)
+
+
+def _as_ndarray(x: Any, name: str) -> NDArray[Any]:
+    if np.ma.is_masked(x):
+        raise ValueError(f"{name} has masked values: fill them first")
+    try:
+        return np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
 
 
 class Library:
@@ -41,6 +45,7 @@ class Library:
         self.types = [self.dtype(name) for name in _RESULT_TYPES]
         self._floats = frozenset(self.types)
         self._pcm = frozenset(map(self.dtype, _PCM_TYPES))
+        self._latest = Values(b"", (), False)
 
     def signal(self, x: Any, name: str, pcm: bool = False) -> Any:
         """`x` in a dtype that operators take. They scale integers as PCM, which `pcm` allows."""
@@ -54,8 +59,9 @@ class Library:
             return self.cast(x, FLOAT64 if size == 8 else FLOAT32)
         if kind == "c" and size <= 16:
             return self.cast(x, COMPLEX128 if size == 16 else COMPLEX64)
-        integers = ", ".join(_PCM_TYPES) if pcm else "integers"
-        raise ValueError(f"{name} has dtype {x.dtype}: it must hold {integers}, or 64 bits at most")
+        integers = f"PCM ({', '.join(_PCM_TYPES)})" if pcm else "integers"
+        rule = f"it must hold floats of up to 64 bits, or {integers}"
+        raise ValueError(f"{name} has dtype {x.dtype}: {rule}")
 
     def as_complex(self, x: Any) -> Any:
         if self.kind(x) == "c":
@@ -63,13 +69,22 @@ class Library:
         return self.cast(x, COMPLEX128 if x.itemsize == 8 else COMPLEX64)
 
     def values(self, array: Any, name: str) -> Values:
-        host = np.asarray(array)
-        if host.dtype.kind not in "biufc":
-            raise ValueError(f"{name} has dtype {host.dtype}: it must hold numbers")
-        return Values.of(host)
+        host = array if type(array) is np.ndarray else _as_ndarray(array, name)
+        if host.dtype is not _DOUBLE:
+            if host.dtype.kind not in "biufc":
+                raise ValueError(f"{name} has dtype {host.dtype}: it must hold numbers")
+            host = host.astype(complex if host.dtype.kind == "c" else float)
+        # A loop passes the same ones again, and to compare them is quicker than to hash them anew.
+        latest, fields = self._latest, (host.tobytes(), host.shape, host.dtype.kind == "c")
+        if latest != fields:
+            latest = self._latest = Values(*fields)
+        return latest
 
     def moveaxis(self, x: Any, source: int, target: int) -> Any:
-        return self.module.moveaxis(x, source, target)
+        """For axes that exist. NumPy's own takes as long as all the rest of a small call."""
+        order = list(range(x.ndim))
+        order.insert(target % x.ndim, order.pop(source))
+        return x.transpose(order)
 
     def dtype(self, name: str) -> Any:
         return np.dtype(name)
@@ -78,13 +93,13 @@ class Library:
         return str(x.dtype.kind)
 
     def adopt(self, x: Any, name: str) -> Any:
-        if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
-            raise ValueError(f"{name} has masked samples: fill them first")
-        x = np.asarray(x)
-        if x.dtype.kind == "i" and not x.dtype.isnative:
-            return x.astype(x.dtype.newbyteorder())
-        # DLPack cannot describe strides that are not whole items.
-        return x if x.flags.aligned and (x.flags.forc or x.dtype.kind != "c") else x.copy()
+        """`x` as an array of this library that DLPack can describe."""
+        x = x if type(x) is np.ndarray else _as_ndarray(x, name)
+        dtype = x.dtype
+        if not dtype.isnative:
+            return x.astype(dtype.newbyteorder())
+        splits_items = dtype.kind == "c" and any(stride % dtype.itemsize for stride in x.strides)
+        return x if x.flags.aligned and not splits_items else x.copy()
 
     def cast(self, x: Any, result_type: int) -> Any:
         return x.astype(self.types[result_type], copy=False)
@@ -139,12 +154,14 @@ class _Torch(Library):
         super().__init__(module)
         # Tensor.__dlpack__ and current_stream() would take as long as all the rest of a call.
         self.capsule = module.utils.dlpack.to_dlpack  # type: ignore[method-assign]
+        self.moveaxis = module.movedim  # type: ignore[method-assign]
         self.stream = getattr(module._C, "_cuda_getCurrentRawStream", None)
         self._downloads: dict[int, tuple[tuple[int, int], Values, object]] = {}
 
     def values(self, array: Any, name: str) -> Values:
         """A download waits for the card, so it is done again only when the tensor has changed."""
-        array = self._without_gradient(array, name)
+        if array.requires_grad:
+            self._refuse_gradient(name)
         if not array.is_cuda or array.is_inference():
             return self._download(array, name)
         key, state = id(array), (array._version, array.data_ptr())
@@ -159,12 +176,9 @@ class _Torch(Library):
             array = array.float()
         return super().values(array.numpy(force=True), name)
 
-    def _without_gradient(self, x: Any, name: str) -> Any:
-        if not x.requires_grad:
-            return x
+    def _refuse_gradient(self, name: str) -> None:
         if self.module.is_grad_enabled():
             raise ValueError(f"{name} requires a gradient, which cudadsp cannot give: detach it")
-        return x.detach()
 
     def dtype(self, name: str) -> Any:
         return getattr(self.module, name)
@@ -173,7 +187,9 @@ class _Torch(Library):
         return "c" if x.is_complex() else "f" if x.is_floating_point() else "i"
 
     def adopt(self, x: Any, name: str) -> Any:
-        x = self._without_gradient(x, name)
+        if x.requires_grad:
+            self._refuse_gradient(name)
+            x = x.detach()
         return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
 
     def cast(self, x: Any, result_type: int) -> Any:
@@ -188,7 +204,7 @@ class _Torch(Library):
         return x.contiguous()
 
     def empty(self, like: Any, shape: list[int], result_type: int) -> Any:
-        return like.new_empty(shape, dtype=self.types[result_type])
+        return like.new_empty(*shape, dtype=self.types[result_type])
 
     def frequencies(self, like: Any, size: int, rate: float, onesided: bool, **where: Any) -> Any:
         where = {"dtype": self.types[FLOAT64], "device": like.device}
@@ -198,7 +214,7 @@ class _Torch(Library):
 NUMPY = Library(np)
 
 
-@functools.lru_cache
+@functools.cache
 def _library_for(array_type: type) -> Library:
     for name, base, library in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
         module = sys.modules.get(name)

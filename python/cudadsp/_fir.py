@@ -1,6 +1,5 @@
 """FIR filters, convolution and resampling."""
 
-import functools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import LARGEST_INT, Backend, axis_of, one_of, positive, whole
+from ._arguments import LARGEST_INT, Backend, axis_of, cached, one_of, plain, positive, whole
 from ._arrays import NUMPY, Array, Library, Values, library_of, values_of
-from ._job import JOB_CACHE, Job, Operator
+from ._job import Job, Operator
 from ._padding import MODES, pad
 
 PadMode = Literal["constant", "edge", "wrap", "symmetric", "reflect"]
@@ -22,11 +21,11 @@ _DEFAULT_WINDOW = ("kaiser", 5.0)
 _TAPS_PER_FACTOR = 10  # on each side of the middle, in the filter that resample_poly designs
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _fir_job(taps: Values | None, up: int, down: int, name: str = "h", signal: str = "x") -> Job:
     """The taps are [tap], or [tap][channel]. Without any it is resample_poly."""
-    if taps is not None and not (taps.data and taps.shape):
-        raise ValueError(f"{name} must have an axis with at least one value")
+    if taps is not None and not (taps.data and 1 <= len(taps.shape) <= 2):
+        raise ValueError(f"{name} must have one axis or two, and at least one value")
     taps = taps or Values(b"", (0,), False)
     real, imaginary = taps.array().real, taps.array().imag if taps.is_complex else np.empty(0)
     factors = whole(up, "up"), whole(down, "down")
@@ -59,6 +58,8 @@ def _run_padded(
 
 def _padding(tap_count: int, up: int, down: int, mode: str, cval: Any) -> tuple[int, str, Any]:
     """It covers the filter, and moves the output by whole samples."""
+    if not isinstance(cval := plain(cval), int | float | None):
+        raise ValueError(f"cval={cval!r}: must be a real number")
     is_zero = mode == "constant" and not cval
     return 0 if is_zero else math.ceil(tap_count / (up * down)) * down, mode, cval
 
@@ -89,7 +90,7 @@ def upfirdn(
     return _run_padded(job, x, axis, backend, padding, kept)
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _centred_job(window: Any, up: int, down: int) -> tuple[Job, int, int]:
     """Returns the job, its count of taps, and the output samples by which it lags."""
     factor = max(up, down)
@@ -108,7 +109,8 @@ def _centred_job(window: Any, up: int, down: int) -> tuple[Job, int, int]:
     before = -middle % down
     # Zeros behind a short filter make its tail reach the last output.
     padded = np.pad(taps * up, (before, max(up + down + middle - len(taps), 0)))
-    return _fir_job(Values.of(padded), up, down, "window"), len(padded), (middle + before) // down
+    job = _fir_job(values_of(padded, "window"), up, down, "window")
+    return job, len(padded), (middle + before) // down
 
 
 def resample_poly(
@@ -170,7 +172,7 @@ def _convolve(library: Library, x: Any, taps: Values, names: tuple[str, str], ba
         batch = np.broadcast_shapes(x.shape[:-1], taps.shape[:-1])
         x = library.module.broadcast_to(x, (*batch, x.shape[-1]))
         each = np.broadcast_to(taps.array(), (*batch, taps.shape[-1]))
-        taps = Values.of(each.reshape(-1, taps.shape[-1]).T)
+        taps = values_of(each.reshape(-1, taps.shape[-1]).T, names[1])
     job = _fir_job(taps, 1, 1, names[1], names[0])
     return job.run(library, job.take(library, x), backend)
 
@@ -194,6 +196,8 @@ def oaconvolve(
     like = first if library is library_of(first) else second
     if first.ndim != second.ndim:
         raise ValueError(f"in2 has {second.ndim} axes: it must have {first.ndim}, as in1 has")
+    if first.ndim == 0:
+        raise ValueError("in1 is a single number, which has no axis to convolve along")
     if 0 in first.shape or 0 in second.shape:
         return library.beside(like, np.empty(0))
     axis = _convolved_axis(first, second, axes)
@@ -206,7 +210,7 @@ def oaconvolve(
     if axis == x.ndim - 1:
         y = _convolve(library, x, values, names, backend)
     else:
-        values = Values.of(np.moveaxis(values.array(), axis, -1))
+        values = values_of(np.moveaxis(values.array(), axis, -1), names[1])
         y = _convolve(library, library.moveaxis(x, axis, -1), values, names, backend)
         y = library.moveaxis(y, -1, axis)
     if mode == "full":
@@ -219,7 +223,7 @@ def oaconvolve(
     return y[tuple(slice(a, a + size) for a, size in zip(starts, shape, strict=True))]
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _resampling_job(orig_freq: float, new_freq: float, quality: str, pad_mode: str) -> Job:
     # Only the ratio matters, and the core takes it as two whole rates.
     ratio = Fraction(positive(new_freq, "new_freq")) / Fraction(positive(orig_freq, "orig_freq"))

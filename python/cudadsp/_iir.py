@@ -1,15 +1,14 @@
 """Cascades of second-order sections."""
 
-import functools
 from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Backend, axis_of, one_of, whole
+from ._arguments import Backend, axis_of, cached, one_of, whole
 from ._arrays import COMPLEX128, FLOAT64, Array, Values, library_of, values_of
-from ._job import JOB_CACHE, Job, Operator
+from ._job import Job, Operator
 from ._padding import pad
 
 _NAMES = {"sos": "sos", "zero-phase": "zero_phase"}
@@ -24,12 +23,12 @@ def _sections(sos: Values) -> list[list[list[float]]]:
     return np.array(sos.array(), ndmin=3).tolist()
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _job(sos: Values, zero_phase: bool, padding: int | None, has_state: bool) -> Job:
     return Job(_native.sos_block_filter(_sections(sos), zero_phase, padding, has_state), _NAMES)
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _default_padding(sos: Values) -> int:
     return _native.default_padding(_sections(sos))
 
@@ -58,7 +57,7 @@ def sosfilt(
     library = library_of(x)
     x = job.take(library, x)
     axis = axis_of(x, axis)
-    zi = library.signal(library.beside(x, zi), "zi")
+    zi = library.beside(x, library_of(zi).signal(zi, "zi"))
     count = sections.shape[-2] if len(sections.shape) > 1 else 1
     shape = (count, *x.shape[:axis], 2, *x.shape[axis + 1 :])
     if tuple(zi.shape) != shape:
@@ -84,7 +83,7 @@ def sosfiltfilt(
 ) -> Array:
     """Filters `x` forward and then backward, as scipy.signal.sosfiltfilt does."""
     sections = values_of(sos, "sos")
-    one_of(padtype, "padtype", ("odd", "even", "constant", None))
+    padtype = one_of(padtype, "padtype", ("odd", "even", "constant", None))
     count = _default_padding(sections) if padlen is None else whole(padlen, "padlen", 0)
     count = 0 if padtype is None else count
     library = library_of(x)
@@ -94,10 +93,9 @@ def sosfiltfilt(
     if length <= count:
         raise ValueError(f"padlen={count}: x must be longer than that, but has {length} samples")
 
-    is_last = axis == signal.ndim - 1
     if padtype == "odd" or count == 0:
         job = _job(sections, True, None if padlen is None and count else count, False)
-        return job.along(signal, -1 if is_last else axis, backend)
+        return job.along(signal, axis, backend)
     mode = "reflect" if padtype == "even" else "edge"
     padded = pad(library, library.moveaxis(signal, axis, -1), count, mode)
     y = _job(sections, True, 0, False).run(library, padded, backend)

@@ -10,12 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from . import _native
-from ._arguments import Backend, axis_of
+from ._arguments import LARGEST_INT, Backend, axis_of, plain, whole
 from ._arrays import FLOAT32, Array, Library, library_of
-
-# Of lru_cache, on each function that makes a job. Without types, 2.5 and True could pass for
-# settings that were checked before.
-JOB_CACHE: dict[str, Any] = {"maxsize": 64, "typed": True}
 
 _PROPERTY = re.compile(r"\b[a-z][a-z0-9-]*(?=[=:])")
 _MOST_SIGNALS = 8192  # at once, where there are more than an operator takes
@@ -50,9 +46,8 @@ class Job:
         """For a job that turns a signal into a signal."""
         library = library_of(x)
         x = self.take(library, x)
-        if axis == -1:
+        if axis == -1 or (axis := axis_of(x, axis)) == x.ndim - 1:
             return self.run(library, x, backend)
-        axis = axis_of(x, axis)
         return library.moveaxis(self.run(library, library.moveaxis(x, axis, -1), backend), -1, axis)
 
     def explain(self, error: ValueError) -> ValueError:
@@ -80,14 +75,14 @@ class Operator:
 
     def __init__(self, job: Job, backend: Backend, axis: int = -1) -> None:
         self._job = job
-        self._axis = axis
+        self._axis = whole(axis, "axis", -LARGEST_INT)
         self._run = _native.Run(job.recipe, backend)
         self._lock = threading.Lock()
         self._like: Any = None  # an empty array of the kind of the run's pieces
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         self = super().__new__(cls)
-        self._settings = (arguments, keywords)
+        self._settings = tuple(map(_stored, arguments)), {k: _stored(keywords[k]) for k in keywords}
         return self
 
     _settings: tuple[tuple[Any, ...], dict[str, Any]]
@@ -134,6 +129,11 @@ class Operator:
 
     def _from_core(self, library: Library, result: Any) -> Any:
         return result if self._axis == -1 else library.moveaxis(result, -1, self._axis)
+
+
+def _stored(setting: Any) -> Any:
+    """A copy that no later write changes, and that opens without PyTorch, CuPy or a card."""
+    return np.array(setting) if isinstance(setting, np.ndarray) else plain(setting)
 
 
 def _make(kind: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

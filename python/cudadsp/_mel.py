@@ -1,15 +1,14 @@
 """Mel spectrograms, and the speech features that are made of them."""
 
-import functools
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import Backend, real_vector, whole
+from ._arguments import Backend, cached, one_of, whole, window_values
 from ._arrays import Array, Values, library_of, values_of
-from ._job import JOB_CACHE, Job, Operator
+from ._job import Job, Operator
 
 Preset = Literal["none", "whisper", "kaldi", "nemo", "hifigan"]
 
@@ -73,16 +72,21 @@ def _idle_properties(settings: Any, mfcc: int, has_values: bool) -> dict[str, st
     return {name: reason for holds, reason, *names in rules if holds for name in names}
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _cached_job(sample_rate: int, preset: str, **properties: Any) -> Job:
     mfcc = whole(properties.pop("mfcc", 0), "mfcc", 0)
     settings, defaults = _native.mel_preset(preset, mfcc), _native.mel_preset(preset, mfcc)
     window = properties.get("window")
     if isinstance(window, Values):
-        settings.set_window(real_vector(properties.pop("window"), "window").data)
+        settings.set_window(window_values(properties.pop("window")).tobytes())
     for name, value in properties.items():
         if name not in MelProperties.__annotations__:
             raise TypeError(f"{name} is not a property of a mel spectrogram")
+        kind = MelProperties.__annotations__[name]
+        if kind is int:
+            value = whole(value, name, 0)
+        elif kind is bool:
+            value = bool(one_of(value, name, (False, True)))
         try:
             setattr(settings, name, value)
         except TypeError:

@@ -1,15 +1,14 @@
 """The short-time Fourier transform and its inverse, with PyTorch's arguments."""
 
-import functools
 import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from . import _native
-from ._arguments import Backend, one_of, real_vector, whole
+from ._arguments import Backend, cached, one_of, whole, window_values
 from ._arrays import Array, Library, Values, library_of, values_of
-from ._job import JOB_CACHE, Job, Operator
+from ._job import Job, Operator
 
 PadMode = Literal["reflect", "constant"]
 
@@ -31,9 +30,9 @@ class _Frames(NamedTuple):
             size // 4 if self.hop_length is None else self.hop_length, "hop_length"
         )
         length = size if self.win_length is None else whole(self.win_length, "win_length", 1, size)
-        window = real_vector(self.window, "window").array() if self.window else np.ones(length)
-        if len(window) != length or not np.isfinite(window).all():
-            raise ValueError(f"window must have win_length={length} values, all of them finite")
+        window = window_values(self.window) if self.window else np.ones(length)
+        if len(window) != length:
+            raise ValueError(f"window has {len(window)} values: it must have win_length={length}")
         settings.set_window((window / math.sqrt(size) if self.normalized else window).tobytes())
         settings.center = bool(self.center)
         return settings
@@ -43,7 +42,7 @@ def _window(window: object) -> Values | None:
     return None if window is None else values_of(window, "window")
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _forward_job(pad_mode: str, onesided: bool | None, *frames: Any) -> Job:
     settings = _Frames(*frames).settings()
     reflects = one_of(pad_mode, "pad_mode", ("reflect", "constant")) == "reflect"
@@ -52,12 +51,11 @@ def _forward_job(pad_mode: str, onesided: bool | None, *frames: Any) -> Job:
     return Job(_native.stft(settings, 1), _NAMES, "input", needs_complex=two_sided)
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _inverse_job(onesided: bool, return_complex: bool, *frames: Any) -> Job:
     if onesided and return_complex:
         raise ValueError("return_complex=True: a one-sided spectrum has a real signal")
-    recipe = _native.istft(_Frames(*frames).settings(), bool(onesided), bool(return_complex))
-    return Job(recipe, _NAMES, "input")
+    return Job(_native.istft(_Frames(*frames).settings(), bool(return_complex)), _NAMES, "input")
 
 
 def _require_real(library: Library, signal: Any, onesided: bool | None) -> None:
@@ -69,6 +67,15 @@ def _frames_first(spectra: Any) -> Any:
     if spectra.ndim < 2:
         raise ValueError("input must have an axis of bins, and after it one of frames")
     return spectra.mT
+
+
+def _used_bins(spectra: Any, n_fft: int, onesided: bool, return_complex: bool) -> Any:
+    """As in PyTorch, a real signal is made of the positive frequencies alone."""
+    if onesided or return_complex:
+        return spectra
+    if spectra.shape[-1] != n_fft:
+        raise ValueError(f"input has {spectra.shape[-1]} bins: onesided=False needs {n_fft}")
+    return spectra[..., : int(n_fft) // 2 + 1]
 
 
 def _length(length: int | None) -> int | None:
@@ -126,6 +133,7 @@ def istft(
     job = _inverse_job(
         onesided, return_complex, n_fft, hop_length, win_length, _window(window), center, normalized
     )
+    spectra = _used_bins(spectra, n_fft, onesided, return_complex)
     return job.run(library, spectra, backend, _length(length))
 
 
@@ -176,10 +184,11 @@ class Istft(Operator):
         frames = (n_fft, hop_length, win_length, _window(window), center, normalized)
         onesided = not return_complex if onesided is None else onesided
         super().__init__(_inverse_job(onesided, return_complex, *frames), backend)
+        self._sides = n_fft, onesided, return_complex
 
     def drain(self, length: int | None = None) -> Any:
         """Ends the run, and returns the rest of its output: up to `length` samples in all."""
         return self._drain(_length(length))
 
     def _to_core(self, library: Library, x: Any) -> Any:
-        return _frames_first(x)
+        return _used_bins(_frames_first(x), *self._sides)

@@ -1,15 +1,14 @@
 """Welch's estimate of a power spectrum."""
 
-import functools
 import warnings
 from typing import Any, Literal
 
 import numpy as np
 
 from . import _native
-from ._arguments import Backend, axis_of, one_of, positive, real_vector, whole
+from ._arguments import Backend, axis_of, cached, one_of, positive, whole, window_values
 from ._arrays import Array, Values, library_of, values_of
-from ._job import JOB_CACHE, Job
+from ._job import Job
 
 _DEFAULT_SEGMENT = 256
 _NAMES = {"fft-size": "nfft", "output": "window"}
@@ -17,7 +16,7 @@ _NAMES = {"fft-size": "nfft", "output": "window"}
 
 def _window_values(window: Any, length: int) -> Any:
     if isinstance(window, Values):
-        return window.array()
+        return window_values(window)
     from scipy.signal import get_window
 
     try:
@@ -26,7 +25,7 @@ def _window_values(window: Any, length: int) -> Any:
         raise ValueError(f"window={window!r}: {error}") from None
 
 
-@functools.lru_cache(**JOB_CACHE)
+@cached
 def _job(
     fs: float, window: Any, length: int, noverlap: Any, nfft: int, detrend: bool, scaling: str
 ) -> tuple[Job, float]:
@@ -51,7 +50,7 @@ def _job(
 def _segment_length(window: Any, nperseg: int | None, available: int) -> int:
     length = _DEFAULT_SEGMENT if nperseg is None else whole(nperseg, "nperseg")
     if isinstance(window, Values):
-        count = real_vector(window, "window").shape[0]
+        count = len(window_values(window))
         if count > available or (nperseg is not None and length != count):
             raise ValueError(f"window has {count} values: they must equal nperseg, and fit into x")
         return count

@@ -1,5 +1,3 @@
-#include <nanobind/stl/string_view.h>
-
 #include "gpucore/operators/fir/fir_filter.h"
 #include "gpucore/operators/fir/resampler.h"
 #include "python/native/recipes.h"
@@ -26,8 +24,7 @@ Recipe firFilter(const nb::bytes& real, const nb::bytes& imaginary, int columns,
           .runWhole = filterWhole<FirFilter>};
 }
 
-Recipe resampler(double inputRate, double outputRate, std::string_view quality,
-                 std::string_view padding) {
+Recipe resampler(double inputRate, double outputRate, nb::handle quality, nb::handle padding) {
   const ResamplerSettings settings{
       .rate = outputRate,
       .quality = enumNamed<ResampleQuality>(kResampleQualityNames, "quality", quality),
@@ -44,7 +41,7 @@ Recipe resampler(double inputRate, double outputRate, std::string_view quality,
 
 void bindFir(nb::module_& module) {
   module.def("fir_filter", firFilter);
-  module.def("resampler", resampler);
+  module.def("resampler", resampler, nb::arg(), nb::arg(), anyName(), anyName());
 }
 
 }  // namespace cudadsp::python

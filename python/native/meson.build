@@ -2,6 +2,7 @@ binding = static_library(
   'binding',
   'fir.cpp',
   'iir.cpp',
+  'interpreter.cpp',
   'layout.cpp',
   'module.cpp',
   'run.cpp',

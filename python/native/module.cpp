@@ -1,10 +1,10 @@
 // cudadsp._native, whose interface _native.pyi describes.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "gpucore/runtime/interop.h"
+#include "python/native/interpreter.h"
 #include "python/native/recipes.h"
 #include "python/native/run.h"
 
@@ -20,12 +20,16 @@ void bindErrors(nb::module_& module) {
 }
 // NOLINTEND(bugprone-unused-raii,bugprone-throw-keyword-missing)
 
-nb::object run(const Recipe& recipe, nb::handle library, nb::handle array, std::string_view backend,
+BackendChoice backendNamed(nb::handle name) {
+  return enumNamed<BackendChoice>(std::array{"auto", "cuda", "cpu"}, "backend", name);
+}
+
+nb::object run(const Recipe& recipe, nb::handle library, nb::handle array, nb::handle backend,
                std::optional<std::int64_t> signalLength, const std::optional<nb::bytes>& lengths,
                nb::handle initialState, nb::handle finalState) {
   WholeOptions options{signalLength, {}, initialState, finalState};
   if (lengths) options.lengths = numbersIn<std::int64_t>(*lengths);
-  return runWhole(recipe, {library, array}, backend, options);
+  return runWhole(recipe, {library, array}, backendNamed(backend), options);
 }
 
 void bindRuns(nb::module_& module) {
@@ -33,11 +37,16 @@ void bindRuns(nb::module_& module) {
     return self.input.kind == StreamKind::Spectrum;
   });
   const auto optional = nb::arg() = nb::none();
-  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), optional, optional, optional,
+  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), anyName(), optional, optional, optional,
              optional);
   module.def("count_frames", countFrames);
   nb::class_<Run>(module, "Run")
-      .def(nb::init<Recipe, std::string_view>())
+      .def(
+          "__init__",
+          [](Run* self, const Recipe& recipe, nb::handle backend) {
+            new (self) Run(recipe, backendNamed(backend));
+          },
+          nb::arg(), anyName())
       .def("process", [](Run& self, nb::handle library,
                          nb::handle array) { return self.process({library, array}); })
       .def(
@@ -56,6 +65,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   using namespace cudadsp::python;
   nb::set_leak_warnings(false);  // the caches keep their recipes until the process ends
   module.attr("__version__") = CUDADSP_VERSION;
+  guardForks();
   bindErrors(module);
   bindRuns(module);
   bindIir(module);

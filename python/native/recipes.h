@@ -28,13 +28,17 @@ std::vector<Number> numbersIn(const nb::bytes& bytes) {
   return numbers;
 }
 
+// An argument for enumNamed, which refuses None in better words than nanobind.
+inline auto anyName() { return nb::arg().none(); }
+
 // Throws a ValueError unless `names`, the enum's own list, has that name.
 template <class Enum, std::size_t Count>
 Enum enumNamed(const std::array<const char*, Count>& names, std::string_view argument,
-               std::string_view name) {
-  const auto found = std::ranges::find(names, name);
+               nb::handle value) {
+  const nb::str name(value);
+  const auto found = std::ranges::find(names, std::string_view(name.c_str()));
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  std::string message = concat(argument, "='", name, "': must be one of");
+  std::string message = concat(argument, "=", nb::repr(value).c_str(), ": must be one of");
   for (const char* choice : names) message += concat(" '", choice, "',");
   message.pop_back();
   throw nb::value_error(message.c_str());

@@ -1,7 +1,6 @@
 #include "python/native/run.h"
 
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <span>
 #include <string>
@@ -10,6 +9,7 @@
 #include "api/tensors/capsule.h"
 #include "gpucore/runtime/interop.h"
 #include "gpucore/runtime/workers.h"
+#include "python/native/interpreter.h"
 
 namespace cudadsp::python {
 namespace {
@@ -21,12 +21,13 @@ using dlpack::Tensor;
 constexpr std::int64_t kLeastItemsForTheCard = 1 << 20;
 
 Tensor tensorOf(nb::handle library, nb::handle array) {
-  return dlpack::takeFrom(library.attr("capsule")(array).ptr());
+  static const Method capsule("capsule");
+  return dlpack::takeFrom(capsule(library, array).ptr());
 }
 
 void* streamOf(nb::handle library, int card) {
-  if (card == kHost) return nullptr;
-  return PyLong_AsVoidPtr(library.attr("stream")(card).ptr());
+  static const Method stream("stream");
+  return card == kHost ? nullptr : PyLong_AsVoidPtr(stream(library, nb::int_(card)).ptr());
 }
 
 struct Source {
@@ -41,7 +42,8 @@ Source sourceOf(const Recipe& recipe, const Array& input) {
   Tensor tensor = tensorOf(input.library, input.object);
   std::optional<Layout> layout = layoutOf(tensor, spectra);
   if (!layout) {
-    tensor = tensorOf(input.library, input.library.attr("contiguous")(input.object));
+    static const Method contiguous("contiguous");
+    tensor = tensorOf(input.library, contiguous(input.library, input.object));
     layout = layoutOf(tensor, spectra).value_or(Layout{});
   }
   StreamFormat format = formatOf(tensor, recipe.input, layout->channels());
@@ -55,37 +57,39 @@ struct Result {
 };
 
 Result makeResult(const Array& like, const Layout& layout, const StreamFormat& format) {
-  nb::object array = like.library.attr("empty")(like.object, layout.storedShape(format),
-                                                static_cast<int>(resultTypeOf(format)));
+  static const Method empty("empty");
+  static const Method moveaxis("moveaxis");
+  nb::object array = empty(like.library, like.object, nb::cast(layout.storedShape(format)),
+                           nb::int_(static_cast<int>(resultTypeOf(format))));
   Tensor tensor = tensorOf(like.library, array);
-  if (layout.timeMajor) array = like.library.attr("moveaxis")(array, 0, layout.batch.size());
+  if (layout.timeMajor) {
+    array = moveaxis(like.library, array, nb::int_(0), nb::int_(layout.batch.size()));
+  }
   return {std::move(array), std::move(tensor)};
 }
 
-// Null without one, and in the child of a fork, which CUDA does not survive.
-Device* usableCard() {
-  static const pid_t process = getpid();
-  if (getpid() != process) return nullptr;
-  const nb::gil_scoped_release unlocked;
-  try {
-    return &cudaDevice(0);
-  } catch (const DeviceError&) {
-    return nullptr;
-  }
+// Other threads go on while it opens.
+Device* firstCard() {
+  const WithoutGil unlocked;
+  return &cudaDevice(0);
 }
 
-Site siteFor(const Source& source, std::string_view backend) {
-  if (backend != "auto" && backend != "cuda" && backend != "cpu") {
-    throw nb::value_error(concat("backend='", backend, "': must be auto, cuda or cpu").c_str());
-  }
+Site siteFor(const Source& source, BackendChoice backend) {
   if (source.tensor.card != kHost) {
-    if (backend == "cpu") throw nb::value_error("backend='cpu': the array is on a card");
+    if (backend == BackendChoice::Cpu) {
+      throw nb::value_error("backend='cpu': the array is on a card");
+    }
     return {&cudaDevice(source.tensor.card), true, source.stream};
   }
-  if (backend == "cuda") return {&cudaDevice(0)};
-  const bool large = backend == "auto" && source.tensor.items() >= kLeastItemsForTheCard;
-  Device* card = large ? usableCard() : nullptr;
-  return {card != nullptr ? card : &cpuDevice()};
+  if (backend == BackendChoice::Cuda) return {firstCard()};
+  if (backend == BackendChoice::Cpu || source.tensor.items() < kLeastItemsForTheCard) {
+    return {&cpuDevice()};
+  }
+  try {
+    return {firstCard()};
+  } catch (const DeviceError&) {
+    return {&cpuDevice()};
+  }
 }
 
 // The kernel clears each page of a new array at its first use. All threads have it do that while
@@ -125,10 +129,6 @@ class Staged {
   DeviceMemory copy_;
 };
 
-void warn(const std::string& message) {
-  if (PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 3) != 0) throw nb::python_error();
-}
-
 // Makes a result of that many frames, and has `work` fill it on the worker's queue.
 template <class Work>
 nb::object produce(Worker& worker, void* stream, const Array& like, Layout layout,
@@ -137,13 +137,13 @@ nb::object produce(Worker& worker, void* stream, const Array& like, Layout layou
   const StreamFormat& format = worker.op().outputFormat();
   Result result = makeResult(like, layout, format);
   if (layout.channels() > 0) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     const Worker::Visit visit(worker, stream);
     const Staged output(worker.queue(), result.tensor);
     work(Output{output.data(), frames, layout.strides(format)});
     output.download();
   }
-  for (const std::string& message : worker.op().takeWarnings()) warn(message);
+  for (const std::string& message : worker.op().takeWarnings()) warnCaller(message.c_str());
   return std::move(result.array);
 }
 
@@ -188,15 +188,16 @@ void processAndDrain(Operator& op, const WholeSignals& signals) {
             all.strides});
 }
 
-nb::object runWhole(const Recipe& recipe, const Array& input, std::string_view backend,
+nb::object runWhole(const Recipe& recipe, const Array& input, BackendChoice backend,
                     const WholeOptions& options) {
   const Source source = sourceOf(recipe, input);
   const Site site = siteFor(source, backend);
   try {
     return runWholeAt(site, recipe, input, source, options);
   } catch (const DeviceError& error) {
-    if (backend != "auto" || site.onCallersStream || site.device == &cpuDevice()) throw;
-    warn(concat("this call runs on the CPU: ", error.what()));
+    if (backend != BackendChoice::Auto || site.onCallersStream || site.device == &cpuDevice())
+      throw;
+    warnCaller(concat("this call runs on the CPU: ", error.what()).c_str());
   }
   return runWholeAt({&cpuDevice()}, recipe, input, source, options);
 }
@@ -208,7 +209,7 @@ std::vector<std::int64_t> countFrames(const Recipe& recipe, std::vector<std::int
   return lengths;
 }
 
-Run::Run(Recipe recipe, std::string_view backend) : recipe_(std::move(recipe)), backend_(backend) {}
+Run::Run(Recipe recipe, BackendChoice backend) : recipe_(std::move(recipe)), backend_(backend) {}
 
 nb::object Run::process(const Array& input) {
   const Source source = sourceOf(recipe_, input);
@@ -248,7 +249,7 @@ void Run::reset() {
   std::unique_ptr<Worker> worker = std::move(worker_);
   if (!worker) return;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     const Worker::Visit visit(*worker, nullptr);
     worker->op().reset();
   }

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "python/native/layout.h"
@@ -15,6 +14,9 @@
 namespace cudadsp::python {
 
 namespace nb = nanobind;
+
+// Where an array on the host is worked on.
+enum class BackendChoice : std::uint8_t { Auto, Cuda, Cpu };
 
 // An array of Python's, with the `Library` of _arrays.py that knows its kind.
 struct Array {
@@ -31,8 +33,8 @@ struct WholeOptions {
   nb::handle finalState = nb::none();
 };
 
-// `backend` is "auto", "cuda" or "cpu". A result is of the same library and on the same device.
-nb::object runWhole(const Recipe& recipe, const Array& input, std::string_view backend,
+// A result is of the same library and on the same device.
+nb::object runWhole(const Recipe& recipe, const Array& input, BackendChoice backend,
                     const WholeOptions& options);
 
 // The frames that signals of those lengths make.
@@ -42,7 +44,7 @@ std::vector<std::int64_t> countFrames(const Recipe& recipe, std::vector<std::int
 // may call at a time.
 class Run {
  public:
-  Run(Recipe recipe, std::string_view backend);
+  Run(Recipe recipe, BackendChoice backend);
 
   nb::object process(const Array& input);
   // The result is of the kind of `like`. It ends the run, which must have begun.
@@ -51,7 +53,7 @@ class Run {
 
  private:
   Recipe recipe_;
-  std::string backend_;
+  BackendChoice backend_;
   std::unique_ptr<Worker> worker_;
   Layout layout_;  // of the latest piece
   int card_ = dlpack::kHost;

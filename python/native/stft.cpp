@@ -1,7 +1,5 @@
 #include "gpucore/operators/stft/stft.h"
 
-#include <nanobind/stl/string_view.h>
-
 #include "gpucore/operators/istft.h"
 #include "gpucore/operators/stft/presets.h"
 #include "python/native/recipes.h"
@@ -33,7 +31,7 @@ void bindField(SettingsClass& settings, const char* name, Part& (*partOf)(StftSe
       [=, &names](StftSettings& self) {
         return names.at(static_cast<std::size_t>(partOf(self).*field));
       },
-      [=, &names](StftSettings& self, std::string_view value) {
+      [=, &names](StftSettings& self, nb::handle value) {
         partOf(self).*field = enumNamed<Enum>(names, name, value);
       });
 }
@@ -79,6 +77,7 @@ void bindSettings(nb::module_& module) {
 
 void transformWhole(Operator& op, const WholeSignals& signals) {
   auto& stft = static_cast<Stft&>(op);
+  if (stft.averagePlanes(signals.input, signals.output)) return;
   if (signals.lengths.empty() && !stft.gainsByClips(signals.input)) {
     return processAndDrain(op, signals);
   }
@@ -94,10 +93,9 @@ Recipe forward(const StftSettings& settings, double rate) {
           .runWhole = transformWhole};
 }
 
-Recipe inverse(const StftSettings& settings, bool onesided, bool complex) {
-  StreamFormat spectra =
+Recipe inverse(const StftSettings& settings, bool complex) {
+  const StreamFormat spectra =
       settings.outputFor({.kind = complex ? StreamKind::Iq : StreamKind::Audio, .rate = 1});
-  if (!onesided) spectra.spectrum.bins = settings.fftSize;
   return {.input = spectra, .make = [](Queue& queue, const StreamFormat& input) {
             return std::make_unique<Istft>(queue, input);
           }};
@@ -108,9 +106,12 @@ Recipe inverse(const StftSettings& settings, bool onesided, bool complex) {
 void bindStft(nb::module_& module) {
   bindSettings(module);
   module.attr("LARGEST_FFT") = kStftSizeRange.highest;
-  module.def("mel_preset", [](std::string_view name, int mfcc) {
-    return melPreset(enumNamed<MelPreset>(kMelPresetNames, "preset", name), mfcc);
-  });
+  module.def(
+      "mel_preset",
+      [](nb::handle name, int mfcc) {
+        return melPreset(enumNamed<MelPreset>(kMelPresetNames, "preset", name), mfcc);
+      },
+      anyName(), nb::arg());
   module.def("stft", forward);
   module.def("istft", inverse);
 }

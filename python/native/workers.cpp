@@ -1,7 +1,5 @@
 #include "python/native/workers.h"
 
-#include <nanobind/nanobind.h>
-
 #include <algorithm>
 #include <iterator>
 #include <set>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "gpucore/runtime/interop.h"
+#include "python/native/interpreter.h"
 
 namespace cudadsp::python {
 namespace {
@@ -34,7 +33,7 @@ Workers takeOldest(std::size_t count) {
 }
 
 void dropWithMemory(Workers workers, std::set<Device*> devices) {
-  const nanobind::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   for (const auto& worker : workers) devices.insert(worker->key().site.device);
   workers.clear();
   for (Device* device : devices) device->pool().freeIdleBlocks();
@@ -100,7 +99,7 @@ std::unique_ptr<Worker> takeWorker(const Recipe& recipe, const Site& site,
   const auto found = std::find_if(idle.rbegin(), idle.rend(),
                                   [&](const auto& worker) { return worker->key() == key; });
   if (found == idle.rend()) {
-    const nanobind::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     return std::make_unique<Worker>(recipe, site, format);
   }
   std::unique_ptr<Worker> worker = std::move(*found);
@@ -116,7 +115,7 @@ void keepWorker(std::unique_ptr<Worker> worker) {
     dropWithMemory(takeOldest(idle.size() - 1), {device});
   } else if (idle.size() > kMostWorkers) {
     Workers oldest = takeOldest(1);
-    const nanobind::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     oldest.clear();
   }
 }

@@ -81,6 +81,25 @@ def test_an_untaken_capsule_is_released_while_an_exception_is_on_its_way():
     assert printed == ["released", "raised"] * 2
 
 
+def test_what_is_no_sample_is_refused_and_daemon_threads_let_the_interpreter_exit():
+    printed = with_introspection("""
+        import threading, time
+        buffer = Gst.Buffer.new_wrapped(bytes(1 << 20))
+        try:
+            gstcudadsp.Frames(buffer)
+        except TypeError:
+            print("refused")
+        caps = Gst.Caps.from_string("audio/x-raw,format=F32LE,rate=8000,channels=1")
+        frames = gstcudadsp.Frames(Gst.Sample.new(buffer, caps, None, None))
+        def copy_for_ever():
+            while True:
+                np.from_dlpack(frames, copy=True)
+        threading.Thread(target=copy_for_ever, daemon=True).start()
+        time.sleep(0.05)
+    """)
+    assert printed == ["refused"]
+
+
 def test_frames_are_read_only_unless_they_are_copied(backend):
     printed = with_introspection(f"""
         import ctypes

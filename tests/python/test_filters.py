@@ -140,6 +140,12 @@ def test_welch(kind, options):
             assert_transformed(power, expected[1])
 
 
+def test_welch_of_signals_that_are_long_enough_for_sums_within_the_kernel(kind):
+    x = noise(3, 30001) + np.float32([[0], [100], [-5]])
+    power = cudadsp.welch(kind.put(x), nperseg=64, backend=kind.backend)[1]
+    assert_transformed(kind.get(power), signal.welch(wide(x), nperseg=64)[1])
+
+
 @pytest.mark.parametrize(("orig_freq", "new_freq"), [(44100, 16000), (8000, 22050), (2.5, 1.25)])
 def test_resample_keeps_a_tone_in_time(kind, orig_freq, new_freq):
     def tone(count, rate):

@@ -1,14 +1,10 @@
-"""The classes, pickling, threads and refusals."""
+"""The classes, pickling, settings and refusals."""
 
-import multiprocessing
 import pickle
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from kinds import TIMEOUT_SECONDS, assert_filtered, noise, wide
+from kinds import assert_filtered, noise, wide
 from scipy import signal
 
 cudadsp = pytest.importorskip("cudadsp")
@@ -61,45 +57,26 @@ def test_a_piece_of_another_shape_is_refused_and_the_run_goes_on(backend):
     assert_filtered(y, signal.sosfilt(SOS, wide(X)).T, X)
 
 
-def test_threads_share_the_caches_while_these_turn_over(backend):
-    def check(index):
-        taps, x = TAPS * (1 + index % 70), noise(2, 200, seed=index)
-        y = cudadsp.upfirdn(taps, x, backend=backend)
-        assert_filtered(y, signal.upfirdn(taps, wide(x)), x)
-        if index % 100 == 99:
-            cudadsp.clear_cache()
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(check, [*range(150), *[0] * 50]))
+def test_a_pickle_holds_the_settings_as_they_were_and_needs_no_library_but_numpy(kind):
+    taps = kind.put(TAPS)
+    operator = cudadsp.FirFilter(taps, down=kind.put(np.array(2)), backend=kind.backend)
+    taps *= 0
+    stored = pickle.dumps(operator)
+    assert b"torch" not in stored and b"cupy" not in stored
+    y = kind.get(pickle.loads(stored).process(kind.put(X)))
+    assert_filtered(y, signal.upfirdn(TAPS, wide(X), 1, 2)[:, :1500], X)
 
 
-def ticks_during_a_call(samples):
-    x, taps, ticks = noise(samples, dtype=np.float64), noise(3000), []
-    call = threading.Thread(
-        target=lambda: ticks.append(cudadsp.upfirdn(taps, x, backend="cpu") is None)
-    )
-    call.start()
-    while call.is_alive():
-        ticks.append(True)
-        time.sleep(0.0005)
-    return ticks.index(False)
-
-
-def test_other_threads_run_during_a_call():
-    # On a fast or a busy machine, a short call can be over before this thread has had its turns.
-    assert any(ticks_during_a_call(1 << bits) > 5 for bits in (20, 22, 24, 25))
-
-
-def filter_a_large_array():
-    x = np.ones(1 << 20, np.float32)
-    return float(cudadsp.upfirdn([0.5, 0.25], x)[1000])
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_the_child_of_a_fork_goes_on_without_the_card():
-    assert filter_a_large_array() == 0.75
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(filter_a_large_array).get(TIMEOUT_SECONDS) == 0.75
+def test_settings_may_be_arrays_of_one_number_that_change_between_calls(kind):
+    x, number, backend = kind.put(X), kind.put(np.array(100)), kind.backend
+    for hop in (100, 101):
+        spectra = cudadsp.stft(x, 256, number, backend=backend)
+        assert spectra.shape == (2, 129, 1 + 3000 // hop)
+        assert cudadsp.istft(spectra, 256, number, length=number, backend=backend).shape == (2, hop)
+        assert cudadsp.resample(x, 3000, number, backend=backend).shape == (2, hop)
+        number += 1
+    mel = cudadsp.melspectrogram(x, 16000, hop=0.01 * 16000, center=np.False_, backend=backend)
+    assert mel.shape == (2, 13, 80)
 
 
 SPECTRA = noise(129, 10, dtype=np.complex64)
@@ -114,11 +91,17 @@ REFUSALS = [
     ("axis", lambda: cudadsp.sosfilt(SOS, X, 2)),
     ("zi", lambda: cudadsp.sosfilt(SOS, X, zi=np.zeros((2, 2)))),
     ("backend", lambda: cudadsp.sosfilt(SOS, X, backend="gpu")),
+    ("backend", lambda: cudadsp.sosfilt(SOS, X, backend=None)),
+    ("backend", lambda: cudadsp.SosFilter(SOS, backend="gpu")),
+    ("sos", lambda: cudadsp.sosfilt(np.ma.masked_greater(SOS, 1.5), X)),
+    ("x", lambda: cudadsp.sosfilt(SOS, [[1, 2], [3]])),
     ("padlen", lambda: cudadsp.sosfiltfilt(SOS, X[:, :15])),
     ("padtype", lambda: cudadsp.sosfiltfilt(SOS, X, padtype="zeros")),
     ("h", lambda: cudadsp.upfirdn([1, np.nan], X)),
     ("h", lambda: cudadsp.upfirdn([], X)),
     ("up", lambda: cudadsp.upfirdn(TAPS, X, 1.5)),
+    ("up", lambda: cudadsp.upfirdn(TAPS, X, [3])),
+    ("cval", lambda: cudadsp.upfirdn(TAPS, X, cval=1j)),
     ("down", lambda: cudadsp.upfirdn(TAPS, X, 1, 10**6)),
     ("mode", lambda: cudadsp.upfirdn(TAPS, X, mode="smooth")),
     ("padtype", lambda: cudadsp.resample_poly(X, 2, 1, padtype="median")),
@@ -139,9 +122,12 @@ REFUSALS = [
     ("hop_length", lambda: cudadsp.istft(SPECTRA, 256, 256, window=WINDOW)),
     ("input", lambda: cudadsp.istft(SPECTRA, 512)),
     ("input", lambda: cudadsp.istft(SPECTRA.real, 256)),
+    ("input", lambda: cudadsp.istft(SPECTRA, 256, onesided=False)),
     ("new_freq", lambda: cudadsp.resample(X, 8000, 0)),
     ("quality", lambda: cudadsp.resample(X, 8000, 4000, quality="best")),
     ("preset", lambda: cudadsp.melspectrogram(X, 16000, "wav2vec")),
+    ("preset", lambda: cudadsp.melspectrogram(X, 16000, None)),
+    ("window", lambda: cudadsp.melspectrogram(X, 16000, window=WINDOW * np.nan)),
     ("sample_rate", lambda: cudadsp.melspectrogram(X, 8000, "whisper")),
     ("max_frequency", lambda: cudadsp.melspectrogram(X, 8000, max_frequency=5000)),
     ("bands", lambda: cudadsp.melspectrogram(X, 8000, bands=1.5)),

@@ -1,5 +1,7 @@
 """The transforms against PyTorch, and mel spectrograms against what each clip gives alone."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from kinds import assert_transformed, noise, wide
@@ -54,6 +56,31 @@ def test_stft_and_istft_are_torchs(kind, settings, dtype):
             back = kind.get(cudadsp.istft(array, **settings, **more, backend=kind.backend))
             assert back.dtype == dtype
             assert_transformed(back, by_torch("istft", kind.get(spectra), settings, **more))
+
+
+def test_a_real_signal_is_made_of_the_positive_frequencies_of_two_sided_spectra(kind):
+    spectra = noise(2, 64, 20, dtype=np.complex64)
+    back = cudadsp.istft(kind.put(spectra), 64, backend=kind.backend)
+    assert_transformed(kind.get(back), cudadsp.istft(wide(spectra[:, :33]), 64))
+
+
+def test_runs_of_few_and_of_many_frames_each_get_their_own_tail(kind):
+    window = get_window("hamming", 64)
+    for length in (500, 64, 96, 80, 400, 64):
+        x, settings = noise(2, length - length % 16), {"window": window, "center": False}
+        spectra = kind.put(cudadsp.stft(x, 64, **settings))
+        assert_transformed(
+            kind.get(cudadsp.istft(spectra, 64, **settings, backend=kind.backend)), x
+        )
+
+
+def test_the_spectra_of_stft_go_into_istft_without_a_copy():
+    spectra = cudadsp.stft(noise(2, 20000), 256)
+    tracemalloc.start()
+    cudadsp.istft(spectra, 256)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < spectra.nbytes / 2
 
 
 def test_mel_properties_win_over_the_preset_and_match_librosa(kind):
