@@ -34,12 +34,14 @@ class TunerElement final : public Element {
 
   void start(const Settings& /*settings*/) override {
     retunedInput_.reset();
+    heard_.clear();
     announced_ = false;
     mustAnnounce_ = false;
   }
 
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     TunerSettings settings = tunerSettingsOf(setup.settings);
+    settings.mayLieOutside = settings.frequencies == heard_;
     settings.live = hasLiveSource(Owned<GstPad>(gst_element_get_static_pad(owner(), "sink")).get());
     if (retunedInput_ == setup.input) settings.centerFrequency = inputCenter_;
     return std::make_unique<Tuner>(setup.queue, setup.input, settings);
@@ -65,7 +67,9 @@ class TunerElement final : public Element {
 
   // The event is sticky, so a new run, which may have new caps, replaces the last one.
   void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override {
-    if (!mustAnnounce_ && !(announced_ && run.op.framesIn() == 0)) return;
+    if (!mustAnnounce_ && run.op.framesIn() > 0) return;
+    heard_ = tunerOf(run).frequencies();
+    if (!mustAnnounce_ && !announced_) return;
     pushEvent(makeRetuneEvent(tunerOf(run).frequencies(), tunerOf(run).centerFrequency()));
     announced_ = true;
     mustAnnounce_ = false;
@@ -80,6 +84,7 @@ class TunerElement final : public Element {
 
   std::optional<StreamFormat> retunedInput_;  // the one to which inputCenter_ belongs
   double inputCenter_ = 0;
+  std::vector<double> heard_;  // the frequencies that ran last, which new caps may leave behind
   bool announced_ = false;
   bool mustAnnounce_ = false;
 };

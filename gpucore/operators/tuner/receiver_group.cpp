@@ -74,33 +74,43 @@ void ReceiverGroup::tune(const std::vector<std::optional<double>>& offsets, std:
   const auto changes = [&](std::size_t i) {
     return i < members_.size() && offsets[members_[i].channel] != offsets_[i];
   };
+  constexpr std::size_t kMostAtOnce = 1024;  // which bounds the weights on the host
+  constexpr std::int64_t kLeastForAWorker = 16;
   const std::size_t rowBytes = std::size_t{kPoints} * realBytes(band_.precision);
-  for (std::size_t first = 0; first < members_.size(); ++first) {
-    std::vector<double> weights;
-    std::size_t end = first;
-    for (; changes(end); ++end) {
-      offsets_[end] = offsets[members_[end].channel];
-      Receiver& receiver = receivers_[end];
-      fir::Oscillator oscillator;
-      oscillator.setFrequency(-offsets_[end].value_or(0), band_.rate);
-      const std::uint64_t step = oscillator.mixer().step;
-      receiver.mixer = {receiver.mixer.phase + (receiver.mixer.step - step) * frame, step};
-      const double place = offsets_[end].value_or(0) / band_.rate * size_ -
-                           (shape_ ? kernels::convolution::kBinShift : 0);
-      receiver.bin = static_cast<int>(std::lround(place));
-      receiver.residue = place - receiver.bin;
-      weights.resize(weights.size() + kPoints);
-      receiver.halfWidth =
-          !offsets_[end] ? -1
-                         : weighBins(members_[end].bandwidth / band_.rate * size_, receiver.residue,
-                                     band_.precision, equalizer_, std::span(weights).last(kPoints));
+  for (std::size_t first = 0; first < members_.size();) {
+    std::size_t count = 0;
+    while (count < kMostAtOnce && changes(first + count)) ++count;
+    if (count > 0) {
+      std::vector<double> weights(count * kPoints);
+      parallelFor(count, kLeastForAWorker, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+          tuneMember(first + i, offsets[members_[first + i].channel], frame,
+                     std::span(weights).subspan(i * kPoints, kPoints));
+        }
+      });
+      queue_.copy(responses_.data() + first * rowBytes,
+                  uploadAs(queue_, weights, band_.precision).data(), count * rowBytes);
     }
-    if (end == first) continue;
-    queue_.copy(responses_.data() + first * rowBytes,
-                uploadAs(queue_, weights, band_.precision).data(), (end - first) * rowBytes);
-    first = end;
+    first += std::max<std::size_t>(count, 1);
   }
   receiverTable_.assign(receivers_);
+}
+
+void ReceiverGroup::tuneMember(std::size_t index, std::optional<double> offset, std::int64_t frame,
+                               std::span<double> weights) {
+  offsets_[index] = offset;
+  Receiver& receiver = receivers_[index];
+  fir::Oscillator oscillator;
+  oscillator.setFrequency(-offset.value_or(0), band_.rate);
+  const std::uint64_t step = oscillator.mixer().step;
+  receiver.mixer = {receiver.mixer.phase + (receiver.mixer.step - step) * frame, step};
+  const double place =
+      offset.value_or(0) / band_.rate * size_ - (shape_ ? kernels::convolution::kBinShift : 0);
+  receiver.bin = static_cast<int>(std::lround(place));
+  receiver.residue = place - receiver.bin;
+  receiver.halfWidth = offset ? weighBins(members_[index].bandwidth / band_.rate * size_,
+                                          receiver.residue, band_.precision, equalizer_, weights)
+                              : -1;
 }
 
 void ReceiverGroup::reset() {

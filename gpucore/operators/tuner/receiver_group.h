@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "gpucore/design/resampling.h"
@@ -68,6 +69,8 @@ class ReceiverGroup {
   using Reception = kernels::tuner::Reception;
   using Receiver = kernels::tuner::Receiver;
 
+  void tuneMember(std::size_t index, std::optional<double> offset, std::int64_t frame,
+                  std::span<double> weights);
   void transform(const kernels::convolution::Source& source, const kernels::tuner::Marks& marks,
                  int segments);
   void receive(const Reception& reception);

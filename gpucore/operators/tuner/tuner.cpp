@@ -54,7 +54,7 @@ Tuner::Tuner(Queue& queue, const StreamFormat& input, const TunerSettings& setti
     throw FormatError("the input has channels=", input.channels, ": a tuner takes one");
   }
   settings.validate();
-  requireInBand(frequencies_);
+  if (!settings.mayLieOutside) requireInBand(frequencies_);
   const double rate = outputRateOf(settings);
   if (!(rate <= kMostRatio * input.rate && input.rate <= kMostRatio * rate)) {
     throw SettingError("rate=", rate, ": must be within a factor of ", kMostRatio,
@@ -73,6 +73,7 @@ Tuner::Tuner(Queue& queue, const StreamFormat& input, const TunerSettings& setti
   if (settings.live && static_cast<double>(outputsAtOnce_) > kLongSegment * rate) {
     outputsAtOnce_ = (outputsAtOnce_ + 1) / 2;
   }
+  warnOfThoseOutside();
   tune();
 }
 
@@ -132,13 +133,16 @@ void Tuner::setFrequencies(const std::vector<double>& frequencies) {
 void Tuner::setCenterFrequency(double frequency) {
   if (!inputCenter_) return;
   inputCenter_ = frequency;
+  warnOfThoseOutside();
+  tune();
+}
+
+void Tuner::warnOfThoseOutside() {
   const auto outside =
       std::ranges::count_if(frequencies_, [&](double own) { return !offsetOf(own); });
-  if (outside > 0) {
-    warn(concat("the input was retuned to ", frequency, " Hz, and no longer covers ", outside,
-                " of the frequencies, which are silent"));
-  }
-  tune();
+  if (outside == 0) return;
+  warn(concat("the input now lies around ", inputCenter_.value_or(0), " Hz, and no longer covers ",
+              outside, " of the frequencies, which are silent"));
 }
 
 std::optional<double> Tuner::centerFrequency() const {

@@ -24,7 +24,8 @@ struct TunerSettings {
   double rate = 0;  // of the output; 0 is twice the widest bandwidth
   // Of an input that has been retuned since its format was made.
   std::optional<double> centerFrequency;
-  bool live = false;  // halves a long latency, for up to twice the work
+  bool mayLieOutside = false;  // a frequency outside the band is then silent, and no error
+  bool live = false;           // halves a long latency, for up to twice the work
 
   // Throws a SettingError for what is wrong with any input.
   void validate() const;
@@ -61,6 +62,7 @@ class Tuner final : public Operator {
   void makeGroups(const TunerSettings& settings);
   [[nodiscard]] std::optional<double> offsetOf(double frequency) const;
   void requireInBand(const std::vector<double>& frequencies) const;
+  void warnOfThoseOutside();
   void tune();
   [[nodiscard]] std::int64_t outputsBefore(std::int64_t frame) const;
   void run(const Input& input, const Output& output, std::int64_t countedFrames);
