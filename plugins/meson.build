@@ -131,6 +131,7 @@ if soapy.found()
     'elements/soapy/soapysrc.cpp',
     rebinding_sources,
     objects: plugin.extract_objects(
+      'base/negotiation.cpp',
       'base/property.cpp',
       'base/settings.cpp',
       'base/shared_state.cpp',

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 
@@ -17,7 +18,7 @@ namespace cudadsp {
 namespace {
 
 constexpr std::size_t kChunkHeaderBytes = 8;
-constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kDigits = "0123456789.";
 
 template <class Number>
 Number numberAt(std::string_view bytes, std::size_t offset) {
@@ -69,7 +70,8 @@ std::optional<double> frequencyInName(const std::string& path) {
         files::take(unit, std::min(unit.find_first_not_of(kDigits), unit.size()));
     const std::optional<double> number = positiveNumberIn(digits);
     if (number && unit == "Hz") return number;
-    if (number && unit == "kHz") return *number * 1e3;
+    if (number && unit == "kHz") return std::round(*number * 1e3);
+    if (number && unit == "MHz") return std::round(*number * 1e6);
   }
   return std::nullopt;
 }

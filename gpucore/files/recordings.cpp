@@ -64,7 +64,10 @@ SigmfRecording openRecording(const std::string& location, const std::string& nam
   if (!name.empty()) {
     throw SettingError("recording=", name, ": picks from an archive, which ", location, " is not");
   }
-  if (isAPair || !isAFile) return readSigmf(stem, rate, openFile);
+  if (isAPair) return readSigmf(stem, rate, openFile);
+  if (!isAFile) {
+    throw FileError(location, ": there is no such file, and no ", location, kSigmfMetaSuffix);
+  }
   if (isWavFile(location)) return readIqWav(location, rate);
   throw FileError(location, ": is not a .sigmf-meta file, a .sigmf archive or a WAV file; read ",
                   "bare samples with rawiqparse");

@@ -337,7 +337,8 @@ std::string sigmfStemOf(const std::string& location) {
   return location.substr(0, location.size() - (suffixed ? kSigmfMetaSuffix.size() : 0));
 }
 
-bool namesAnArchive(const std::string& location) {
+bool namesAnArchive(std::string location) {
+  std::ranges::transform(location, location.begin(), files::toLower);
   return std::ranges::any_of(
       std::array{".sigmf", ".sigmf.gz", ".sigmf.xz", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".zip"},
       [&](const char* suffix) { return location.ends_with(suffix); });

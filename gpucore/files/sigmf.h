@@ -43,7 +43,7 @@ struct SigmfRecording {
 
 // The common name of a pair of files, from that of either one or from itself.
 std::string sigmfStemOf(const std::string& location);
-bool namesAnArchive(const std::string& location);
+bool namesAnArchive(std::string location);
 
 using OpenByName = std::function<std::unique_ptr<ByteSource>(const std::string& name)>;
 

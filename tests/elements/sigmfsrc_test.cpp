@@ -207,7 +207,7 @@ TEST(SigmfSrc, AMissingFileIsNamed) {
     return Playback("sigmfsrc " + settings).message(GST_MESSAGE_ERROR);
   };
   EXPECT_THAT(errorWith(""), HasSubstr("location: must name"));
-  EXPECT_THAT(errorWith("location=absent"), HasSubstr("absent.sigmf-meta: cannot be read"));
+  EXPECT_THAT(errorWith("location=absent"), HasSubstr("no such file, and no absent.sigmf-meta"));
   EXPECT_THAT(errorWith("location=all.sigmf"), HasSubstr("all.sigmf: cannot be read"));
   for (const char* suffix : {".sigmf", ".sigmf.gz", ".sigmf.zip", ".tar.xz"}) {
     EXPECT_THAT(errorWith("location=" + TemporaryFile("x", suffix).path()), HasSubstr("archive"));

@@ -125,3 +125,15 @@ def test_a_checksum_shows_truncation_between_two_samples(tmp_path):
     with pytest.raises(PipelineError, match="does not match core:sha512"):
         output_of(source, tmp_path, "u1")
     assert output_of(f"{source} verify=false", tmp_path, "u1").tobytes() == data[:-2]
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["sigmfsrc location={}/a", "filesrc location={}/a.sigmf-data ! rawiqparse sample-rate=1000"],
+)
+def test_a_next_element_that_refuses_the_samples_has_the_field_named(source, tmp_path):
+    (tmp_path / "a.sigmf-data").write_bytes(bytes(100))
+    description = {"core:datatype": "cu8", "core:sample_rate": 1000}
+    (tmp_path / "a.sigmf-meta").write_text(json.dumps({"global": description}))
+    with pytest.raises(PipelineError, match=r"rate=1000, but .* only rate=2000"):
+        run(f"{source.format(tmp_path)} ! application/x-iq,rate=2000 ! fakesink", "cpu")

@@ -13,7 +13,7 @@ from pipeline import PipelineError, run
 from recorder import SINK, Gst, parse, play, seek
 
 SAMPLES = np.random.default_rng(0).bytes(400_000)
-ARCHIVES = [".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip"]
+ARCHIVES = [".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip", ".SIGMF"]
 
 
 def output_of(location, settings="", start=None):
@@ -135,6 +135,7 @@ XML = '<?xml version="1.0"?><SDR-XML-Root><Definition RadioCenterFreq="240000000
         ("a.WAV", {"after": AUXI}),
         ("a.wav", {"before": chunk(b"auxi", XML.encode("utf-16-le"))}),
         ("baseband_2400000000Hz_12-00-00.wav", {"after": chunk(b"LIST", b"INFO")}),
+        ("wifi_2400.0MHz.wav", {}),
         ("HDSDR_20240101_120000Z_2400000kHz_RF.wav", {"before": chunk(b"JUNK", b"odd!")}),
     ],
 )

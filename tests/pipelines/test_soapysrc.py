@@ -96,6 +96,7 @@ def test_settings_reach_the_receiver_and_the_caps_tell_what_it_took():
         ("gain=60", "gain=60: the receiver takes 0 to 50"),
         ("antenna=C", "antenna=C: the receiver has A, B"),
         ("channel=1", "channel=1: the receiver has 1"),
+        ("! application/x-iq,format=CF32LE", "format=CS16LE, but .* only format=CF32LE"),
         ("device=driver=synthetic,band=absent", "no such receiver can be opened"),
     ],
 )
@@ -114,6 +115,29 @@ def test_it_is_retuned_while_it_plays_and_a_refusal_stops_nothing():
     np.testing.assert_array_equal(heard.samples[:, 0], np.arange(10000) % 100)
     (warning,) = heard.warnings
     assert "center-frequency=5" in warning
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_radio_and_the_tuner_behind_it_move_to_another_band_in_either_order(order):
+    listener = Listener("num-buffers=20 ! cudatuner name=tuner frequencies=100e6", dtype=np.float32)
+    steps = [
+        (listener.radio, "center-frequency", 2e8),
+        (listener.pipeline.get_by_name("tuner"), "frequencies", "200e6"),
+    ][::order]
+
+    def move(*_):
+        if steps and len(listener.buffers) % 4 == 0:
+            element, name, value = steps.pop()
+            element.set_property(name, value)
+
+    listener.pipeline.get_by_name("end").connect("handoff", move)
+    assert "cover" in listener.listen().warnings[0]
+    assert listener.samples[-1000:-100, 0].mean() == pytest.approx(49.5 / 32768, rel=0.05)
+
+
+def test_a_tuner_behind_a_radio_has_half_the_latency():
+    buffers = Listener("blocksize=400 num-buffers=30 ! cudatuner frequencies=1e8").listen().buffers
+    assert buffers[0].end - buffers[0].start < 10 * Gst.MSECOND
 
 
 @pytest.mark.parametrize("at", [3000, 4000])

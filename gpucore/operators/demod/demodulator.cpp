@@ -13,7 +13,8 @@ StreamFormat audioFormatFor(const StreamFormat& input, const DemodSettings& sett
   if (input.kind != StreamKind::Iq) throw FormatError("a demodulator takes IQ");
   if (input.rate != std::floor(input.rate)) {
     throw FormatError("the input has rate=", input.rate,
-                      ", but audio needs a whole rate: ", "put cudaresample before it");
+                      ", but audio needs a whole rate: put cudaresample rate=",
+                      std::ceil(input.rate), " before it");
   }
   const int channels = input.channels * settings.outputsPerChannel();
   if (channels > kChannelRange.highest) {

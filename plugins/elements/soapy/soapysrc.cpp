@@ -113,7 +113,10 @@ class SoapySource {
     return settings[kGain] == kGain.initial ? std::nullopt : std::optional(settings[kGain]);
   }
 
-  bool negotiate() { return gst_base_src_set_caps(owner_, makeCaps({format_}).get()) != FALSE; }
+  bool negotiate() {
+    requireAccepted(GST_BASE_SRC_PAD(owner_), format_);
+    return gst_base_src_set_caps(owner_, makeCaps({format_}).get()) != FALSE;
+  }
 
   bool query(GstQuery* query) {
     if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) {

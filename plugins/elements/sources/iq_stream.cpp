@@ -135,7 +135,9 @@ GstFlowReturn IqStream::drain() {
   const GstSegment& segment = time_.segment();
   position_ = static_cast<gint64>(
       gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, std::min(span.end, segment.stop)));
-  return gst_pad_push(srcPad_, buffer.release());
+  const GstFlowReturn flow = gst_pad_push(srcPad_, buffer.release());
+  if (flow == GST_FLOW_NOT_NEGOTIATED) requireAccepted(srcPad_, layout_.stream);
+  return flow;
 }
 
 void IqStream::endClip() {

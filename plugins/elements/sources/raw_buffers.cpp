@@ -1,6 +1,7 @@
 #include "plugins/elements/sources/raw_buffers.h"
 
 #include <memory>
+#include "plugins/base/negotiation.h"
 
 namespace cudadsp::gst {
 
@@ -20,6 +21,11 @@ Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
   fill(all.last(count * layout.rawFrameBytes()));
   layout.decode(all);
   return buffer;
+}
+
+void requireAccepted(GstPad* srcPad, const StreamFormat& format) {
+  if (gst_pad_peer_query_accept_caps(srcPad, makeCaps({format}).get()) != FALSE) return;
+  agreeOnOutput(format, format.type, {format}, downstreamCaps(srcPad).get());
 }
 
 }  // namespace cudadsp::gst

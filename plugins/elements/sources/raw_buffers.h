@@ -1,4 +1,4 @@
-// What rawiqparse and sigmfsrc both do with a raw layout.
+// What the sources of raw samples share.
 #pragma once
 
 #include <gst/gst.h>
@@ -20,6 +20,9 @@ inline constexpr Range<double> kSampleRateRange{0, 1e12};
 Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
                                std::int64_t frames,
                                const std::function<void(std::span<std::byte> raw)>& fill);
+
+// Throws a FormatError that names the field, if the next element refuses that format.
+void requireAccepted(GstPad* srcPad, const StreamFormat& format);
 
 inline Units unitsOf(const RawLayout& layout) { return {layout.stream, layout.rawFrameBytes()}; }
 

@@ -136,6 +136,7 @@ class SigmfSource {
       gst_caps_set_simple(caps.get(), "center-frequency", G_TYPE_DOUBLE, *capture.frequency,
                           nullptr);
     }
+    requireAccepted(GST_BASE_SRC_PAD(owner_), recording_.streamOf(capture));
     if (gst_base_src_set_caps(owner_, caps.get()) == FALSE) return false;
     inCaps_ = capture;
     return true;
