@@ -2,10 +2,14 @@
 """Listens to many frequencies of a band at once, and saves each transmission as a WAV file.
 
 examples/scanner.py band.sigmf-meta --fm 145.5125e6 145.61e6 --am 145.2e6 --squelch -50
+examples/scanner.py --tune 145.4e6 --device driver=rtlsdr --fm 145.5125e6 145.61e6
+
+The second listens to a radio, until Ctrl-C.
 """
 
 import argparse
 import math
+import signal
 import sys
 import wave
 from dataclasses import dataclass
@@ -85,8 +89,13 @@ def scan(options: argparse.Namespace) -> None:
     groups = {mode: Receivers(mode, them, options.folder) for mode, them in modes.items() if them}
     branches = (group.branch(options.squelch, options.backend) for group in groups.values())
     Gst.init([])
-    pipeline = Gst.parse_launch(f"sigmfsrc name=source ! tee name=band {' '.join(branches)}")
-    pipeline.get_by_name("source").set_property("location", options.recording)
+    if options.recording:
+        source, settings = "sigmfsrc", {"location": options.recording}
+    else:
+        source = f"soapysrc center-frequency={options.tune} sample-rate={options.rate}"
+        settings = {"device": options.device}
+    pipeline = Gst.parse_launch(f"{source} name=source ! tee name=band {' '.join(branches)}")
+    pipeline.get_by_name("source").set_properties(**settings)
     for mode, group in groups.items():
         pipeline.get_by_name(f"{mode}-audio").connect("new-sample", group.save)
 
@@ -98,21 +107,38 @@ def scan(options: argparse.Namespace) -> None:
     bus = pipeline.get_bus()
     bus.enable_sync_message_emission()
     bus.connect("sync-message::element", on_message)
+    play(pipeline)
+
+
+def play(pipeline: Gst.Element) -> None:
+    kinds = Gst.MessageType
+    wanted = kinds.EOS | kinds.ERROR | kinds.WARNING
     pipeline.set_state(Gst.State.PLAYING)
+    # Ending the stream closes each transmission's file.
+    signal.signal(signal.SIGINT, lambda *_: pipeline.send_event(Gst.Event.new_eos()))
     try:
-        ending = None
-        while not ending:  # in short waits, so that Ctrl-C gets through
-            kinds = Gst.MessageType.EOS | Gst.MessageType.ERROR
-            ending = bus.timed_pop_filtered(Gst.SECOND // 10, kinds)
+        while True:  # in short waits, so that Ctrl-C gets through
+            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
+            if not message:
+                continue
+            if message.type == kinds.EOS:
+                return
+            if message.type == kinds.ERROR:
+                sys.exit(message.parse_error().gerror.message)
+            print(f"{message.src.name}: {message.parse_warning().gerror.message}", file=sys.stderr)
     finally:
         pipeline.set_state(Gst.State.NULL)
-    if ending.type == Gst.MessageType.ERROR:
-        sys.exit(ending.parse_error().gerror.message)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recording", help="of the band, as sigmfsrc reads it")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    band = parser.add_mutually_exclusive_group(required=True)
+    band.add_argument("recording", nargs="?", help="of the band, as sigmfsrc reads it")
+    band.add_argument("--tune", type=float, metavar="HZ", help="the centre of a radio's band")
+    parser.add_argument("--device", default="", help="SoapySDR's arguments for the radio")
+    parser.add_argument("--rate", type=float, default=2.4e6, metavar="HZ", help="the radio's")
     parser.add_argument("--fm", type=float, nargs="+", metavar="HZ")
     parser.add_argument("--am", type=float, nargs="+", metavar="HZ")
     parser.add_argument("--squelch", type=float, default=-50, metavar="DBFS")

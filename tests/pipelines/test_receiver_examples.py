@@ -1,10 +1,12 @@
-"""examples/fm-radio and examples/cut-signal, on synthesised bands."""
+"""The receiver's examples, on synthesised bands."""
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+import wave
 
 import numpy as np
 import pytest
@@ -137,3 +139,47 @@ def test_a_signal_is_recorded_and_cut_out_with_its_frequency_and_time(tmp_path):
     print(f"SINAD: {sinad:.1f} dB")
     assert amplitude == pytest.approx(0.5, rel=0.01)
     assert sinad > 50
+
+
+def test_the_scanner_listens_to_a_radio_until_it_is_interrupted(tmp_path):
+    pytest.importorskip("gi")
+    rate, count = 200_000, 2000
+    band = (
+        0.1 * modulated(0.5 * tone(1000, count, rate).real, 2500, rate) * tone(31300, count, rate)
+    )
+    band.astype(np.complex64).tofile(tmp_path / "band")
+    device = synthetic(band=tmp_path / "band", band_center=145e6)
+    command = [sys.executable, ROOT / "examples/scanner.py", "--device", device, "--tune", "145e6"]
+    command += ["--rate", str(rate), "--fm", "145.0313e6", "145.06e6", "--backend", "cpu"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as scanner:
+        try:
+            deadline = time.monotonic() + TIMEOUT_SECONDS
+            while not any(path.stat().st_size > 10_000 for path in tmp_path.glob("*.wav")):
+                assert scanner.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            scanner.send_signal(signal.SIGINT)
+            printed, _ = scanner.communicate(timeout=TIMEOUT_SECONDS)
+        finally:
+            scanner.kill()
+    assert scanner.returncode == 0
+    assert "145.03130 MHz fm -20 dBFS" in printed
+    longest = max(tmp_path.glob("*.wav"), key=lambda path: path.stat().st_size)
+    with wave.open(str(longest)) as file:
+        audio = np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
+    assert fit_tones(audio[1500:4000], [1000], 24000)[1] > 35
+
+
+@pytest.mark.cuda
+def test_a_signal_is_silent_in_a_capture_that_does_not_cover_it(tmp_path):
+    np.ones(30_000, np.complex64).tofile(tmp_path / "wide.sigmf-data")
+    captures = [
+        {"core:sample_start": 10_000 * index, "core:frequency": frequency}
+        for index, frequency in enumerate([7e6, 14e6, 7e6])
+    ]
+    description = {"core:datatype": "cf32_le", "core:sample_rate": 100_000}
+    metadata = json.dumps({"global": description, "captures": captures})
+    (tmp_path / "wide.sigmf-meta").write_text(metadata)
+    run_example("cut-signal", tmp_path / "wide", "7e6", "12500", tmp_path / "narrow")
+    narrow = np.fromfile(tmp_path / "narrow.sigmf-data", np.complex64).reshape(3, 2500)
+    np.testing.assert_allclose(abs(narrow[:, 1250]), [1, 0, 1], atol=1e-4)
