@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from playback import run_on_file
+from playback import channels_in, run_on_file
 
 BEAMS = 8
 RATE = 48000
@@ -47,7 +47,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", help="a channel for each microphone")
     parser.add_argument("beams", help="the WAV file to write")
-    parser.add_argument("--microphones", type=int, default=8)
     parser.add_argument("--radius", type=float, default=0.05, help="of the ring, in metres")
     parser.add_argument("--method", choices=methods, default="delays")
     parser.add_argument("--backend", default="auto", choices=("auto", "cuda", "cpu"))
@@ -55,14 +54,17 @@ def main() -> None:
     if Path(options.beams).exists() and Path(options.beams).samefile(options.recording):
         parser.error("the output would overwrite the recording")
 
+    backend = f"backend={options.backend}"
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder, "weights.npy")
-        steps = methods[options.method](leads(options.microphones, options.radius), weights)
-        chain = " ! ".join(f"{step} backend={options.backend}" for step in steps)
+        lead = leads(channels_in(options.recording), options.radius)
+        steps = methods[options.method](lead, weights)
+        chain = " ! ".join(f"{step} {backend}" for step in steps)
         run_on_file(
-            f"cudaresample rate={RATE} backend={options.backend} "
-            f"! audio/x-raw,channels={options.microphones} ! {chain} "
-            "! audio/x-raw,channel-mask=(bitmask)0 ! wavenc ! filesink name=output",
+            f"cudaresample rate={RATE} {backend} "
+            # A parser takes eight channels for 7.1, but beams are no loudspeakers.
+            f"! cudachannelmix {backend} ! audio/x-raw,channel-mask=(bitmask)0 "
+            f"! {chain} ! wavenc ! filesink name=output",
             {"input": options.recording, "file": str(weights), "output": options.beams},
         )
 

@@ -6,7 +6,8 @@ import sys
 import gi
 
 gi.require_version("Gst", "1.0")
-from gi.repository import Gst  # noqa: E402
+gi.require_version("GstPbutils", "1.0")
+from gi.repository import GLib, Gst, GstPbutils  # noqa: E402
 
 
 def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
@@ -36,9 +37,21 @@ def play(audio_filter: Gst.Element, options: argparse.Namespace) -> None:
     run_to_end(player)
 
 
+def channels_in(path: str) -> int:
+    """Exits if the file holds no audio, which decodebin does not always report."""
+    Gst.init([])
+    try:
+        found = GstPbutils.Discoverer.new(30 * Gst.SECOND).discover_uri(Gst.filename_to_uri(path))
+    except GLib.Error as error:
+        sys.exit(f"{path}: {error.message}")
+    if not found.get_audio_streams():
+        sys.exit(f"{path}: holds no audio")
+    return int(found.get_audio_streams()[0].get_channels())
+
+
 def run_on_file(description: str, paths: dict[str, str]) -> None:
     """Decodes paths["input"] into the elements. Each other path goes to the one of its name."""
-    Gst.init([])
+    channels_in(paths["input"])
     pipeline = Gst.parse_launch(f"filesrc name=input ! decodebin ! {description}")
     for name, path in paths.items():
         pipeline.get_by_name(name).set_property("location", path)
@@ -46,12 +59,18 @@ def run_on_file(description: str, paths: dict[str, str]) -> None:
 
 
 def run_to_end(pipeline: Gst.Element) -> None:
+    told: set[str] = set()
     pipeline.set_state(Gst.State.PLAYING)
     try:
         message = None
         while not message:  # in short waits, so that Ctrl-C gets through
-            ending = Gst.MessageType.EOS | Gst.MessageType.ERROR
-            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)
+            kinds = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.WARNING
+            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, kinds)
+            if message and message.type == Gst.MessageType.WARNING:
+                if (warning := message.parse_warning().gerror.message) not in told:
+                    print(warning, file=sys.stderr)
+                told.add(warning)
+                message = None
     finally:
         pipeline.set_state(Gst.State.NULL)
     if message.type == Gst.MessageType.ERROR:

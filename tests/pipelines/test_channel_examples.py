@@ -129,15 +129,18 @@ def turned_in_each_bin(samples, delays):
     return signal.istft(spectra * phases[..., None], noverlap=768)[1].T
 
 
-@pytest.mark.parametrize(("method", "steer"), [("delays", delayed), ("bins", turned_in_each_bin)])
-def test_the_beam_towards_a_source_gives_it_back(backend, method, steer, tmp_path):
+@pytest.mark.parametrize(
+    ("method", "steer", "microphones"), [("delays", delayed, 6), ("bins", turned_in_each_bin, 8)]
+)
+def test_the_beam_towards_a_source_gives_it_back(backend, method, steer, microphones, tmp_path):
     def lead(beam):
-        return 0.05 * np.cos(2 * np.pi * (beam / 8 - np.arange(6) / 6)) / 343 * RATE
+        turns = beam / 8 - np.arange(microphones) / microphones
+        return 0.05 * np.cos(2 * np.pi * turns) / 343 * RATE
 
     source = np.convolve(noise(1592), signal.firwin(201, 0.7, window=("kaiser", 10)))[:, None] / 8
     heard = delayed(source, -lead(3))
     wavfile.write(tmp_path / "ring.wav", RATE, heard.astype(np.float32))
-    options = [f"--method={method}", "--microphones=6", f"--backend={backend}"]
+    options = [f"--method={method}", f"--backend={backend}"]
     run_script("beams.py", tmp_path / "ring.wav", tmp_path / "my beams.wav", *options)
 
     beams = wavfile.read(tmp_path / "my beams.wav")[1]
