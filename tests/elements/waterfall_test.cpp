@@ -171,6 +171,21 @@ TEST_P(WaterfallElementTest, LabelsFollowARetuneAndOutlastARestart) {
   EXPECT_FALSE(retuned == lastPicture("100e6", std::nullopt));
 }
 
+TEST_P(WaterfallElementTest, ARetunedReceiverKeepsItsLabelsWhenAnotherChannelIsChosen) {
+  const auto lastPicture = [](const std::string& second, bool retunes) {
+    Harness harness(
+        "cudawaterfall ! capsfilter caps=video/x-raw,width=320,height=120", backend(),
+        spectrumCaps(",channels=2,center-frequency=1e8,channel-frequencies=<99e6," + second + ">"));
+    harness.push(Signal(4, -20));
+    if (retunes) harness.send(gst::makeRetuneEvent(std::vector{99e6, 103e6}, 1e8).release());
+    harness.set("cudawaterfall", "channel", "1");
+    harness.push(Signal(4, -20));
+    return bytesOf(harness.pullBuffers().back().get());
+  };
+  EXPECT_TRUE(lastPicture("101e6", true) == lastPicture("103e6", false));
+  EXPECT_FALSE(lastPicture("101e6", true) == lastPicture("101e6", false));
+}
+
 TEST_P(WaterfallElementTest, AFilterBanksChannelIsLabelledWithItsOwnFrequency) {
   const auto picture = [](int channel, const std::string& frequencies) {
     Harness harness(concat("cudawaterfall channel=", channel,

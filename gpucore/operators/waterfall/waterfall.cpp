@@ -12,17 +12,22 @@ Waterfall::Waterfall(Queue& queue, const StreamFormat& input, const WaterfallSet
                      std::unique_ptr<Labels> labels)
     : Operator(queue, input),
       canvas_(queue, input, settings, std::move(labels)),
-      channelOffset_(input.offsetOf(settings.channel)) {
+      channel_(settings.channel) {
   setOutputFormat(settings.outputFormat());
   if (input.centerFrequency) retune(*input.centerFrequency);
 }
 
-void Waterfall::retune(double centerFrequency) {
+void Waterfall::retune(double centerFrequency, std::vector<double> channelFrequencies) {
   if (inputFormat().spectrum.iqSignal) centerFrequency_ = centerFrequency;
+  if (std::ssize(channelFrequencies) != inputFormat().channels) return;
+  retunedOffsets_ = std::move(channelFrequencies);
+  for (double& offset : retunedOffsets_) offset -= centerFrequency;
 }
 
 std::optional<double> Waterfall::centerFrequency() const {
-  return centerFrequency_ ? std::optional(*centerFrequency_ + channelOffset_) : std::nullopt;
+  if (!centerFrequency_) return std::nullopt;
+  return *centerFrequency_ +
+         (retunedOffsets_.empty() ? inputFormat().offsetOf(channel_) : retunedOffsets_[channel_]);
 }
 
 double Waterfall::samplesIn(std::int64_t frames) const {
@@ -34,7 +39,10 @@ double Waterfall::samplesIn(std::int64_t frames) const {
 }
 
 bool Waterfall::takeOver(const Waterfall& previous) {
-  if (previous.inputFormat() == inputFormat()) centerFrequency_ = previous.centerFrequency_;
+  if (previous.inputFormat() == inputFormat()) {
+    centerFrequency_ = previous.centerFrequency_;
+    retunedOffsets_ = previous.retunedOffsets_;
+  }
   if (!canvas_.showsTheSameAs(previous.canvas_)) return false;
   const DeviceMemory spans(queue(), canvas_.cellMap().spansIn(previous.canvas_.cellMap()));
   return copyRows(previous, spans.as<CellSpan>());

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/waterfall/canvas.h"
@@ -14,9 +15,8 @@ class Waterfall : public Operator {
   // Throws a SettingError and changes nothing if they are wrong.
   void setColours(const Colours& colours) { canvas_.setColours(colours); }
   // From the next frame on. Only an IQ signal has a centre frequency.
-  void retune(double centerFrequency);
-  // Likewise, for how far the channel that is shown lies from that centre.
-  void setChannelOffset(double offset) { channelOffset_ = offset; }
+  // A bank of receivers also tells the frequency of each channel.
+  void retune(double centerFrequency, std::vector<double> channelFrequencies = {});
   // Before a run's first frame: where in the stream it lies.
   virtual void startRunAt(double /*seconds*/) {}
 
@@ -54,7 +54,8 @@ class Waterfall : public Operator {
   virtual void erase() = 0;
 
   Canvas canvas_;
-  double channelOffset_;  // from the stream's centre frequency
+  int channel_;
+  std::vector<double> retunedOffsets_;  // of all channels, if they replace the format's
   std::optional<double> centerFrequency_;
   std::optional<std::int64_t> signalLength_;
   bool outlastsRun_ = false;

@@ -173,12 +173,8 @@ class WaterfallElement final : public Element {
   }
 
   void observeSerialized(const Run& run, GstEvent* event) override {
-    const std::optional<double> center = retunedCenterFrequency(event);
-    if (!center) return;
-    waterfallOf(run).retune(*center);
-    const std::vector<double> frequencies = retunedChannelFrequencies(event);
-    if (std::ssize(frequencies) == run.op.inputFormat().channels) {
-      waterfallOf(run).setChannelOffset(frequencies.at(run.settings[kChannel]) - *center);
+    if (const std::optional<double> center = retunedCenterFrequency(event)) {
+      waterfallOf(run).retune(*center, retunedChannelFrequencies(event));
     }
   }
 
