@@ -213,12 +213,10 @@ class SoapySource {
       return unlocked_ ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
 
-    GstAllocator* offered = nullptr;
-    gst_base_src_get_allocator(owner_, &offered, nullptr);
-    const Owned<GstAllocator> allocator(offered);
+    const Owned<GstAllocator> allocator = allocatorOfferedTo(owner_);
     Receiver::Block block;
     Owned<GstBuffer> buffer =
-        decodedBuffer(offered, {.stream = format_, .bytes = sampleBytes(format_.type)},
+        decodedBuffer(allocator.get(), {.stream = format_, .bytes = sampleBytes(format_.type)},
                       blockFrames_, [&](std::span<std::byte> bytes) { block = awaitBlock(bytes); });
     if (block.frames == 0) return GST_FLOW_FLUSHING;
     gst_buffer_set_size(buffer.get(), block.frames * static_cast<gssize>(format_.frameBytes()));

@@ -1,7 +1,7 @@
 // What the sources of raw samples share.
 #pragma once
 
-#include <gst/gst.h>
+#include <gst/base/gstbasesrc.h>
 
 #include <cstdint>
 #include <functional>
@@ -20,6 +20,12 @@ inline constexpr Range<double> kSampleRateRange{0, 1e12};
 Owned<GstBuffer> decodedBuffer(GstAllocator* allocator, const RawLayout& layout,
                                std::int64_t frames,
                                const std::function<void(std::span<std::byte> raw)>& fill);
+
+inline Owned<GstAllocator> allocatorOfferedTo(GstBaseSrc* source) {
+  GstAllocator* offered = nullptr;
+  gst_base_src_get_allocator(source, &offered, nullptr);
+  return Owned<GstAllocator>(offered);
+}
 
 // Throws a FormatError that names the field, if the next element refuses that format.
 void requireAccepted(GstPad* srcPad, const StreamFormat& format);

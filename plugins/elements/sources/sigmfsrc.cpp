@@ -189,11 +189,9 @@ class SigmfSource {
     RawLayout layout = recording_.layout;
     layout.stream.rate = capture.rate;
     const auto frameBytes = static_cast<std::int64_t>(layout.rawFrameBytes());
-    GstAllocator* offered = nullptr;
-    gst_base_src_get_allocator(owner_, &offered, nullptr);
-    const Owned<GstAllocator> allocator(offered);
+    const Owned<GstAllocator> allocator = allocatorOfferedTo(owner_);
     const std::int64_t frames = std::min(
-        {blockFrames(layout, blockBytes, offered), capture.endFrame - next_, end_ - next_});
+        {blockFrames(layout, blockBytes, allocator.get()), capture.endFrame - next_, end_ - next_});
     const auto skipped = static_cast<std::uint64_t>((next_ - capture.firstFrame) * frameBytes);
     Owned<GstBuffer> buffer = decodedBuffer(allocator.get(), layout, frames, [&](auto raw) {
       file_->read(capture.firstByte + skipped, raw);
