@@ -82,6 +82,18 @@ TEST_P(ChannelElements, SelectedChannelsOfABankKeepTheirFrequencies) {
               ElementsAre(8, 6));
 }
 
+TEST_P(ChannelElements, OneChannelOfABankIsTheNewCentre) {
+  Harness harness("cudachannelmix select=3", backend(),
+                  iqCaps(1000, 4) + ",center-frequency=1e6,channel-spacing=1000");
+  harness.push(noise(8));
+  EXPECT_EQ(harness.outputFormat().stream.centerFrequency, 999000);
+  harness.send(gst::makeRetuneEvent(std::vector<double>{5, 6, 7, 8}, 1e6).release());
+  harness.push(noise(8));
+  EXPECT_EQ(gst::retunedCenterFrequency(
+                harness.pullEvents(GST_EVENT_CUSTOM_DOWNSTREAM_STICKY).back().get()),
+            8);
+}
+
 TEST_P(ChannelElements, TheCountOfChannelsSettlesWhatACommaMeans) {
   const TemporaryFile pairs("0,2\n3,-1\n", ".csv");
   const TemporaryFile decimals("0,5 0,25\n-1,5 1,5\n");

@@ -84,8 +84,8 @@ std::optional<std::uint64_t> maskOf(const StreamFormat& input, const ChannelMap&
   return mask;
 }
 
-// Behind a filter bank or a tuner, each selected channel keeps its frequency. A mix of them has
-// none.
+// Behind a filter bank or a tuner, each selected channel keeps its frequency, and one alone is the
+// new centre. A mix of them has none.
 void describeFrequencies(const StreamFormat& input, const std::vector<int>& select,
                          StreamFormat& output) {
   const bool areKnown = input.channelSpacing != 0 || !input.channelFrequencies.empty();
@@ -95,6 +95,9 @@ void describeFrequencies(const StreamFormat& input, const std::vector<int>& sele
   for (const int channel : select) {
     output.channelFrequencies.push_back(input.centerFrequency.value_or(0) +
                                         input.offsetOf(channel));
+  }
+  if (select.size() == 1 && input.centerFrequency) {
+    output.centerFrequency = output.channelFrequencies.front();
   }
 }
 
