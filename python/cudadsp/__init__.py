@@ -8,7 +8,8 @@ by default "auto", which sends a large array through the card if there is one.
 """
 
 from . import _cufft
-from ._fir import FirFilter, Resampler, oaconvolve, resample, resample_poly, upfirdn
+from ._convolve import oaconvolve
+from ._fir import FirFilter, Resampler, resample, resample_poly, upfirdn
 from ._iir import SosFilter, sosfilt, sosfiltfilt
 from ._mel import MelSpectrogram, mel_frames, melspectrogram
 from ._native import DeviceError, __version__, clear_cache

@@ -4,47 +4,51 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Collection
-from typing import Any, Literal, ParamSpec, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from ._arrays import NUMPY, Values, library_of
 
 Backend = Literal["auto", "cuda", "cpu"]
-Result = TypeVar("Result")
-Settings = ParamSpec("Settings")
+Maker = TypeVar("Maker", bound=Callable[..., object])
 
 LARGEST_INT = 2**31 - 1
+_PLAIN_TYPES = frozenset({int, float, bool, str, type(None)})
 
 
 def plain(value: Any) -> Any:
     """In Python's own numbers, strings and tuples, also if it came as a list, array or tensor."""
+    if type(value) in _PLAIN_TYPES:
+        return value
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(plain, value)) if type(value) in (list, tuple) else value
 
 
-def cached(make: Callable[Settings, Result]) -> Callable[Settings, Result]:
-    """Keeps the latest results of `make`, which gets plain arguments."""
+def cached(make: Maker) -> Maker:
+    """Keeps the latest results of `make`, which takes its arguments by position and plain."""
 
-    @functools.lru_cache(maxsize=64, typed=True)
-    def recall(*arguments: Any, **keywords: Any) -> Result:
-        if any(library_of(value) is not NUMPY for value in (*arguments, *keywords.values())):
+    @functools.lru_cache(maxsize=64)
+    def recall(*arguments: Any) -> Any:
+        if any(library_of(value) is not NUMPY for value in arguments):
             raise TypeError("a tensor is no key, since its hash stays when its value changes")
-        return make(*plain(arguments), **{name: plain(keywords[name]) for name in keywords})
+        return make(*plain(arguments))
 
-    def call(*arguments: Any, **keywords: Any) -> Result:
+    def call(*arguments: Any) -> Any:
         try:
-            return recall(*arguments, **keywords)
+            return recall(*arguments)
         except TypeError:
-            pass
-        return recall(*plain(arguments), **{name: plain(keywords[name]) for name in keywords})
+            arguments = plain(arguments)
+        return recall(*arguments)
 
-    return cast(Callable[Settings, Result], call)
+    return cast(Maker, call)
 
 
 def whole(value: Any, name: str, least: int = 1, most: int = LARGEST_INT) -> int:
-    number = value if type(value) is int else plain(value)
-    if not (isinstance(number, (int, float)) and least <= number <= most) or number % 1:
+    if type(value) is int and least <= value <= most:
+        return value
+    number = plain(value)
+    if not (isinstance(number, int | float) and least <= number <= most) or number % 1:
         raise ValueError(f"{name}={value!r}: must be a whole number from {least} to {most}")
     return int(number)
 

@@ -1,6 +1,6 @@
 """What NumPy, PyTorch and CuPy do in different ways. The native module calls some of it too."""
 
-import functools
+import math
 import sys
 import weakref
 from typing import Any, NamedTuple, TypeVar
@@ -76,9 +76,9 @@ class Library:
             host = host.astype(complex if host.dtype.kind == "c" else float)
         # A loop passes the same ones again, and to compare them is quicker than to hash them anew.
         latest, fields = self._latest, (host.tobytes(), host.shape, host.dtype.kind == "c")
-        if latest != fields:
-            latest = self._latest = Values(*fields)
-        return latest
+        is_known = latest == fields
+        values = self._latest = latest if is_known else Values(*fields)
+        return values
 
     def moveaxis(self, x: Any, source: int, target: int) -> Any:
         """For axes that exist. NumPy's own takes as long as all the rest of a small call."""
@@ -98,7 +98,7 @@ class Library:
         dtype = x.dtype
         if not dtype.isnative:
             return x.astype(dtype.newbyteorder())
-        splits_items = dtype.kind == "c" and any(stride % dtype.itemsize for stride in x.strides)
+        splits_items = dtype.kind == "c" and math.gcd(*x.strides) % dtype.itemsize
         return x if x.flags.aligned and not splits_items else x.copy()
 
     def cast(self, x: Any, result_type: int) -> Any:
@@ -214,19 +214,24 @@ class _Torch(Library):
 NUMPY = Library(np)
 
 
-@functools.cache
-def _library_for(array_type: type) -> Library:
-    for name, base, library in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
-        module = sys.modules.get(name)
-        if module is not None and issubclass(array_type, getattr(module, base)):
-            return library(module)
-    return NUMPY
+class _Libraries(dict[type, Library]):
+    """Whatever is neither PyTorch's nor CuPy's is read by NumPy."""
+
+    def __missing__(self, array_type: type) -> Library:
+        found = NUMPY
+        for name, base, library in (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy)):
+            module = sys.modules.get(name)
+            if module is not None and issubclass(array_type, getattr(module, base)):
+                found = library(module)
+        return self.setdefault(array_type, found)
+
+
+_LIBRARIES = _Libraries()
 
 
 def library_of(x: Any) -> Library:
-    """Whatever is neither PyTorch's nor CuPy's is read by NumPy."""
-    return _library_for(x.__class__)
+    return _LIBRARIES[type(x)]
 
 
 def values_of(array: Any, name: str) -> Values:
-    return _library_for(array.__class__).values(array, name)
+    return _LIBRARIES[type(array)].values(array, name)

@@ -1,7 +1,6 @@
-"""FIR filters, convolution and resampling."""
+"""FIR filters and resampling."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import LARGEST_INT, Backend, axis_of, cached, one_of, plain, positive, whole
-from ._arrays import NUMPY, Array, Library, Values, library_of, values_of
+from ._arrays import Array, Values, library_of, values_of
 from ._job import Job, Operator
 from ._padding import MODES, pad
 
@@ -18,11 +17,12 @@ PadMode = Literal["constant", "edge", "wrap", "symmetric", "reflect"]
 Quality = Literal["high", "medium"]
 
 _DEFAULT_WINDOW = ("kaiser", 5.0)
+_NAMED_WINDOWS = str | tuple | float | int  # as get_window takes them
 _TAPS_PER_FACTOR = 10  # on each side of the middle, in the filter that resample_poly designs
 
 
 @cached
-def _fir_job(taps: Values | None, up: int, down: int, name: str = "h", signal: str = "x") -> Job:
+def fir_job(taps: Values | None, up: int, down: int, name: str = "h", signal: str = "x") -> Job:
     """The taps are [tap], or [tap][channel]. Without any it is resample_poly."""
     if taps is not None and not (taps.data and 1 <= len(taps.shape) <= 2):
         raise ValueError(f"{name} must have one axis or two, and at least one value")
@@ -58,7 +58,7 @@ def _run_padded(
 
 def _padding(tap_count: int, up: int, down: int, mode: str, cval: Any) -> tuple[int, str, Any]:
     """It covers the filter, and moves the output by whole samples."""
-    if not isinstance(cval := plain(cval), int | float | None):
+    if cval is not None and not isinstance(cval := plain(cval), int | float):
         raise ValueError(f"cval={cval!r}: must be a real number")
     is_zero = mode == "constant" and not cval
     return 0 if is_zero else math.ceil(tap_count / (up * down)) * down, mode, cval
@@ -77,7 +77,7 @@ def upfirdn(
 ) -> Array:
     """Upsamples, filters and downsamples `x`, as scipy.signal.upfirdn does."""
     taps = _vector(h, "h")
-    job = _fir_job(taps, up, down)
+    job = fir_job(taps, up, down)
     if mode == "constant" and cval == 0:
         return job.along(x, axis, backend)
     up, down, count = int(up), int(down), taps.shape[0]
@@ -95,7 +95,7 @@ def _centred_job(window: Any, up: int, down: int) -> tuple[Job, int, int]:
     """Returns the job, its count of taps, and the output samples by which it lags."""
     factor = max(up, down)
     if window == _DEFAULT_WINDOW or up == down:
-        return _fir_job(None, up, down), 2 * _TAPS_PER_FACTOR * factor + 1, 0
+        return fir_job(None, up, down), 2 * _TAPS_PER_FACTOR * factor + 1, 0
     if isinstance(window, Values):
         taps = window.array()
     else:
@@ -109,7 +109,7 @@ def _centred_job(window: Any, up: int, down: int) -> tuple[Job, int, int]:
     before = -middle % down
     # Zeros behind a short filter make its tail reach the last output.
     padded = np.pad(taps * up, (before, max(up + down + middle - len(taps), 0)))
-    job = _fir_job(values_of(padded, "window"), up, down, "window")
+    job = fir_job(values_of(padded, "window"), up, down, "window")
     return job, len(padded), (middle + before) // down
 
 
@@ -133,7 +133,7 @@ def resample_poly(
     up, down = up // common, down // common
     if one_of(padtype, "padtype", MODES) != "constant" and cval is not None:
         raise ValueError(f"cval={cval!r}: it has no effect with padtype={padtype!r}")
-    if not isinstance(window, str | tuple | float | int):
+    if not isinstance(window, _NAMED_WINDOWS):
         window = _vector(window, "window")
         if not window.data:
             raise ValueError("window must have at least one value")
@@ -147,80 +147,6 @@ def resample_poly(
         return slice(first, first - (-length * up // down))
 
     return _run_padded(job, x, axis, backend, padding, kept)
-
-
-def _convolved_axis(first: Any, second: Any, axes: int | Sequence[int] | None) -> int:
-    named = range(first.ndim) if axes is None else np.atleast_1d(axes).tolist()
-    chosen = [axis_of(first, axis, "axes") for axis in named]
-    if not chosen or len(set(chosen)) < len(chosen):
-        raise ValueError(f"axes={axes!r}: must name an axis, and none of them twice")
-    long = [axis for axis in range(first.ndim) if min(first.shape[axis], second.shape[axis]) > 1]
-    convolved = [axis for axis in long if axis in chosen]
-    if len(convolved) > 1:
-        raise ValueError(f"axes={axes!r}: cudadsp convolves along one axis only")
-    if any(first.shape[axis] != second.shape[axis] for axis in long if axis not in convolved):
-        shapes = f"{tuple(first.shape)} and {tuple(second.shape)}"
-        raise ValueError(f"in2 does not broadcast with in1: they have the shapes {shapes}")
-    return (convolved or chosen)[-1]
-
-
-def _convolve(library: Library, x: Any, taps: Values, names: tuple[str, str], backend: Any) -> Any:
-    """In full along the last axis, over which `x` and the taps broadcast."""
-    if math.prod(taps.shape[:-1]) == 1:
-        taps = taps._replace(shape=taps.shape[-1:])
-    else:
-        batch = np.broadcast_shapes(x.shape[:-1], taps.shape[:-1])
-        x = library.module.broadcast_to(x, (*batch, x.shape[-1]))
-        each = np.broadcast_to(taps.array(), (*batch, taps.shape[-1]))
-        taps = values_of(each.reshape(-1, taps.shape[-1]).T, names[1])
-    job = _fir_job(taps, 1, 1, names[1], names[0])
-    return job.run(library, job.take(library, x), backend)
-
-
-def oaconvolve(
-    in1: Array,
-    in2: Any,
-    mode: Literal["full", "same", "valid"] = "full",
-    axes: int | Sequence[int] | None = None,
-    *,
-    backend: Backend = "auto",
-) -> Array:
-    """Convolves two arrays along one axis, as scipy.signal.oaconvolve does.
-
-    They broadcast along their other axes. The smaller array is taken as the filter, and must be
-    finite. The result has the precision of the larger.
-    """
-    one_of(mode, "mode", ("full", "same", "valid"))
-    first, second = library_of(in1).signal(in1, "in1"), library_of(in2).signal(in2, "in2")
-    library = library_of(second if library_of(first) is NUMPY else first)
-    like = first if library is library_of(first) else second
-    if first.ndim != second.ndim:
-        raise ValueError(f"in2 has {second.ndim} axes: it must have {first.ndim}, as in1 has")
-    if first.ndim == 0:
-        raise ValueError("in1 is a single number, which has no axis to convolve along")
-    if 0 in first.shape or 0 in second.shape:
-        return library.beside(like, np.empty(0))
-    axis = _convolved_axis(first, second, axes)
-
-    swaps = math.prod(second.shape) > math.prod(first.shape)
-    x, taps = (second, first) if swaps else (first, second)
-    names = ("in2", "in1") if swaps else ("in1", "in2")
-    values = values_of(taps, names[1])
-    x = x if x is like else library.beside(like, x)
-    if axis == x.ndim - 1:
-        y = _convolve(library, x, values, names, backend)
-    else:
-        values = values_of(np.moveaxis(values.array(), axis, -1), names[1])
-        y = _convolve(library, library.moveaxis(x, axis, -1), values, names, backend)
-        y = library.moveaxis(y, -1, axis)
-    if mode == "full":
-        return y
-
-    shape = list(first.shape if mode == "same" else y.shape)
-    if mode == "valid":
-        shape[axis] = abs(first.shape[axis] - second.shape[axis]) + 1
-    starts = [(full - size) // 2 for full, size in zip(y.shape, shape, strict=True)]
-    return y[tuple(slice(a, a + size) for a, size in zip(starts, shape, strict=True))]
 
 
 @cached
@@ -257,7 +183,7 @@ class FirFilter(Operator):
     def __init__(
         self, h: ArrayLike, up: int = 1, down: int = 1, axis: int = -1, *, backend: Backend = "auto"
     ) -> None:
-        super().__init__(_fir_job(values_of(h, "h"), up, down), backend, axis)
+        super().__init__(fir_job(values_of(h, "h"), up, down), backend, axis)
 
 
 class Resampler(Operator):

@@ -98,12 +98,12 @@ class Operator:
         library = library_of(x)
         piece = self._to_core(library, self._job.take(library, x))
         with self._lock:
+            if not self._run.has_begun:
+                self._like = library.empty(piece, [0], FLOAT32)
             try:
                 result = self._run.process(library, piece)
             except (_native.SettingError, _native.FormatError) as error:
                 raise self._job.explain(error) from None
-            if self._like is None:
-                self._like = library.empty(piece, [0], FLOAT32)
         return self._from_core(library, result)
 
     def drain(self) -> Any:
@@ -113,16 +113,16 @@ class Operator:
     def reset(self) -> None:
         """Ends the run, and discards the rest of its output."""
         with self._lock:
-            self._like = None
             self._run.reset()
 
     def _drain(self, length: int | None) -> Any:
         with self._lock:
-            like, self._like = self._like, None
-            if like is None:
+            if not self._run.has_begun:
+                if length:
+                    raise ValueError(f"length={length}: no run has begun")
                 return np.empty(0, np.float32)
-            library = library_of(like)
-            return self._from_core(library, self._run.drain(library, like, length))
+            library = library_of(self._like)
+            return self._from_core(library, self._run.drain(library, self._like, length))
 
     def _to_core(self, library: Library, x: Any) -> Any:
         return x if self._axis == -1 else library.moveaxis(x, axis_of(x, self._axis), -1)

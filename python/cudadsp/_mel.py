@@ -1,5 +1,6 @@
 """Mel spectrograms, and the speech features that are made of them."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -73,7 +74,8 @@ def _idle_properties(settings: Any, mfcc: int, has_values: bool) -> dict[str, st
 
 
 @cached
-def _cached_job(sample_rate: int, preset: str, **properties: Any) -> Job:
+def _cached_job(sample_rate: int, preset: str, names: Sequence[str], *values: Any) -> Job:
+    properties = dict(zip(names, values, strict=True))
     mfcc = whole(properties.pop("mfcc", 0), "mfcc", 0)
     settings, defaults = _native.mel_preset(preset, mfcc), _native.mel_preset(preset, mfcc)
     window = properties.get("window")
@@ -106,7 +108,7 @@ def _cached_job(sample_rate: int, preset: str, **properties: Any) -> Job:
 def _job(sample_rate: int, preset: str, properties: MelProperties) -> Job:
     if not isinstance(properties.get("window", ""), str):
         properties["window"] = values_of(properties["window"], "window")
-    return _cached_job(sample_rate, preset, **properties)
+    return _cached_job(sample_rate, preset, tuple(properties), *properties.values())
 
 
 def _lengths(lengths: object, most: float) -> NDArray[np.int64]:

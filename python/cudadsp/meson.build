@@ -2,6 +2,7 @@ package_files = [
   '__init__.py',
   '_arguments.py',
   '_arrays.py',
+  '_convolve.py',
   '_cufft.py',
   '_fir.py',
   '_iir.py',

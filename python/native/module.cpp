@@ -47,6 +47,7 @@ void bindRuns(nb::module_& module) {
             new (self) Run(recipe, backendNamed(backend));
           },
           nb::arg(), anyName())
+      .def_prop_ro("has_begun", &Run::hasBegun)
       .def("process", [](Run& self, nb::handle library,
                          nb::handle array) { return self.process({library, array}); })
       .def(

@@ -233,6 +233,12 @@ nb::object Run::process(const Array& input) {
 
 nb::object Run::drain(const Array& like, std::optional<std::int64_t> signalLength) {
   if (!worker_) throw FormatError("no run has begun");
+  const std::int64_t given = worker_->op().framesOut();
+  if (signalLength && *signalLength < given) {
+    const std::string message =
+        concat("length=", *signalLength, ": the run has given ", given, " samples already");
+    throw nb::value_error(message.c_str());
+  }
   std::unique_ptr<Worker> worker = std::move(worker_);
   Operator& op = worker->op();
   if (signalLength) op.setSignalLength(*signalLength);

@@ -46,6 +46,7 @@ class Run {
  public:
   Run(Recipe recipe, BackendChoice backend);
 
+  [[nodiscard]] bool hasBegun() const { return worker_ != nullptr; }
   nb::object process(const Array& input);
   // The result is of the kind of `like`. It ends the run, which must have begun.
   nb::object drain(const Array& like, std::optional<std::int64_t> signalLength);

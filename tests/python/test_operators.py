@@ -43,7 +43,10 @@ def test_spectra_go_back_piece_by_piece(kind):
     forward = cudadsp.Stft(256, window=WINDOW, backend=kind.backend)
     inverse = cudadsp.Istft(256, window=WINDOW, backend=kind.backend)
     pieces = [inverse.process(forward.process(kind.put(x))) for x in np.split(X, [9, 900], -1)]
-    pieces += [inverse.process(forward.drain()), inverse.drain(length=3000)]
+    pieces.append(inverse.process(forward.drain()))
+    with pytest.raises(ValueError, match=r"^length=2000: the run has given"):
+        inverse.drain(length=2000)
+    pieces.append(inverse.drain(length=3000))
     assert_filtered(np.concatenate(list(map(kind.get, pieces)), -1), wide(X), X)
 
 
