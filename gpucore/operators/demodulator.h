@@ -54,6 +54,10 @@ class Demodulator final : public Operator, public SlotEdges {
               ActivityListener listener = {});
   ~Demodulator() override;
 
+  [[nodiscard]] bool squelches() const;
+  // Moves the level from the next block on. It cannot turn the squelch on or off.
+  void setSquelch(double level);
+
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
   [[nodiscard]] std::int64_t memoryFrames() const override;

@@ -66,6 +66,12 @@ class Element {
   // Before the next buffer, when a Change::Live property changed. A SettingError or FileError is a
   // warning, and must leave the operator as it was.
   virtual void retune(const Run& /*run*/) {}
+  // Whether this value of a Change::Live property is beyond `retune`, so that it restarts after
+  // all.
+  [[nodiscard]] virtual bool needsNewOperator(const Operator& /*op*/,
+                                              const Settings& /*next*/) const {
+    return false;
+  }
   // On the thread that changed the property, in any state: the place for slow preparation.
   virtual void settingChanged(const Settings& /*settings*/, std::string_view /*name*/) {}
 

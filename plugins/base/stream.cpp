@@ -190,8 +190,11 @@ void Stream::applyChanges() {
   const bool hasChanges = processor_.hasNewSettings() && !processor_.holdsSettings();
   if (hasChanges && processor_.gathers()) stopGathering();
   const SharedState::Changes changes = hasChanges ? shared_.takeChanges() : SharedState::Changes{};
+  const bool wantsRestart =
+      changes.restart ||
+      (changes.live && element_.needsNewOperator(processor_.op(), shared_.settings()));
   const bool restarted =
-      slots_.allowsRestart(changes.restart) && warnIfRefused(owner_, [&] {
+      slots_.allowsRestart(wantsRestart) && warnIfRefused(owner_, [&] {
         install(processor_.prepare(processor_.runner().input(), shared_.settings()));
       });
   if (changes.live && !restarted) {

@@ -14,8 +14,12 @@ constexpr RealProperty kDeviation{"deviation", "The frequency that reads as 1.0 
 constexpr RealProperty kDeemphasis{
     "deemphasis", "The time constant of FM's treble cut, 50 or 75 in broadcasts; 0 is none",
     "microseconds", kDeemphasisRange, DemodSettings{}.deemphasis};
-constexpr RealProperty kSquelch{"squelch", "Mute a channel whose IQ is weaker; -200 is off", "dBFS",
-                                kSquelchRange, kSquelchRange.lowest};
+constexpr RealProperty kSquelch{"squelch",
+                                "Mute a channel whose IQ is weaker; -200 is off",
+                                "dBFS",
+                                kSquelchRange,
+                                kSquelchRange.lowest,
+                                Change::Live};
 constexpr FlagProperty kAgc{"agc", "Bring each channel's peaks to half of full scale", false};
 
 DemodSettings demodSettings(const Settings& settings) {
@@ -30,6 +34,20 @@ class DemodElement final : public Element {
   std::unique_ptr<Operator> makeOperator(const Setup& setup) override {
     return std::make_unique<Demodulator>(setup.queue, setup.input, demodSettings(setup.settings),
                                          [this](const Activity& activity) { post(activity); });
+  }
+
+  // A squelch adds latency, so only its level changes without a break.
+  [[nodiscard]] bool needsNewOperator(const Operator& op, const Settings& next) const override {
+    const double level = next[kSquelch];
+    return level >= kSquelchRange.lowest && level <= kSquelchRange.highest &&
+           demodSettings(next).squelches() != static_cast<const Demodulator&>(op).squelches();
+  }
+
+  void retune(const Run& run) override {
+    auto& demodulator = static_cast<Demodulator&>(run.op);
+    if (demodulator.squelches() && demodSettings(run.settings).squelches()) {
+      demodulator.setSquelch(run.settings[kSquelch]);
+    }
   }
 
   void beforeProcess(const Run& run, std::int64_t /*inputFrames*/) override { run_.emplace(run); }

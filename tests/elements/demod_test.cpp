@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <span>
 
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
@@ -64,6 +65,23 @@ TEST_P(DemodElementTest, ResettingAChannelForgetsItsPastAlone) {
       GST_EVENT_CUSTOM_DOWNSTREAM,
       gst_structure_new("cudadsp-reset-channel", "channel", G_TYPE_INT, 1, nullptr)));
   EXPECT_THAT(harness.runWhole({-1, 0, -1, 0}), ElementsAre(0, 0, _, _, testing::Gt(0.1), 0));
+}
+
+TEST_P(DemodElementTest, TheSquelchIsMovedWithoutABreakAndTurnedOnAndOffWhilePlaying) {
+  Harness harness("cudademod mode=am", backend(), iqCaps(8000));
+  const Signal carrier(2 * 400, 0.1 / std::sqrt(2));
+  // After each level comes a stretch of ten blocks. Each has its count of activity messages.
+  for (const auto& [level, changes] :
+       {std::pair{"-200", 0}, {"-40", 1}, {"-30", 0}, {"-10", 1}, {"-30", 1}, {"-200", 1}}) {
+    harness.set("cudademod", "squelch", level);
+    ASSERT_EQ(harness.push(carrier), GST_FLOW_OK);
+    EXPECT_EQ(std::ssize(harness.messages(GST_MESSAGE_ELEMENT)), changes) << level;
+  }
+  const Signal output = harness.runWhole(carrier);
+  ASSERT_EQ(output.size(), 7 * 400);
+  EXPECT_THAT(std::span(output).subspan(600, 500), testing::Each(DoubleNear(0.1, 1e-6)));
+  EXPECT_THAT(std::span(output).subspan(1200, 400), testing::Each(0));
+  EXPECT_THAT(std::span(output).subspan(2000), testing::Each(DoubleNear(0.1, 1e-6)));
 }
 
 TEST_P(DemodElementTest, BadSettingsAreErrorsThatNameThem) {

@@ -42,6 +42,16 @@ Demodulator::Demodulator(Queue& queue, const StreamFormat& input, const DemodSet
 
 Demodulator::~Demodulator() = default;
 
+bool Demodulator::squelches() const { return leveller_ && leveller_->squelches(); }
+
+void Demodulator::setSquelch(double level) {
+  kSquelchRange.require("squelch", level);
+  if (!squelches() || level == kSquelchRange.lowest) {
+    throw SettingError("squelch=", level, ": a running demodulator cannot turn it on or off");
+  }
+  leveller_->setSquelch(level);
+}
+
 std::int64_t Demodulator::outputFrames(std::int64_t inputFrames) const {
   const std::int64_t detected = detector_->outputFrames(inputFrames);
   if (!leveller_) return detected;

@@ -20,6 +20,9 @@ class Leveller {
   // How much of the run can have come out when that much audio has come in.
   [[nodiscard]] std::int64_t readyFrames(std::int64_t audioFrames) const;
 
+  [[nodiscard]] bool squelches() const { return settings_.squelches(); }
+  void setSquelch(double level) { settings_.squelch = level; }
+
   // The IQ comes first, and then the audio that was made of it, which may lag behind.
   void measure(const Input& iq);
   Output roomForAudio(std::int64_t frames);
