@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <deque>
-#include <set>
 #include <thread>
 
 #include "gpucore/operators/runner.h"
@@ -19,7 +18,6 @@ namespace {
 
 constexpr int kRate = 8000;
 constexpr int kTailFrames = 6000;
-constexpr std::size_t kMostCepstra = 5;
 // A whole number of every subject's hops, blocks and tuner periods.
 constexpr std::int64_t kPeriod = std::int64_t{123} * kRate;
 
@@ -32,12 +30,16 @@ void expectSameEnding(Signal actual, Signal expected, const Signal& input) {
   const std::ptrdiff_t common = std::min(std::ssize(actual), std::ssize(expected));
   actual.erase(actual.begin(), actual.end() - common);
   const double whole = norm(expected);
-  // The cepstrum of silence is not zero, but the same few numbers over and over.
-  const std::set<double> leftOut(expected.begin(), expected.end() - common);
-  const bool isSilence = common > 0 && leftOut.size() <= kMostCepstra;
   expected.erase(expected.begin(), expected.end() - common);
-  EXPECT_GT(norm(expected), isSilence ? 0 : 0.99 * whole);
+  EXPECT_GT(norm(expected), 0.99 * whole);
   EXPECT_LE(distance(actual, expected), filterTolerance(expected, input, SampleType::F32));
+}
+
+// Silence gives one frame over and over, which for a cepstrum is not zero.
+void keepOneFrameOfSilence(Signal& numbers, std::ptrdiff_t numbersPerFrame) {
+  const auto second = numbers.begin() + std::min(numbersPerFrame, std::ssize(numbers));
+  const auto repeats = std::mismatch(second, numbers.end(), numbers.begin()).first - second;
+  numbers.erase(numbers.begin(), numbers.begin() + repeats);
 }
 
 class Scale : public BackendTest {};
@@ -204,6 +206,8 @@ class Length : public BackendTest {
     input->pts = leadIn.noisy * periodTime;
     EXPECT_EQ(harness.push(std::move(input)), GST_FLOW_OK) << harness.errors();
     harness.endStream();
+    if (!subject.makesPictures())
+      keepOneFrameOfSilence(ending.numbers, harness.outputFormat().stream.numbersPerFrame());
     return ending;
   }
 
