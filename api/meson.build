@@ -43,7 +43,8 @@ if find_program('g-ir-scanner', required: get_option('introspection')).found() a
     includes: 'Gst-1.0',
     header: 'gst/cudadsp.h',
     export_packages: 'gstreamer-cudadsp-1.0',
-    extra_args: '--quiet',
+    # A meta's type can only be registered after gst_init.
+    extra_args: ['--quiet', '--add-init-section=extern void gst_init(void*, void*); gst_init(0, 0);'],
     fatal_warnings: get_option('werror'),
     install: true,
   )
