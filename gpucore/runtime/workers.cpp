@@ -5,6 +5,9 @@
 #include <oneapi/tbb/task_arena.h>
 #include <unistd.h>
 
+#include <exception>
+#include <mutex>
+
 // Present under ThreadSanitizer, which cannot see how oneTBB orders its threads.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
@@ -23,17 +26,25 @@ void runOnWorkers(std::int64_t count, std::int64_t grain, const RangeBody& body)
   };
   char started = 0;
   char finished = 0;
+  // An exception must not pass through oneTBB, which may be bound to another unwinder than ours.
+  std::exception_ptr failure;
+  std::once_flag failed;
   note(__tsan_release, started);
   // Isolated, so that a thread that waits here takes on no other pipeline's work.
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, count, 2 * grain),
                       [&](const auto& range) {
                         note(__tsan_acquire, started);
-                        body(range.begin(), range.end());
+                        try {
+                          body(range.begin(), range.end());
+                        } catch (...) {
+                          std::call_once(failed, [&] { failure = std::current_exception(); });
+                        }
                         note(__tsan_release, finished);
                       });
   });
   note(__tsan_acquire, finished);
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace cudadsp

@@ -103,5 +103,12 @@ TEST(Workers, SmallWorkStaysOnItsThreadAndLargeWorkIsDoneOnce) {
   EXPECT_EQ(std::ranges::count(visits, 1), std::ssize(visits));
 }
 
+TEST(Workers, AnExceptionOnAnyOfThemReachesTheCaller) {
+  const auto fails = [](auto /*first*/, auto end) {
+    if (end > 500000) throw Error("a range failed");
+  };
+  EXPECT_EQ(errorOf([&] { parallelFor(1 << 20, 100, fails); }), "a range failed");
+}
+
 }  // namespace
 }  // namespace cudadsp::test
