@@ -32,6 +32,7 @@ kernel_paths = [
   'stft/any_size_iq.cu',
   'stft/any_size_real.cu',
   'stft/fused.cu',
+  'stft/long_slices.cu',
   'stft/passes.cu',
   'stft/step_passes.cu',
   'tuner/reception.cu',

@@ -91,4 +91,5 @@ core_cuda_sources += files(
   'stft/any_size_transform.cpp',
   'stft/fixed_size_transform.cpp',
   'stft/fused_transform.cpp',
+  'stft/long_transform.cpp',
 )

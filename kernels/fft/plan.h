@@ -57,23 +57,25 @@ constexpr int twiddlePowers(int radix) {
   return radix == 1 ? 0 : 1 + twiddlePowers((radix + 1) / 2);
 }
 
+// W(period)^(j step) for j < count, as pairs.
+inline void appendTwiddles(std::vector<float>& table, int count, int step, int period) {
+  for (int j = 0; j < count; ++j) {
+    const double angle = -2 * std::numbers::pi * j * step / period;
+    table.push_back(static_cast<float>(std::cos(angle)));
+    table.push_back(static_cast<float>(std::sin(angle)));
+  }
+}
+
 // Complex numbers as pairs: [power][butterfly] for the second pass, the same for the third, then
 // W(2 points)^j for each butterfly j of the last pass, which splits a real transform.
 inline std::vector<float> stockhamTwiddles(const Plan& plan) {
   std::vector<float> table;
-  const auto append = [&table](int count, int step, int period) {
-    for (int j = 0; j < count; ++j) {
-      const double angle = -2 * std::numbers::pi * j * step / period;
-      table.push_back(static_cast<float>(std::cos(angle)));
-      table.push_back(static_cast<float>(std::sin(angle)));
-    }
-  };
   int done = plan.first;
   for (const int radix : {plan.second, plan.third}) {
-    for (int step = 1; step < radix; step *= 2) append(done, step, done * radix);
+    for (int step = 1; step < radix; step *= 2) appendTwiddles(table, done, step, done * radix);
     done *= radix;
   }
-  append(done / plan.last(), 1, 2 * done);
+  appendTwiddles(table, done / plan.last(), 1, 2 * done);
   return table;
 }
 

@@ -27,4 +27,20 @@ CUDADSP_DEVICE void loadBatch(const SignalView& signal, const std::int64_t (&ind
   });
 }
 
+// Of one channel's samples in the slice at `start`, at the offsets first + n step, those that are
+// this slice's to count.
+CUDADSP_DEVICE unsigned nonFiniteAmong(const Slices& slices, std::int64_t start, int channel,
+                                       int first, int step) {
+  const SignalView& signal = slices.signal;
+  unsigned count = 0;
+#pragma unroll 1
+  for (int offset = first; offset < slices.size; offset += step) {
+    if (!slices.counts(start, offset)) continue;
+    const float* sample =
+        signal.freshAs<float>() + signal.locate(start + offset, channel * signal.parts());
+    count += !std::isfinite(sample[0]) || !std::isfinite(sample[signal.parts() - 1]);
+  }
+  return count;
+}
+
 }  // namespace cudadsp::kernels::framing

@@ -86,18 +86,12 @@ CUDADSP_SELDOM void stage(const AnySizeStft& stft, const AnySizeLayout& layout, 
 inline CUDADSP_SELDOM void tallyColumns(const AnySizeStft& stft, const AnySizeLayout& layout,
                                         SliceTile tile) {
   const Slices& slices = stft.slices;
-  const SignalView& signal = slices.signal;
   if (slices.tally == nullptr) return;
   unsigned count = 0;
   fft::forEachColumn(stft.plan, tile.rows, [&](const fft::Column& column) {
     const std::int64_t start = slices.startOf(tile.sliceOf(stft, layout, column.row));
-    const int lane = tile.channelOf(layout, column.row) * signal.parts();
-#pragma unroll 1
-    for (int offset = column.index; offset < slices.size; offset += stft.plan.columns.value()) {
-      if (!slices.counts(start, offset)) continue;
-      const float* sample = signal.freshAs<float>() + signal.locate(start + offset, lane);
-      count += !std::isfinite(sample[0]) || !std::isfinite(sample[signal.parts() - 1]);
-    }
+    count += framing::nonFiniteAmong(slices, start, tile.channelOf(layout, column.row),
+                                     column.index, stft.plan.columns.value());
   });
   addToTally(slices.tally->nonFinite, count);
 }

@@ -19,18 +19,21 @@ CUDADSP_DEVICE RowOrigin originOf(const Slices& slices, unsigned row) {
           static_cast<int>(row - slice * channels)};
 }
 
-template <class Fft, class Stored>
-CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t, float2* v) {
+// Two numbers in one read.
+template <class Stored>
+CUDADSP_DEVICE float2 loadPoint(const Stored* aligned) {
   using Word = std::conditional_t<sizeof(Stored) == 1, std::uint16_t, std::uint32_t>;
   using Point = std::conditional_t<std::is_same_v<Stored, float>, float2, Word>;
-  const Point* own =
-      reinterpret_cast<const Point*>(reinterpret_cast<const Stored*>(source.data) + first) + t;
-  unroll<Fft::kLoaded>([&]<int R> {
-    const Point point = __ldg(own + R * Fft::kTeam);
-    Stored pair[2];
-    memcpy(pair, &point, sizeof point);
-    v[R] = {toReal<float>(pair[0]), toReal<float>(pair[1])};
-  });
+  const Point point = __ldg(reinterpret_cast<const Point*>(aligned));
+  Stored pair[2];
+  memcpy(pair, &point, sizeof point);
+  return {toReal<float>(pair[0]), toReal<float>(pair[1])};
+}
+
+template <class Fft, class Stored>
+CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t, float2* v) {
+  const Stored* own = reinterpret_cast<const Stored*>(source.data) + first + 2LL * t;
+  unroll<Fft::kLoaded>([&]<int R> { v[R] = loadPoint(own + 2 * R * Fft::kTeam); });
 }
 
 template <class Fft, class Stored>

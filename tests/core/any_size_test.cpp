@@ -1,5 +1,5 @@
-// The STFT's kernel for any size with factors 2, 3, 5 and 7, and its planner. Its inverse is tested
-// with the other inverse transforms.
+// The STFT's kernels for any size with factors 2, 3, 5 and 7 and for long slices, and the planner.
+// Their inverses are tested with the other inverse transforms.
 #include <cmath>
 #include <limits>
 #include <random>
@@ -174,15 +174,56 @@ TEST_P(AnySizeTest, BandsAndCepstraFollowAnySize) {
   }
 }
 
+TEST_P(AnySizeTest, LongSlicesOfEverySizeAndOutputEqualTheDefinition) {
+  for (int power = 15; power <= 20; ++power) {
+    const int size = 1 << power;
+    const StftSettings settings{.fftSize = size,
+                                .hop = size,
+                                .center = false,
+                                .output = std::array{Complex, Dbfs, Magnitude, Psd}.at(power % 4),
+                                .shift = power % 2 == 0};
+    // Three of the longest do not fit the scratch memory at once.
+    expectReference(iq(1, S16), settings, power == 20 ? 3 * size : size);
+    expectReference(audio(), settings, size);
+  }
+}
+
+TEST_P(AnySizeTest, LongSlicesTakeAnyTypeChannelsAndCuts) {
+  const StftSettings settings{.fftSize = 65536, .hop = 50001};
+  for (const SampleType type : {F32, S8, RtlU8}) {
+    expectReference(iq(type == S8 ? 2 : 1, type), settings, 140000, {1, 10000, 129000});
+  }
+  for (const SampleType type : {U8, S16, S24}) {
+    expectReference(audio(type == S16 ? 3 : 1, type), settings, 140000, {10001});
+    expectReference(audio(type == S16 ? 3 : 1, type), settings, 140000);
+  }
+  expectReference(iq(), {.fftSize = 32768, .output = Dbfs, .average = 3}, 70000);
+}
+
+TEST_P(AnySizeTest, LongSlicesCountAndShowEachNonFiniteSample) {
+  constexpr int kSize = 65536;
+  Signal signal = noise(3 * kSize);
+  for (const int i : {0, 1, 40000, 3 * kSize - 1}) signal[i] = NAN;
+  const unsigned long long before = queue().readTally().nonFinite;
+  const Signal actual = transform(
+      audio(), {.fftSize = kSize, .hop = kSize, .center = false, .output = Power}, signal);
+  EXPECT_EQ(queue().readTally().nonFinite - before, 4);
+  ASSERT_EQ(actual.size(), 3 * (kSize / 2 + 1));
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    ASSERT_EQ(std::isnan(actual[i]), i / (kSize / 2 + 1) != 1) << i;
+  }
+}
+
 TEST_P(AnySizeTest, OutputNeedsOnlyTheAlignmentOfOneNumber) {
-  for (const int size : {1000, 6000}) {
+  for (const int size : {1000, 6000, 65536}) {
     const StftSettings settings{.fftSize = size, .center = false};
-    const Signal signal = noise(9000);
+    const int samples = std::max(9000, size);
+    const Signal signal = noise(samples);
     const Signal expected = referenceStft(signal, audio(), settings);
     const DeviceMemory input(queue(), encode(signal, F32));
     const DeviceMemory output(queue(), (expected.size() + 1) * sizeof(float));
     Stft stft(queue(), audio(), settings);
-    stft.process({input.data(), 9000}, {output.as<float>() + 1, stft.outputFrames(9000)});
+    stft.process({input.data(), samples}, {output.as<float>() + 1, stft.outputFrames(samples)});
     EXPECT_LE(relativeError(download(queue(), output.as<float>() + 1, std::ssize(expected), F32),
                             expected),
               2e-6);

@@ -30,12 +30,10 @@ class AnySizeTransform final : public FusedTransform {
                        mostAnySizeRows(spec.channels)),
         job_(job),
         plan_(plan),
-        rowBytes_(spec.rowBytes()),
         rowsInWave_(rowsInWave(streamOf(queue), job, plan)),
         window_(queue, windowOver(spec, 1)),
         levelWindow_(queue),
-        butterflies_(queue),
-        aligned_(queue) {
+        butterflies_(queue) {
     BinPlaces places = anySizeStftPlaces(plan, job);
     places.turn = spec.shift ? plan.size / 2 : 0;
     butterflies_.assign(butterflyTable(plan, places));
@@ -73,19 +71,9 @@ class AnySizeTransform final : public FusedTransform {
     return inQuads(window, plan_.first.radix, 1);
   }
 
-  void launch(FusedStft stft) override {
-    float* const output = stft.output;
-    const bool storesPairs = plan_.direct && job_.form == BinForm::Complex;
-    if (!storesPairs || reinterpret_cast<std::uintptr_t>(output) % (2 * sizeof(float)) == 0) {
-      return launchAligned(stft);
-    }
-    aligned_.reserve(stft.slices.rows() * rowBytes_);
-    stft.output = aligned_.as<float>();
-    launchAligned(stft);
-    queue().copy(output, stft.output, stft.slices.rows() * rowBytes_);
-  }
+  [[nodiscard]] bool storesPairs() const override { return plan_.direct; }
 
-  void launchAligned(FusedStft stft) {
+  void launch(FusedStft stft) override {
     stft.window = window_.as<float>();
     stft.twiddles = butterflies_.as<float>();
     const float* levelWindow = isFloat(stft.source.type) ? stft.window : levelWindow_.as<float>();
@@ -95,14 +83,12 @@ class AnySizeTransform final : public FusedTransform {
 
   AnySizeStftJob job_;
   MixedPlan plan_;
-  std::int64_t rowBytes_;
   std::int64_t rowsInWave_;
   int bundleFrames_ = 1;
   bool maximum_ = false;
   DeviceMemory window_;
   DeviceMemory levelWindow_;
   DeviceMemory butterflies_;
-  DeviceMemory aligned_;
 };
 
 }  // namespace

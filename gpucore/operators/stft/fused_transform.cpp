@@ -60,6 +60,7 @@ FusedTransform::FusedTransform(Queue& queue, const SliceTransformSpec& spec, int
       melWeights_(queue),
       cepstrum_(queue),
       planes_(queue),
+      aligned_(queue),
       stft_{.edgeGain = static_cast<float>(spec.edgeGain),
             .readout = spec.readout.as<float>(),
             .steps = spec.steps.as<float>()} {
@@ -83,9 +84,21 @@ void FusedTransform::runParts(const FramerStep& step, int bundleFrames, void* ou
   const auto runPart = [&](const FramerStep& part, std::int64_t first) {
     const FusedStft stft = prepare(
         part, static_cast<std::byte*>(output) + first / bundleFrames * channels * rowBytes_);
-    if (part.slices.count > 0) launch(stft);
+    if (part.slices.count > 0) launchAtAnyAlignment(stft);
   };
   forEachPart(step, std::max<std::int64_t>(rows / channels, 1) * bundleFrames, runPart);
+}
+
+void FusedTransform::launchAtAnyAlignment(FusedStft stft) {
+  float* const output = stft.output;
+  if (stft.readout.form != BinForm::Complex || !storesPairs() ||
+      reinterpret_cast<std::uintptr_t>(output) % (2 * sizeof(float)) == 0) {
+    return launch(stft);
+  }
+  aligned_.reserve(stft.slices.rows() * rowBytes_);
+  stft.output = aligned_.as<float>();
+  launch(stft);
+  queue_.copy(output, stft.output, stft.slices.rows() * rowBytes_);
 }
 
 FusedStft FusedTransform::prepare(const FramerStep& step, void* output) {
@@ -141,10 +154,12 @@ std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTran
   // A kernel for one size is the faster, but reads only the usual types quickly, and sums nothing.
   const bool usual = spec.type == F32 || (spec.iq ? spec.channels == 1 : spec.type == S16);
   const bool sums = spec.averaged && spec.bands.empty();
-  std::array makers{makeFixedSizeTransform, makeAnySizeTransform};
+  std::array makers{makeFixedSizeTransform, makeAnySizeTransform, makeLongTransform};
   if (!usual || sums) std::swap(makers[0], makers[1]);
-  auto transform = makers[0](queue, spec);
-  return transform ? std::move(transform) : makers[1](queue, spec);
+  for (const auto make : makers) {
+    if (auto transform = make(queue, spec)) return transform;
+  }
+  return nullptr;
 }
 
 }  // namespace cudadsp::cuda

@@ -28,7 +28,10 @@ class FusedTransform : public SliceTransform {
  private:
   // The job lacks only its window and twiddles.
   virtual void launch(FusedStft stft) = 0;
+  // Whether the kernel needs complex output to be aligned as complex numbers.
+  [[nodiscard]] virtual bool storesPairs() const { return false; }
 
+  void launchAtAnyAlignment(FusedStft stft);
   FusedStft prepare(const FramerStep& step, void* output);
   [[nodiscard]] bool makesPlanes(const Slices& slices) const;
   kernels::stft::FreshRows planesOf(const Slices& slices);
@@ -42,6 +45,7 @@ class FusedTransform : public SliceTransform {
   DeviceMemory melWeights_;
   DeviceMemory cepstrum_;
   DeviceMemory planes_;
+  DeviceMemory aligned_;
   FusedStft stft_;
 };
 
@@ -49,5 +53,6 @@ class FusedTransform : public SliceTransform {
 std::unique_ptr<SliceTransform> makeFixedSizeTransform(Queue& queue,
                                                        const SliceTransformSpec& spec);
 std::unique_ptr<SliceTransform> makeAnySizeTransform(Queue& queue, const SliceTransformSpec& spec);
+std::unique_ptr<SliceTransform> makeLongTransform(Queue& queue, const SliceTransformSpec& spec);
 
 }  // namespace cudadsp::cuda
