@@ -45,8 +45,10 @@ Owned<GstBuffer> ReadAhead::packed(Owned<GstBuffer> buffer) {
     pagesUsed_ = 0;
   }
   gst_buffer_extract(buffer.get(), 0, pagesData_ + pagesUsed_, size);
-  Owned<GstBuffer> copy(gst_buffer_copy_region(buffer.get(), GST_BUFFER_COPY_METADATA, 0, size));
-  gst_buffer_copy_into(copy.get(), pages_.get(), GST_BUFFER_COPY_MEMORY, pagesUsed_, size);
+  // The memory first, because a meta that describes planes refuses a buffer that lacks them.
+  Owned<GstBuffer> copy(
+      gst_buffer_copy_region(pages_.get(), GST_BUFFER_COPY_MEMORY, pagesUsed_, size));
+  gst_buffer_copy_into(copy.get(), buffer.get(), GST_BUFFER_COPY_METADATA, 0, size);
   pagesUsed_ += size;
   return copy;
 }

@@ -34,6 +34,7 @@ np.testing.assert_array_equal(first.samples, second.samples)
 assert first.starts == second.starts
 print(first_ahead, len(first.samples))
 """
+PLANES = "audioconvert ! audio/x-raw,channels=2,layout=non-interleaved"
 FLUSH = """
 segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0)
 for event in Gst.Event.new_flush_start(), Gst.Event.new_flush_stop(True), segment:
@@ -42,17 +43,22 @@ for event in Gst.Event.new_flush_start(), Gst.Event.new_flush_stop(True), segmen
 
 
 @pytest.mark.parametrize(
-    ("midway", "buffers"),
-    [("pass", 50), ("element.set_property('cutoff', 4000.0)", 50), (FLUSH, 30)],
-    ids=["plain", "retuned", "flushed"],
+    ("before", "midway", "buffers"),
+    [
+        ("identity", "pass", 50),
+        ("identity", "element.set_property('cutoff', 4000.0)", 50),
+        ("identity", FLUSH, 30),
+        (PLANES, "pass", 50),
+    ],
+    ids=["plain", "retuned", "flushed", "planar"],
 )
-def test_reading_ahead_changes_no_bit(backend, tmp_path, monkeypatch, midway, buffers):
+def test_reading_ahead_changes_no_bit(backend, tmp_path, monkeypatch, before, midway, buffers):
     if backend == "cpu":
         pytest.skip("the CPU needs no opening")
     monkeypatch.setenv("CUDADSP_SIMULATE_SLOW_START", "1")
     np.random.default_rng(0).normal(size=50 * 1024).astype(np.float32).tofile(tmp_path / "in")
     job = (
-        f"filesrc location={tmp_path}/in ! {audio_caps(48000)} ! "
+        f"filesrc location={tmp_path}/in ! {audio_caps(48000)} ! {before} ! "
         "cudasosfilter name=filter type=lowpass cutoff=1000"
     )
     ahead, frames = subprocess.check_output(
