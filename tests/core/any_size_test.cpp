@@ -4,11 +4,9 @@
 #include <limits>
 #include <random>
 
-#include "gpucore/operators/stft/stft.h"
 #include "kernels/fft/mixed_planner.h"
 #include "tests/core/fft_reference.h"
-#include "tests/core/stft_reference.h"
-#include "tests/support/backends.h"
+#include "tests/core/stft_fixture.h"
 
 namespace cudadsp::test {
 namespace {
@@ -16,39 +14,7 @@ namespace {
 using enum SpectrumOutput;
 using enum SampleType;
 
-StreamFormat audio(int channels = 1, SampleType type = F32) {
-  return {.kind = StreamKind::Audio, .type = type, .channels = channels, .rate = 16000};
-}
-
-StreamFormat iq(int channels = 1, SampleType type = F32) {
-  return {.kind = StreamKind::Iq, .type = type, .channels = channels, .rate = 2e6};
-}
-
-class AnySizeTest : public BackendTest {
- protected:
-  Signal transform(const StreamFormat& format, const StftSettings& settings, const Signal& signal,
-                   const Cuts& cuts = {}) {
-    Stft stft(queue(), format, settings);
-    return runWhole(stft, queue(), signal, cuts);
-  }
-
-  void expectReferenceOf(const Signal& signal, const StreamFormat& format,
-                         const StftSettings& settings, const Cuts& cuts = {}) {
-    SCOPED_TRACE(concat(format.isComplex() ? "IQ" : "real", " type ", static_cast<int>(format.type),
-                        " x", format.channels, ", size ", settings.fftSize, ", hop ", settings.hop,
-                        ", output ", static_cast<int>(settings.output), ", average ",
-                        settings.average));
-    const Signal expected = referenceStft(signal, format, settings);
-    const Signal actual = withoutLogarithm(transform(format, settings, signal, cuts), settings);
-    EXPECT_LE(distance(actual, expected), transformTolerance(expected, F32));
-  }
-
-  void expectReference(const StreamFormat& format, const StftSettings& settings,
-                       std::int64_t samples, const Cuts& cuts = {}) {
-    expectReferenceOf(quantized(noise(samples * format.numbersPerFrame()), format.type), format,
-                      settings, cuts);
-  }
-};
+class AnySizeTest : public StftFixture {};
 
 TEST(MixedPlanner, HasAPlanForEverySmoothSizeAndNoOther) {
   using namespace kernels::fft;
@@ -158,9 +124,7 @@ TEST_P(AnySizeTest, AnAverageCountsAndShowsEachNonFiniteSample) {
 
 TEST_P(AnySizeTest, AMeanIsRemovedFromUnderALargeOffset) {
   for (const StreamFormat& format : {audio(2), iq()}) {
-    Signal signal = noise(40000);
-    for (double& sample : signal) sample = static_cast<float>(sample + 30000);
-    expectReferenceOf(signal, format, {.fftSize = 1500, .detrend = Detrend::Constant});
+    expectReference(format, {.fftSize = 1500, .detrend = Detrend::Constant}, 20000, {}, 30000);
   }
 }
 

@@ -27,6 +27,7 @@ print(open("/proc/self/maps").read())
         ("cudamelspectrogram fft-size=400", False),
         ("cudastft fft-size=1000 ! cudaistft", False),
         ("cudafft ! cudafft inverse=true", False),
+        ("cudastft fft-size=65536", False),
         ("cudastft fft-size=1001", True),
         ("cudastft fft-size=1001 post-messages=false ! audio/x-raw", True),
         ("cudafft size=1001", True),

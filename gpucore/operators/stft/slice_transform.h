@@ -97,9 +97,9 @@ class SliceTransform {
   }
 };
 
-inline constexpr int kLongestFusedTransform = 65536;
+inline constexpr int kLongestFusedTransform = 1 << 20;
 
-// One kernel. Null unless the backend has one for the job.
+// One kernel, or two for long slices. Null unless the backend has them for the job.
 std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTransformSpec& spec);
 // That, or else passes around a RowFft.
 std::unique_ptr<SliceTransform> makeSliceTransform(Queue& queue, const SliceTransformSpec& spec);
