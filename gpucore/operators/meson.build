@@ -48,6 +48,7 @@ core_sources += files(
   'samples/samples.cpp',
   'slots/mender.cpp',
   'slots/tracker.cpp',
+  'slots/traits.cpp',
   'sos/cpu_engine.cpp',
   'sos/cpu_walk.cpp',
   'sos/delay_line.cpp',

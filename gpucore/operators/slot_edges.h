@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "gpucore/operators/operator.h"
+
 namespace cudadsp {
 
 // In a batch, separate signals begin and end in the channels of one long run. Each gets silence
@@ -30,6 +32,11 @@ class SlotEdges {
   [[nodiscard]] virtual Gains gainsAtEnd(std::int64_t /*inputFrames*/) const { return {}; }
   // The turns by which to rotate all complex output of a signal that began that many frames ago.
   [[nodiscard]] virtual double rotation(std::int64_t /*framesAgo*/) const { return 0; }
+
+  // Whether its drain differs from what it makes of silence after the signal. If so, the second
+  // writes the whole drain in dense frames, as if the run ended now, and the run goes on.
+  [[nodiscard]] virtual bool drainsOtherThanSilence() const { return false; }
+  virtual void previewDrain(const Output& /*output*/) {}
 };
 
 }  // namespace cudadsp

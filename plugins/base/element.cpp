@@ -2,6 +2,7 @@
 #include "plugins/base/element.h"
 
 #include "plugins/base/common_properties.h"
+#include "plugins/base/element_parts.h"
 #include "plugins/base/element_type.h"
 #include "plugins/base/negotiation.h"
 #include "plugins/base/pads.h"
@@ -180,32 +181,14 @@ void initClass(GstElementClass* elementClass, const ElementInfo& info) {
                                         info.description, "The gst-cudadsp contributors");
   addPadTemplate(elementClass, "sink", GST_PAD_SINK, templateCaps(info.inputs));
   addPadTemplate(elementClass, "src", GST_PAD_SRC, templateCaps(info.outputs));
-  g_object_class_install_property(
-      G_OBJECT_CLASS(elementClass), static_cast<guint>(info.properties.size()) + 1,
-      g_param_spec_boxed("stats", "stats", "The backend, and counts since the element started",
-                         GST_TYPE_STRUCTURE, G_PARAM_READABLE));
+  addStatsProperty(elementClass, static_cast<guint>(info.properties.size()) + 1);
   if (info.addSignals != nullptr) info.addSignals(G_TYPE_FROM_CLASS(elementClass));
 }
 
 Parts* create(GstElement* self, GstElementClass* elementClass, const ElementInfo& info) {
   auto* parts = new Parts(self, info);
-  const auto makePad = [&](const char* name) {
-    return gst_pad_new_from_template(gst_element_class_get_pad_template(elementClass, name), name);
-  };
-
-  GstPad* sink = parts->sinkPad = makePad("sink");
-  gst_pad_set_chain_function(sink, chain);
-  gst_pad_set_event_function(sink, sinkEvent);
-  gst_pad_set_query_function(sink, sinkQuery);
-  // Caps that cannot work get as far as the caps event, whose error can say why.
-  GST_PAD_SET_ACCEPT_TEMPLATE(sink);
-  GST_PAD_SET_ACCEPT_INTERSECT(sink);
-  gst_element_add_pad(self, sink);
-
-  GstPad* src = parts->srcPad = makePad("src");
-  gst_pad_set_event_function(src, srcEvent);
-  gst_pad_set_query_function(src, srcQuery);
-  gst_element_add_pad(self, src);
+  parts->sinkPad = addPad(self, elementClass, "sink", {chain, sinkEvent, sinkQuery});
+  parts->srcPad = addPad(self, elementClass, "src", {.event = srcEvent, .query = srcQuery});
   return parts;
 }
 

@@ -79,7 +79,8 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
 bool Stream::mayPassUntouched(GstBuffer* buffer) const {
   const Runner& runner = processor_.runner();
   return element_.changesNothing(processor_.op()) && runner.output() == runner.input() &&
-         !time_.isRunning() && segmentWasInTime_ && GST_BUFFER_PTS_IS_VALID(buffer) &&
+         !slots_.isInABatch() && !time_.isRunning() && segmentWasInTime_ &&
+         GST_BUFFER_PTS_IS_VALID(buffer) &&
          gst_buffer_get_size(buffer) % runner.input().frameBytes() == 0;
 }
 
@@ -112,7 +113,8 @@ Placement Stream::judge(const GstBuffer* buffer) {
       buffer->offset > expected && buffer->offset <= G_MAXINT64) {
     arrival.skipped = durationOf(static_cast<std::int64_t>(buffer->offset - expected), input());
   }
-  return time_.judge(arrival, progress());
+  const Placement placement = time_.judge(arrival, progress());
+  return time_.isRunning() ? slots_.overrule(placement) : placement;
 }
 
 void Stream::syncControllers(const Placement& placement) {

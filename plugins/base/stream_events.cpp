@@ -69,7 +69,7 @@ bool Stream::take(Owned<GstEvent> event) {
     default:
       if (gst_event_has_name(event.get(), kEndRunEvent) != FALSE) return takeEnd(std::move(event));
       if (!isWorking()) break;
-      if (slots_.take(event.get(), processor_.op())) {
+      if (slots_.take(event.get(), processor_.link()->work(), processor_.op())) {
         slots_.sendChanges(*outlet_);
         return true;
       }

@@ -44,6 +44,13 @@ const std::vector<Subject>& batchedSubjects() {
       {"cudafirfilter decimation=2 ! cudasosfilter type=lowpass cutoff=90 start=steady", Audio, 1},
       {"cudaspectrummask gains=1,2,3 ! cudaistft", Spectrum, 2},
       {"cudasosfilter type=highpass cutoff=500 min-block=300 ! cudastft fft-size=30 hop=41", Iq, 1},
+      {"cudamelspectrogram preset=nemo model-rate=0 bands=8 output=power", Audio, 2},
+      {"cudastft fft-size=64 hop=20 pad-mode=zeros output=power average=7", Audio, 1},
+      {"cudastft fft-size=32 hop=40 center=false output=magnitude average=3 average-mode=max", Iq,
+       1},
+      {"cudasosfilter type=lowpass cutoff=40 start=steady ! cudasosfilter type=highpass "
+       "cutoff=2000 ! cudafft size=50",
+       Audio, 1},
   };
   return subjects;
 }
@@ -232,6 +239,21 @@ void Call::awaitEnd() {
 
 void Call::awaitFrames(std::size_t frames) {
   await([&] { return recordings_.back().times.size() >= frames; });
+}
+
+void Call::awaitFrameAt(GstClockTime time) {
+  await([&] {
+    const std::vector<GstClockTime>& times = recordings_.back().times;
+    return !times.empty() && times.back() + gst::durationOf(1, format_.stream) > time;
+  });
+}
+
+GstClockTime Call::latency() const {
+  const Owned<GstQuery> query(gst_query_new_latency());
+  EXPECT_TRUE(gst_pad_peer_query(sink_.get(), query.get()));
+  GstClockTime least = 0;
+  gst_query_parse_latency(query.get(), nullptr, &least, nullptr);
+  return least;
 }
 
 std::vector<Recording> Call::recordings() {

@@ -69,6 +69,9 @@ class Call {
   // Each fails the test if it takes very long.
   void awaitEnd();
   void awaitFrames(std::size_t frames);
+  void awaitFrameAt(GstClockTime time);
+  // What a sink is told.
+  [[nodiscard]] GstClockTime latency() const;
   [[nodiscard]] std::vector<Recording> recordings();
   [[nodiscard]] Recording recording() { return recordings().back(); }
 

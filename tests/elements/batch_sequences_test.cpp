@@ -19,12 +19,12 @@ constexpr int kSlots = 3;
 
 class Sequence {
  public:
-  Sequence(const Subject& subject, const Rig& rig, int slot, unsigned seed)
+  Sequence(const Subject& subject, const Rig& rig, int slot, unsigned seed, bool isLive)
       : subject_(subject),
         random_(seed),
         aloneRig_(aloneOf(subject), "cpu"),
         alone_(aloneRig_, subject.caps(kRate)),
-        batched_(rig, slot, subject.caps(kRate)) {}
+        batched_(rig, slot, subject.caps(kRate), isLive) {}
 
   void play() {
     for (int steps = below(14); steps > 0; --steps) step();
@@ -110,15 +110,16 @@ class Sequence {
     startSegment();
   }
 
-  // Alone, each element of a longer chain would decide for itself whether its run goes on.
+  // Alone, a filter that holds frames back would go on where a transform after it ends its run.
   void breakBriefly() {
-    if (subject_.description.find('!') != std::string::npos) return;
+    const std::string& chain = subject_.description;
+    if (chain.find('!') != std::string::npos && !chain.starts_with("cudasosfilter")) return;
     push(100 + below(900));
     if (below(2) == 0) {
       send(gst_event_new_stream_start(steps_.c_str()));
       startSegment();
     } else {
-      now_ += GST_MSECOND;
+      now_ += (chain.find('!') != std::string::npos ? 1 + below(60) : 1) * GST_MSECOND;
     }
     push(100 + below(900), GST_BUFFER_FLAG_DISCONT);
   }
@@ -151,18 +152,20 @@ TEST_P(BatchSequences, EveryStreamComesOutAsIfItWereAlone) {
   for (unsigned seed = first; seed < first + count && !HasFailure(); ++seed) {
     const Subject& subject = subjects[seed % subjects.size()];
     const std::string trace = concat(subject.description, ", seed ", seed);
-    const Rig rig(
-        Rig::around(subject.description,
-                    concat("slots=", kSlots, " min-block=", simulated() ? 333 : seed % 5 * 111),
-                    "max-size-time=50000000"),
-        backend());
+    // Live streams are often late here, and catch up, which must not show in their output.
+    const bool isLive = seed % 3 == 1;
+    const Rig rig(Rig::around(subject.description,
+                              concat("slots=", kSlots, " latency=1000000 min-block=",
+                                     simulated() ? 333 : seed % 5 * 111),
+                              "max-size-time=50000000"),
+                  backend());
     std::vector<std::jthread> users;
     users.reserve(kSlots);
     for (int slot = 0; slot < kSlots; ++slot) {
       users.emplace_back([&, slot] {
         SCOPED_TRACE(trace);
         for (unsigned user = 0; user < 3; ++user) {
-          Sequence(subject, rig, slot, 100 * seed + 10 * slot + user).play();
+          Sequence(subject, rig, slot, 100 * seed + 10 * slot + user, isLive).play();
         }
       });
     }

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <gst/check/gsttestclock.h>
 #include <gst/cudadsp.h>
 
 #include <chrono>
@@ -64,6 +65,46 @@ TEST_P(Batch, AStreamThatJoinsAnotherGetsWhatItWouldAloneAtAnyLength) {
   }
 }
 
+TEST_P(Batch, AFilterBeforeATransformKeepsItsStateAcrossShortHoles) {
+  const Subject& subject = batchedSubjects().back();
+  const auto buffers = buffersOf(subject, kRate, subject.noise(2400), {1500, 100, 300, 500});
+  GstClockTime holes = 0;
+  for (std::size_t index = 1; const GstClockTime milliseconds : {1, 30, 900}) {
+    buffers.at(index)->pts += holes += milliseconds * GST_MSECOND;
+    gst_buffer_set_flags(buffers[index++].get(), GST_BUFFER_FLAG_DISCONT);
+  }
+  const Rig rig(Rig::around(subject.description, "slots=2"), backend());
+  Call call(rig, 1, subject.caps(kRate));
+  play(call, buffers);
+  expectAsAlone(call, subject, buffers);
+}
+
+// A tail also makes the timestamps between the elements step back for the next run of the batch.
+TEST_P(Batch, StreamsFollowEachOtherInABatchOfOneSlot) {
+  std::string taps = "1";
+  for (int tap = 0; tap < 200; ++tap) taps += ",.01";
+  for (const std::string& chain :
+       {concat("cudafirfilter taps=", taps, " ! cudafirfilter decimation=2"),
+        std::string("cudaresample rate=8000 ! cudafirfilter taps=1,1"),  // the first has no work
+        std::string("cudatuner frequencies=-1000,333.3 bandwidth=800"),
+        std::string("cudachannelizer channels=4 oversample=2")}) {
+    SCOPED_TRACE(chain);
+    const Subject subject{chain, Subject::Feed::Iq, 1};
+    const Rig rig(Rig::around(chain, "slots=1"), backend());
+    const auto buffers = ticksOf(subject, 30 * kTick + 1, 1);
+    Call call(rig, 0, subject.caps(kRate));
+    const Rig aloneRig(aloneOf(subject), "cpu");
+    Call alone(aloneRig, subject.caps(kRate));
+    for (Call* own : {&call, &alone}) {
+      for (const auto& buffer : buffers) own->push(share(buffer));
+      own->send(gst_cuda_dsp_event_new_end_run());
+      play(*own, ticksOf(subject, 30 * kTick, 2, GST_SECOND));
+      own->awaitEnd();
+    }
+    expectSame(call.recording(), alone.recording());
+  }
+}
+
 TEST_P(Batch, NonFiniteSamplesReachNeitherANeighbourNorTheNextUser) {
   const std::string chain =
       "cudasosfilter type=lowpass cutoff=900 ! cudafirfilter type=lowpass cutoff=1000 "
@@ -96,29 +137,133 @@ TEST_P(Batch, NonFiniteSamplesReachNeitherANeighbourNorTheNextUser) {
   }
 }
 
-TEST_P(Batch, ALateLiveStreamGetsAHoleAndLosesNoSample) {
-  const Rig rig(Rig::around(filter().description, "slots=2"), backend());
-  const auto steady = ticksOf(filter(), 40 * kTick, 1);
-  const Signal signal = filter().noise(20 * kTick, 2);
-  const auto stalling = buffersOf(filter(), kRate, signal, {10 * kTick});
-  Call punctual(rig, 0, filter().caps(kRate), true);
-  Call late(rig, 1, filter().caps(kRate), true);
-  late.push(share(stalling[0]));
-  std::this_thread::sleep_for(200ms);
-  play(punctual, steady);
-  expectAsAlone(punctual, filter(), steady);
-  late.push(share(stalling[1]));
-  late.send(gst_event_new_eos());
-  late.awaitEnd();
+// Live streams in two slots, under a clock that moves only when it is told to.
+class LiveBatch {
+ public:
+  static constexpr int kMostTicks = 400;
 
-  const Recording recording = late.recording();
+  struct Caller {
+    Call call;
+    std::vector<Owned<GstBuffer>> buffers;
+    std::size_t pushed = 0;
+
+    void push(int ticks) {
+      for (; ticks > 0; --ticks) call.push(share(buffers.at(pushed++)));
+    }
+  };
+
+  LiveBatch(const Subject& subject, const std::string& backend)
+      : subject_(subject), rig_(Rig::around(subject.description, "slots=2"), backend) {}
+
+  [[nodiscard]] std::uint64_t stat(const char* name) const {
+    return statOf(rig_.element("in"), name);
+  }
+  void pass(GstClockTimeDiff time) const {
+    gst_test_clock_advance_time(GST_TEST_CLOCK(clock_.own.get()), time);
+  }
+
+  // Returns once a batch has followed.
+  void tick(std::initializer_list<Caller*> callers) const {
+    const std::uint64_t frames = stat("frames-in");
+    pass(10 * GST_MSECOND);
+    for (Caller* caller : callers) caller->push(1);
+    for (int turn = 0; stat("frames-in") == frames; ++turn) {
+      if (turn == 600'000) throw Error("no batch came");
+      std::this_thread::sleep_for(100us);
+    }
+  }
+
+  // Until the batch has gone without the other stream.
+  void goOnAlone(Caller& caller) const {
+    caller.push(1);
+    for (; stat("late") == 0; std::this_thread::sleep_for(1ms)) pass(100 * GST_MSECOND);
+  }
+
+  // The clock stands still meanwhile, so output that is behind never comes.
+  static void expectOnTime(Caller& caller) {
+    const GstClockTime reached = (caller.pushed - 1) * 10 * GST_MSECOND;
+    if (reached > caller.call.latency()) caller.call.awaitFrameAt(reached - caller.call.latency());
+  }
+
+  void expectBothToCatchUpAndBeAsAlone() {
+    while (stat("catch-ups") == 0) {
+      tick({&steady, &unsteady});
+      expectOnTime(steady);
+    }
+    tick({&steady, &unsteady});
+    for (Caller* caller : {&steady, &unsteady}) expectOnTime(*caller);
+    for (Caller* caller : {&steady, &unsteady}) caller->call.send(gst_event_new_eos());
+    for (Caller* caller : {&steady, &unsteady}) {
+      caller->buffers.resize(caller->pushed);
+      expectAsAlone(caller->call, subject_, caller->buffers);
+    }
+  }
+
+ private:
+  struct SystemClock {
+    SystemClock() { gst_system_clock_set_default(own.get()); }
+    SystemClock(const SystemClock&) = delete;
+    SystemClock& operator=(const SystemClock&) = delete;
+    ~SystemClock() { gst_system_clock_set_default(nullptr); }
+
+    std::unique_ptr<GstClock, void (*)(gpointer)> own{
+        gst_test_clock_new_with_start_time(GST_SECOND), gst_object_unref};
+  };
+
+  const Subject& subject_;
+  SystemClock clock_;
+  Rig rig_;
+
+ public:
+  Caller steady{{rig_, 0, subject_.caps(kRate), true}, ticksOf(subject_, kMostTicks* kTick, 1)};
+  Caller unsteady{{rig_, 1, subject_.caps(kRate), true}, ticksOf(subject_, kMostTicks* kTick, 2)};
+};
+
+TEST_P(Batch, ALiveStreamThatJoinsWithABacklogCatchesUp) {
+  for (const Subject& subject : std::span(batchedSubjects()).first(simulated() ? 2 : 10)) {
+    SCOPED_TRACE(subject.description);
+    LiveBatch batch(subject, backend());
+    for (int tick = 0; tick < 25; ++tick) batch.tick({&batch.steady});
+    batch.unsteady.push(30);
+    batch.expectBothToCatchUpAndBeAsAlone();
+    EXPECT_EQ(batch.stat("late"), 0);
+  }
+}
+
+TEST_P(Batch, ALateLiveStreamDelaysNoOtherAndCatchesUpWithItsOwnTimestamps) {
+  for (const Subject& subject : {features(), filter()}) {
+    SCOPED_TRACE(subject.description);
+    LiveBatch batch(subject, backend());
+    batch.unsteady.push(20);
+    batch.unsteady.call.awaitFrameAt(150 * GST_MSECOND);
+    batch.steady.push(20);
+    batch.goOnAlone(batch.steady);
+    for (int tick = 0; tick < 20; ++tick) {
+      batch.tick({&batch.steady});
+      LiveBatch::expectOnTime(batch.steady);
+    }
+    batch.unsteady.push(21);
+    batch.expectBothToCatchUpAndBeAsAlone();
+    EXPECT_EQ(batch.stat("late"), 1);
+  }
+}
+
+TEST_P(Batch, ALateStreamWithTooLongAHistoryToKeepBeginsALaterRun) {
+  const Subject slow{"cudasosfilter type=lowpass order=1 cutoff=0.01", Subject::Feed::Audio, 1};
+  LiveBatch batch(slow, backend());
+  auto& late = batch.unsteady;
+  late.push(10);
+  late.call.awaitFrames(10 * kTick);
+  batch.goOnAlone(batch.steady);
+  batch.pass(GST_SECOND);
+  late.push(10);
+  for (const Call* call : {&batch.steady.call, &late.call}) call->send(gst_event_new_eos());
+  late.call.awaitEnd();
+
+  const Recording recording = late.call.recording();
   ASSERT_EQ(recording.times.size(), 20 * kTick);
-  const GstClockTime resumed = recording.times[10 * kTick];
-  EXPECT_GE(resumed, 200 * GST_MSECOND);
-  auto withHole = buffersOf(filter(), kRate, signal, {10 * kTick});
-  withHole[1]->pts = resumed;
-  expectSame(recording, recordAlone(filter(), kRate, withHole));
-  EXPECT_EQ(statOf(rig.element("in"), "late"), 1);
+  EXPECT_THAT(recording.runs, testing::ElementsAre(0, 10 * kTick));
+  EXPECT_GE(recording.times[10 * kTick], GST_SECOND);
 }
 
 TEST_P(Batch, ALiveStreamThatJoinsWhileBatchesCatchUpHoldsNoOtherBack) {
@@ -347,8 +492,8 @@ TEST_P(Batch, WhatCannotTreatAStreamAsAloneSaysSo) {
   EXPECT_THAT(messagesOf("cudastft", GST_MESSAGE_WARNING), HasSubstr("pad-mode=zeros is the same"));
   EXPECT_EQ(messagesOf("cudastft center=false", GST_MESSAGE_WARNING), "");
   EXPECT_THAT(
-      messagesOf("cudasosfilter type=lowpass cutoff=900 zero-phase=true", GST_MESSAGE_WARNING),
-      HasSubstr("zero-phase=true: in a batch"));
+      messagesOf("cudasosfilter type=lowpass cutoff=900 zero-phase=true", GST_MESSAGE_ERROR),
+      HasSubstr("zero-phase=true: it extends"));
   EXPECT_THAT(messagesOf("cudastft output=power average=0", GST_MESSAGE_ERROR),
               HasSubstr("cannot share a batch"));
   EXPECT_THAT(messagesOf("identity drop-buffer-flags=discont", GST_MESSAGE_ERROR),

@@ -96,6 +96,13 @@ FramerStep Framer::drain(std::int64_t slices) {
   return {.slices = take(signal, slices), .carry = {.signal = signal, .start = signal.end}};
 }
 
+FramerStep Framer::previewDrain() const {
+  const SignalView signal = viewWith({.type = carriedFormat_.type});
+  return {.slices = {signal, startOf(slices_), slicesInRun(frames_) - slices_, framing_.size,
+                     framing_.hop},
+          .carry = {.signal = signal, .start = signal.end}};
+}
+
 void Framer::reset() { carriedStart_ = frames_ = slices_ = 0; }
 
 void Framer::resetChannel(int channel) {

@@ -67,6 +67,8 @@ class Framer {
   FramerStep push(const Input& input);
   // The next `slices` of those that remain at the run's end. Nothing is carried.
   FramerStep drain(std::int64_t slices);
+  // All that would remain if the run ended now.
+  [[nodiscard]] FramerStep previewDrain() const;
   void reset();
   // Makes one channel's carried frames silent.
   void resetChannel(int channel);

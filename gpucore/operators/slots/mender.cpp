@@ -35,8 +35,35 @@ void SlotMender::forgetFrom(int slot, std::int64_t frame) {
   }
 }
 
+void SlotMender::replace(Queue& queue, int slot, std::int64_t frame, const StreamFormat& format,
+                         const std::byte* data, std::int64_t frames) {
+  const std::size_t bytes = format.frameBytes() / slots_;
+  DeviceMemory own(queue, frames * bytes);
+  queue.copyRows(own.data(), data + slot * bytes,
+                 {static_cast<std::size_t>(frames), bytes, bytes, format.frameBytes()});
+  replacements_.push_back({slot, frame, frame + frames, std::move(own)});
+}
+
+// Only spectra have any, and their frames are dense.
+void SlotMender::applyReplacements(Queue& queue, const StreamFormat& format, const Output& output,
+                                   std::int64_t first) {
+  const std::size_t bytes = format.frameBytes() / slots_;
+  const std::int64_t end = first + output.frames;
+  for (const Replacement& own : replacements_) {
+    const std::int64_t from = std::max(own.first, first);
+    const std::int64_t frames = std::min(own.end, end) - from;
+    if (frames <= 0) continue;
+    queue.copyRows(
+        static_cast<std::byte*>(output.data) + ((from - first) * slots_ + own.slot) * bytes,
+        own.frames.data() + (from - own.first) * bytes,
+        {static_cast<std::size_t>(frames), bytes, format.frameBytes(), bytes});
+  }
+  std::erase_if(replacements_, [&](const Replacement& own) { return own.end <= end; });
+}
+
 void SlotMender::apply(Queue& queue, const StreamFormat& format, const Output& output,
                        std::int64_t first) {
+  applyReplacements(queue, format, output, first);
   using kernels::slots::Stretch;
   const int channels = format.channels / slots_;
   const std::int64_t end = first + output.frames;

@@ -20,6 +20,9 @@ class SlotMender {
   void scale(int slot, std::int64_t start, const SlotEdges::Gains& gains);
   void rotateFrom(int slot, std::int64_t frame, double turns);
   void silence(int slot, std::int64_t frame, std::int64_t frames);
+  // Keeps the slot's part of these dense frames, for the output from `frame` on.
+  void replace(Queue& queue, int slot, std::int64_t frame, const StreamFormat& format,
+               const std::byte* data, std::int64_t frames);
   void forgetFrom(int slot, std::int64_t frame);
 
   // `output` holds the frames from `first` on.
@@ -34,7 +37,18 @@ class SlotMender {
     bool silences = false;
   };
 
+  struct Replacement {
+    int slot;
+    std::int64_t first;
+    std::int64_t end;
+    DeviceMemory frames;
+  };
+
+  void applyReplacements(Queue& queue, const StreamFormat& format, const Output& output,
+                         std::int64_t first);
+
   int slots_;
+  std::vector<Replacement> replacements_;
   std::multimap<int, Correction> corrections_;  // by slot, where none overlap
 };
 

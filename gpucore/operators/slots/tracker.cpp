@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "gpucore/operators/channel_routes.h"
 
@@ -11,34 +10,8 @@ namespace {
 
 using Kind = SlotChange::Kind;
 
-constexpr std::int64_t kLongestPeriod = std::int64_t{1} << 31;
-
-const SlotEdges& edgesOf(const Operator& op) {
-  static const SlotEdges kPlain;
-  const auto* own = dynamic_cast<const SlotEdges*>(&op);
-  return own != nullptr ? *own : kPlain;
-}
-
-double framesPerSecond(const StreamFormat& format) {
-  return format.rate / static_cast<double>(format.samplesPerFrame());
-}
-
-// The first convergent of its continued fraction that equals `ratio`, up to rounding.
-std::optional<Period> asFraction(double ratio) {
-  Period earlier{1, 0};
-  Period latest{0, 1};
-  long double rest = ratio;
-  while (rest <= kLongestPeriod) {
-    const auto whole = static_cast<std::int64_t>(rest);
-    earlier = std::exchange(
-        latest, {whole * latest.input + earlier.input, whole * latest.output + earlier.output});
-    if (std::max(latest.input, latest.output) > kLongestPeriod) break;
-    const double value = static_cast<double>(latest.output) / static_cast<double>(latest.input);
-    if (std::abs(value - ratio) <= 1e-14 * ratio) return latest;
-    rest = 1 / (rest - std::floor(rest));
-  }
-  return std::nullopt;
-}
+// A filter keeps its state across a hole that may be the rounding of timestamps.
+constexpr double kShortestHoleSeconds = 0.002;
 
 // For a run so short that its two edges overlap, where the operator has applied one of them.
 void takeOut(SlotEdges::Gains& gains, const SlotEdges::Gains& applied) {
@@ -52,30 +25,13 @@ void takeOut(SlotEdges::Gains& gains, const SlotEdges::Gains& applied) {
 
 }  // namespace
 
-Period periodInABatch(const Operator& op, int slots) {
-  const StreamFormat& input = op.inputFormat();
-  const StreamFormat& output = op.outputFormat();
-  if (input.channels % slots != 0 || output.channels % slots != 0) {
-    throw SettingError("channels=", input.channels, " become channels=", output.channels,
-                       ": in a batch, both must be multiples of its ", slots, " slots");
-  }
-  edgesOf(op).requireSlotsApart(slots);
-  const bool hasPace = output.isSignal() || output.spectrum.average != 0;
-  const auto period =
-      hasPace ? asFraction(framesPerSecond(output) / framesPerSecond(input)) : std::nullopt;
-  if (!period) {
-    throw SettingError("with these settings the output's frames do not keep step with the ",
-                       "input's, so streams cannot share a batch");
-  }
-  const std::int64_t times = std::lcm(period->input, edgesOf(op).startAlignment()) / period->input;
-  return {period->input * times, period->output * times};
-}
-
-SlotTracker::SlotTracker(const Operator& op, int slots)
+SlotTracker::SlotTracker(const Operator& op, int slots, HeldNotes& notes)
     : slots_(slots),
       period_(periodInABatch(op, slots)),
       keepsState_(op.inputFormat().isSignal() || op.outputFormat().isSignal() ||
                   op.latency() + op.memoryFrames() > 0 || period_.input != period_.output),
+      framesIn_(op.framesIn()),
+      notes_(notes),
       mender_(slots) {}
 
 void SlotTracker::setQuiet(const Operator& op, double seconds) {
@@ -87,16 +43,17 @@ std::int64_t SlotTracker::toOutput(std::int64_t frames) const {
                                    period_.input);
 }
 
-void SlotTracker::add(Operator& op, const SlotChanges& changes) {
+void SlotTracker::add(Queue& queue, Operator& op, const SlotChanges& changes) {
   for (const SlotChange& change : changes) coming_.emplace(change.frame, change);
-  passReached(op);
+  passReached(queue, op);
 }
 
 // The operator has to stand where a run begins or ends: to be reset, or to tell the run's length.
 std::int64_t SlotTracker::nextStop(std::int64_t end) const {
   for (const auto& [frame, change] : coming_) {
     if (frame >= end || !keepsState_) break;
-    if (change.kind != Kind::Note && change.kind != Kind::Drain) return frame;
+    if (change.kind != Kind::Note && change.kind != Kind::Drain && change.kind != Kind::Abandon)
+      return frame;
   }
   return end;
 }
@@ -117,17 +74,20 @@ void SlotTracker::process(Queue& queue, Operator& op, const Input& input, const 
     op.process({from.from(op.framesIn() - firstIn).data, nextStop(framesIn_) - op.framesIn(),
                 input.type, input.strides},
                {to.from(made).data, output.frames - made, output.strides});
-    passReached(op);
+    passReached(queue, op);
   }
   mender_.apply(queue, op.outputFormat(), output, firstOut);
 }
 
-void SlotTracker::passReached(Operator& op) {
+void SlotTracker::passReached(Queue& queue, Operator& op) {
   while (!coming_.empty() && coming_.begin()->first <= op.framesIn()) {
     SlotChange change = std::move(coming_.extract(coming_.begin()).mapped());
     Slot& slot = slots_.at(change.slot);
     const std::int64_t frame = change.frame;
     switch (change.kind) {
+      case Kind::LeadIn:
+        leadIn(op, std::move(change));
+        break;
       case Kind::Begin:
       case Kind::Resume:
         begin(op, std::move(change));
@@ -137,29 +97,51 @@ void SlotTracker::passReached(Operator& op) {
         if (!op.outputFormat().isSignal()) pass(std::move(change), toOutput(frame));
         break;
       case Kind::End:
-        end(op, std::move(change));
+        end(queue, op, std::move(change));
         break;
       case Kind::Cut:
-        slot.running = false;
-        pass(std::move(change), keepsState_ ? op.framesOut() : frame);
-        mender_.forgetFrom(made_.back().slot, made_.back().frame);
+        cut(op, std::move(change));
+        break;
+      case Kind::Abandon:
+        notes_.resume(change.slot, INT64_MIN / 2);
+        releaseNotes(change.slot);
+        pass(std::move(change), slot.lastChange);
         break;
       case Kind::ResetChannel:
         resetChannel(op, std::move(change));
         break;
       case Kind::Note:
-        pass(std::move(change), std::max(slot.running ? toOutput(frame) : 0, slot.lastChange));
+        takeNote(std::move(change));
     }
+  }
+  notes_.releaseAll(op.framesOut(), [&](const SlotChange& note) { passNote(note); });
+  drain_.reset();
+}
+
+void SlotTracker::reset(Operator& op, int slot) const {
+  const int channels = op.inputFormat().channels / static_cast<int>(slots_.size());
+  for (int channel = 0; channel < channels && op.framesIn() > 0; ++channel) {
+    op.resetChannel(slot * channels + channel);
   }
 }
 
+void SlotTracker::leadIn(Operator& op, SlotChange change) {
+  if (!takesLeadIn(op)) return;
+  reset(op, change.slot);
+  const double memory = static_cast<double>(op.memoryFrames()) / op.inputFormat().rate;
+  slots_[change.slot].keepsState = change.holeSeconds < std::max(memory, kShortestHoleSeconds);
+  const std::int64_t frame = change.frame;
+  mender_.forgetFrom(change.slot, frame);
+  pass(std::move(change), frame);
+}
+
 void SlotTracker::begin(Operator& op, SlotChange change) {
-  const int channels = op.inputFormat().channels / static_cast<int>(slots_.size());
-  for (int channel = 0; channel < channels && op.framesIn() > 0; ++channel) {
-    op.resetChannel(change.slot * channels + channel);
-  }
+  // Thousands may resume at once. What they repeat outlasts the chain's memory of silence.
+  const Slot& last = slots_[change.slot];
+  if (!last.keepsState && (last.wasUsed || change.count == 0)) reset(op, change.slot);
   const std::int64_t first = toOutput(change.frame);
-  Slot& slot = slots_[change.slot] = {.running = true,
+  Slot& slot = slots_[change.slot] = {.wasUsed = true,
+                                      .running = true,
                                       .inputStart = change.frame - change.count,
                                       .outputStart = first - toOutput(change.count),
                                       .firstOutput = first};
@@ -167,6 +149,7 @@ void SlotTracker::begin(Operator& op, SlotChange change) {
   // At the start of its own run the operator sees to that itself.
   if (change.frame > 0) mender_.scale(change.slot, slot.outputStart, edgesOf(op).gainsAtStart());
   mender_.rotateFrom(change.slot, first, edgesOf(op).rotation(change.count));
+  notes_.resume(change.slot, slot.outputStart);
   change.count = toOutput(change.count);
   pass(std::move(change), first);
 }
@@ -190,10 +173,11 @@ std::int64_t SlotTracker::outputLength(const Operator& op, const SlotChange& end
   return std::min(whole, std::max(toOutput(taken), static_cast<std::int64_t>(most)));
 }
 
-void SlotTracker::end(const Operator& op, SlotChange change) {
+void SlotTracker::end(Queue& queue, Operator& op, SlotChange change) {
   Slot& slot = slots_[change.slot];
   const std::int64_t taken = change.frame - slot.inputStart;
   const std::int64_t length = outputLength(op, change);
+  releaseNotes(change.slot);
   if (op.inputFormat().isSignal() && !op.outputFormat().isSignal() && taken > 0) {
     pass({Kind::Drain, change.slot, 0, length, taken, INFINITY, change.note}, op.framesOut());
   }
@@ -201,10 +185,45 @@ void SlotTracker::end(const Operator& op, SlotChange change) {
     SlotEdges::Gains gains = edgesOf(op).gainsAtEnd(taken);
     if (slot.inputStart == 0) takeOut(gains, edgesOf(op).gainsAtStart());
     mender_.scale(change.slot, slot.outputStart, gains);
+    if (edgesOf(op).drainsOtherThanSilence()) replaceDrain(queue, op, change.slot);
   }
   mender_.silence(change.slot, slot.outputStart + length, quietFrames_);
   slot.running = false;
   pass(std::move(change), slot.outputStart + length);
+}
+
+void SlotTracker::replaceDrain(Queue& queue, Operator& op, int slot) {
+  const std::int64_t frames = op.drainFrames();
+  if (frames == 0) return;
+  if (!drain_) {
+    drain_.emplace(queue, frames * op.outputFormat().frameBytes());
+    dynamic_cast<SlotEdges&>(op).previewDrain({drain_->data(), frames});
+  }
+  mender_.replace(queue, slot, op.framesOut(), op.outputFormat(), drain_->data(), frames);
+}
+
+void SlotTracker::cut(const Operator& op, SlotChange change) {
+  const int index = change.slot;
+  const std::int64_t frame = keepsState_ ? op.framesOut() : change.frame;
+  slots_[index].running = false;
+  releaseNotes(index, frame);
+  notes_.suspend(index, slots_[index].outputStart);
+  pass(std::move(change), frame);
+  mender_.forgetFrom(index, made_.back().frame);
+}
+
+void SlotTracker::takeNote(SlotChange change) {
+  const bool isRunning = slots_[change.slot].running;
+  change.frame = isRunning ? toOutput(change.frame) : 0;
+  isRunning || notes_.hasAny(change.slot) ? notes_.add(std::move(change)) : passNote(change);
+}
+
+void SlotTracker::releaseNotes(int slot, std::int64_t frame) {
+  notes_.release(slot, frame, [&](const SlotChange& note) { passNote(note); });
+}
+
+void SlotTracker::passNote(const SlotChange& note) {
+  pass(note, std::max(note.frame, slots_[note.slot].lastChange));
 }
 
 void SlotTracker::resetChannel(Operator& op, SlotChange change) {

@@ -8,29 +8,23 @@
 
 #include "gpucore/operators/operator.h"
 #include "gpucore/operators/slots/change.h"
+#include "gpucore/operators/slots/held_notes.h"
 #include "gpucore/operators/slots/mender.h"
+#include "gpucore/operators/slots/traits.h"
 
 namespace cudadsp {
-
-// So many input frames make so many output frames, after which an operator behaves as at first.
-struct Period {
-  std::int64_t input = 1;
-  std::int64_t output = 1;
-};
-
-// Throws a SettingError if `op` cannot keep that many slots apart.
-Period periodInABatch(const Operator& op, int slots);
 
 // Runs an operator on a batch, so that each run in a slot comes out as it would alone. Such a run
 // must begin at a multiple of the period, and after the slot's last one has come out in full.
 class SlotTracker {
  public:
-  SlotTracker(const Operator& op, int slots);
+  // `notes` outlasts the trackers of a batch's runs.
+  SlotTracker(const Operator& op, int slots, HeldNotes& notes);
 
   // For how long the output is silent after a run, as the next operator needs it.
   void setQuiet(const Operator& op, double seconds);
   // Changes to the input. Those of one slot come in their order.
-  void add(Operator& op, const SlotChanges& changes);
+  void add(Queue& queue, Operator& op, const SlotChanges& changes);
   // In place of `op.process`, on its queue.
   void process(Queue& queue, Operator& op, const Input& input, const Output& output);
   // The same changes at the output, as far as the input has got.
@@ -38,6 +32,8 @@ class SlotTracker {
 
  private:
   struct Slot {
+    bool wasUsed = false;
+    bool keepsState = false;  // of a lead-in, when the run begins
     bool running = false;
     // Where the run's frame 0 lies, which for a resumed run is before it was resumed.
     std::int64_t inputStart = 0;
@@ -49,11 +45,18 @@ class SlotTracker {
 
   [[nodiscard]] std::int64_t toOutput(std::int64_t frames) const;
   [[nodiscard]] std::int64_t nextStop(std::int64_t end) const;
-  void passReached(Operator& op);
+  void passReached(Queue& queue, Operator& op);
+  void reset(Operator& op, int slot) const;
+  void leadIn(Operator& op, SlotChange change);
   void begin(Operator& op, SlotChange change);
-  void end(const Operator& op, SlotChange change);
+  void end(Queue& queue, Operator& op, SlotChange change);
+  void replaceDrain(Queue& queue, Operator& op, int slot);
   [[nodiscard]] std::int64_t outputLength(const Operator& op, const SlotChange& end) const;
+  void cut(const Operator& op, SlotChange change);
+  void takeNote(SlotChange change);
+  void releaseNotes(int slot, std::int64_t frame = INT64_MAX);
   void resetChannel(Operator& op, SlotChange change);
+  void passNote(const SlotChange& note);
   void pass(SlotChange change, std::int64_t frame);
 
   std::vector<Slot> slots_;
@@ -62,8 +65,10 @@ class SlotTracker {
   std::int64_t quietFrames_ = 0;
   std::int64_t framesIn_ = 0;
   std::multimap<std::int64_t, SlotChange> coming_;
+  HeldNotes& notes_;
   SlotChanges made_;
   SlotMender mender_;
+  std::optional<DeviceMemory> drain_;  // the operator's, for the runs that end at one frame
 };
 
 }  // namespace cudadsp

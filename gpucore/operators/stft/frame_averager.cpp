@@ -81,6 +81,17 @@ void FrameAverager::run(SliceTransform& transform, const FramerStep& step, bool 
   forEachPart(rest, scratchFrames * bundleFrames, addPart);
 }
 
+void FrameAverager::previewLastGroups(SliceTransform& transform, const FramerStep& step,
+                                      void* output) {
+  const std::size_t bytes = pass_.columns * sizeof(double);
+  const std::int64_t heldFrames = pass_.heldFrames;
+  DeviceMemory held(queue_, bytes);
+  if (heldFrames > 0) queue_.copy(held.data(), held_[0].data(), bytes);
+  run(transform, step, true, output);
+  held_[0] = std::move(held);
+  pass_.heldFrames = heldFrames;
+}
+
 void FrameAverager::resetChannel(int channel) {
   clearChannel(queue_, held_[0].data(), 1, channels_, channel,
                pass_.columns / channels_ * sizeof(double));

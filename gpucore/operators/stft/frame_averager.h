@@ -16,6 +16,8 @@ class FrameAverager {
   // Runs `transform` on the step, and writes the groups that it completes. If the step `closes`
   // the run, a partial group is one too.
   void run(SliceTransform& transform, const FramerStep& step, bool closes, void* output);
+  // As a step that closes the run, which then goes on as before.
+  void previewLastGroups(SliceTransform& transform, const FramerStep& step, void* output);
   void reset() { pass_.heldFrames = 0; }
   void resetChannel(int channel);
 

@@ -7,7 +7,7 @@
 namespace cudadsp {
 
 Metered::Metered(Queue& queue, const StreamFormat& input, StftSettings stft,
-                 std::unique_ptr<Operator> inner, LevelMeter::Listener listener)
+                 std::unique_ptr<Stft> inner, LevelMeter::Listener listener)
     : Operator(queue, input),
       stft_(std::move(stft)),
       inner_(std::move(inner)),

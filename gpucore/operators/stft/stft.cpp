@@ -72,6 +72,17 @@ void Stft::onDrain(const Output& output) {
   run(framer_.drain(end - framer_.slicesGiven()), end == all, output.data);
 }
 
+// A last group is smaller, and pre-emphasis of the signal reaches no padding.
+bool Stft::drainsOtherThanSilence() const {
+  return averager_ || settings_.framing(inputFormat()).history > 0;
+}
+
+void Stft::previewDrain(const Output& output) {
+  const FramerStep step = framer_.previewDrain();
+  if (!averager_) return transform_->run(step, output.data);
+  averager_->previewLastGroups(*transform_, step, output.data);
+}
+
 void Stft::onReset() {
   framer_.reset();
   if (averager_) averager_->reset();

@@ -6,18 +6,21 @@
 #include <span>
 
 #include "gpucore/operators/operator.h"
+#include "gpucore/operators/slot_edges.h"
 #include "gpucore/operators/stft/frame_averager.h"
 #include "gpucore/operators/stft/settings.h"
 
 namespace cudadsp {
 
 // The short-time Fourier transform of audio or IQ, or the mel spectrogram of audio.
-class Stft final : public Operator {
+class Stft final : public Operator, public SlotEdges {
  public:
   Stft(Queue& queue, const StreamFormat& input, const StftSettings& settings);
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override;
   [[nodiscard]] std::int64_t latency() const override;
+  [[nodiscard]] bool drainsOtherThanSilence() const override;
+  void previewDrain(const Output& output) override;
 
   // Takes each channel as a whole signal of its own, apart from any run, with both arrays
   // channel-major. `lengths` may give each its count of frames; its spectra are then followed by

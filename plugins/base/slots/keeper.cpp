@@ -23,23 +23,15 @@ std::string valueOf(GstElement* element, const char* name) {
   return text.get();
 }
 
-// A setting that puts something other than silence around a signal, or "".
-std::string settingThatPads(GstElement* element, const Operator& op) {
-  const StreamFormat& output = op.outputFormat();
-  const bool transforms = op.inputFormat().isSignal() && !output.isSignal();
+// The element's pad-mode if that puts something other than silence around a signal, or "".
+std::string otherPadMode(GstElement* element, const Operator& op) {
   const std::string mode = valueOf(element, "pad-mode");
-  const bool pads = !transforms || output.spectrum.center ||
+  if (mode.empty()) return "";
+  const bool pads = op.outputFormat().isSignal() || op.outputFormat().spectrum.center ||
                     valueOf(element, "snip-edges") == "false" ||
                     valueOf(element, "exact-pad") == "true";
-  const bool withZeros =
-      mode.empty() || mode == "zeros" || (mode == "auto" && op.inputFormat().isComplex());
-  if (pads && !withZeros) return "pad-mode=" + mode;
-  if (const std::string emphasis = valueOf(element, "preemphasis");
-      pads && valueOf(element, "preemphasis-scope") == "signal" && emphasis != "0") {
-    return "preemphasis-scope=signal";
-  }
-  if (transforms && output.spectrum.average > 1) return concat("average=", output.spectrum.average);
-  return valueOf(element, "zero-phase") == "true" ? "zero-phase=true" : "";
+  const bool withZeros = mode == "zeros" || (mode == "auto" && op.inputFormat().isComplex());
+  return pads && !withZeros ? mode : "";
 }
 
 void addNeeds(Survey::Needs& needs, const Operator& op, GstClockTime latency) {
@@ -57,13 +49,16 @@ void addNeeds(Survey::Needs& needs, const Operator& op, GstClockTime latency) {
   needs.tail += tail;
   needs.overhang += overhangOf(op);
   needs.memory = std::max(needs.memory, memory);
+  needs.takesLeadIn &= takesLeadIn(op);
+  needs.leadIn = after(needs.leadIn, needs.takesLeadIn ? memory : 0);
   needs.isFilter &= input.isSignal() && output.isSignal();
 }
 
 Survey::Needs mostOf(const Survey::Needs& one, const Survey::Needs& other) {
   return {std::max(one.quiet, other.quiet),   std::max(one.history, other.history),
           std::max(one.tail, other.tail),     std::max(one.overhang, other.overhang),
-          std::max(one.memory, other.memory), one.isFilter && other.isFilter};
+          std::max(one.memory, other.memory), std::max(one.leadIn, other.leadIn),
+          one.isFilter && other.isFilter};
 }
 
 void addPeriod(Survey& survey, Period own, const StreamFormat& input) {
@@ -96,6 +91,7 @@ GstClockTime overhangOf(const Operator& op) {
 void SlotKeeper::answer(Survey& survey, const Operator& op, GstClockTime latency, GstPad* srcPad) {
   // A picture shows the batch as it is.
   if (op.outputFormat().kind == StreamKind::Video) return;
+  checkEdges(op);
   const Survey before = survey;
   addPeriod(survey, periodInABatch(op, survey.slots), op.inputFormat());
   addNeeds(survey.way, op, latency);
@@ -105,7 +101,6 @@ void SlotKeeper::answer(Survey& survey, const Operator& op, GstClockTime latency
   }
   isSurveyed_ = true;
   drain_ = latency + durationOf(op.tailFrames(), op.inputFormat());
-  warnOfOtherEdges(op);
 
   survey.askPeerOf(srcPad);
   survey.way = before.way;
@@ -113,23 +108,36 @@ void SlotKeeper::answer(Survey& survey, const Operator& op, GstClockTime latency
   survey.batchFrames = before.batchFrames;
 }
 
-void SlotKeeper::warnOfOtherEdges(const Operator& op) {
-  const std::string setting = settingThatPads(owner_, op);
-  if (setting.empty() || std::exchange(hasWarned_, true)) return;
+void SlotKeeper::checkEdges(const Operator& op) {
+  if (valueOf(owner_, "zero-phase") == "true") {
+    throw SettingError(
+        "zero-phase=true: it extends a signal at both ends, which cannot be done for ",
+        "one stream of a batch; put this element before cudabatch or after cudaunbatch");
+  }
+  const std::string mode = otherPadMode(owner_, op);
+  if (mode.empty() || std::exchange(hasWarned_, true)) return;
   postWarning(owner_,
-              concat(setting, ": in a batch a stream has silence before and after it, so ",
-                     "its first and last output differs from what it would get alone",
-                     setting.starts_with("pad-mode") ? "; pad-mode=zeros is the same" : ""));
+              concat("pad-mode=", mode, ": in a batch a stream is padded with zeros, so its ",
+                     "first and last frames differ from what it would get alone; ",
+                     "pad-mode=zeros is the same"));
 }
 
-bool SlotKeeper::take(GstEvent* event, Operator& op) {
+bool SlotKeeper::take(GstEvent* event, Queue& queue, Operator& op) {
   const BatchChanges* batch = isSurveyed_ ? BatchChanges::in(event) : nullptr;
   if (batch == nullptr) return false;
   quietSeconds_ = batch->quietSeconds;
-  if (!tracker_) tracker_.emplace(op, batch->slots);
+  if (!tracker_) tracker_.emplace(op, batch->slots, notes_);
   tracker_->setQuiet(op, quietSeconds_);
-  tracker_->add(op, batch->changes);
+  tracker_->add(queue, op, batch->changes);
   return true;
+}
+
+Placement SlotKeeper::overrule(Placement placement) const {
+  if (!isSurveyed_) return placement;
+  placement.endsRun |= placement.discont;
+  // The outlet would cut a buffer where the timeline moves, and part it from its meta.
+  placement.moves = placement.endsRun;
+  return placement;
 }
 
 void SlotKeeper::noteDrainOf(const Operator& op, GstClockTime latency) {

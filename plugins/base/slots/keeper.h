@@ -18,10 +18,14 @@ class SlotKeeper {
  public:
   SlotKeeper(GstElement* owner, GstPad* sinkPad) : owner_(owner), sinkPad_(sinkPad) {}
 
+  [[nodiscard]] bool isInABatch() const { return isSurveyed_; }
   // Adds what the element needs, and asks on downstream. A run of the batch follows.
   void answer(Survey& survey, const Operator& op, GstClockTime latency, GstPad* srcPad);
   // Returns whether the event held changes, which go on with the output.
-  bool take(GstEvent* event, Operator& op);
+  bool take(GstEvent* event, Queue& queue, Operator& op);
+  // For a buffer within a run. A batch's timestamps only count its frames, none of which may be
+  // lost.
+  [[nodiscard]] Placement overrule(Placement placement) const;
   // A setting that applies within a run may lengthen it.
   void noteDrainOf(const Operator& op, GstClockTime latency);
   void process(Queue& queue, Operator& op, const Input& input, const Output& output);
@@ -35,11 +39,12 @@ class SlotKeeper {
   bool allowsRestart(bool wanted);
 
  private:
-  void warnOfOtherEdges(const Operator& op);
+  void checkEdges(const Operator& op);
 
   GstElement* owner_;
   GstPad* sinkPad_;
   std::unique_ptr<BatchDescriber> describer_;
+  HeldNotes notes_;
   std::optional<SlotTracker> tracker_;  // for one run of the batch
   double quietSeconds_ = 0;
   GstClockTime drain_ = 0;   // that cudabatch allows for

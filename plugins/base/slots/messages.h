@@ -81,7 +81,9 @@ struct Survey {
     GstClockTime tail = 0;
     GstClockTime overhang = 0;  // of the output beyond the input's end
     GstClockTime memory = 0;    // the longest, not a sum
+    GstClockTime leadIn = 0;    // the memory of the first elements, as far as they take one
     bool isFilter = true;
+    bool takesLeadIn = true;
   };
 
   int slots = 0;

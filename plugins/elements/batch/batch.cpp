@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "plugins/base/element_parts.h"
 #include "plugins/base/element_type.h"
 #include "plugins/base/pads.h"
 #include "plugins/common/caps.h"
@@ -24,8 +25,9 @@ struct Body {
   void getOwnProperty(GValue* value) const {
     Owned<GstStructure> stats = shared.stats();
     const std::scoped_lock lock(mutex);
-    gst_structure_set(stats.get(), "late", G_TYPE_UINT64,
-                      guint64{batcher ? batcher->lateStreams() : lastLateStreams}, nullptr);
+    const Batcher::Counts counts = batcher ? batcher->counts() : lastCounts;
+    gst_structure_set(stats.get(), "late", G_TYPE_UINT64, counts.lateStreams, "catch-ups",
+                      G_TYPE_UINT64, counts.catchUps, nullptr);
     g_value_take_boxed(value, stats.release());
   }
 
@@ -36,12 +38,16 @@ struct Body {
   mutable std::mutex mutex;
   std::shared_ptr<Batcher> batcher;
   std::uint64_t streams = 0;
-  std::uint64_t lastLateStreams = 0;
+  Batcher::Counts lastCounts;
 };
 
 using Type = ElementType<Body, GstElement, GstElementClass>;
 
 GstElement* elementOf(GstObject* object) { return GST_ELEMENT_CAST(object); }
+
+GstFlowReturn chain(GstPad* pad, GstObject* /*parent*/, GstBuffer* buffer) {
+  return bodyOf<Inlet>(pad).chain(Owned<GstBuffer>(buffer));
+}
 
 gboolean sinkEvent(GstPad* pad, GstObject* parent, GstEvent* event) {
   Owned<GstEvent> owned(event);
@@ -107,14 +113,9 @@ gboolean srcQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
 GstIterator* noLinks(GstPad* /*pad*/, GstObject* /*parent*/) { return iteratorOf(nullptr); }
 
 GstPad* makeSinkPad(GstElement* self, GstPadTemplate* from, int slot) {
-  GstPad* pad = gst_pad_new_from_template(from, concat("sink_", slot).c_str());
+  GstPad* pad =
+      makePad(from, concat("sink_", slot).c_str(), {chain, sinkEvent, sinkQuery, noLinks});
   attach(pad, std::make_shared<Inlet>(self, pad, slot));
-  gst_pad_set_chain_function(pad, [](GstPad* own, GstObject*, GstBuffer* buffer) {
-    return bodyOf<Inlet>(own).chain(Owned<GstBuffer>(buffer));
-  });
-  gst_pad_set_event_function(pad, sinkEvent);
-  gst_pad_set_query_function(pad, sinkQuery);
-  gst_pad_set_iterate_internal_links_function(pad, noLinks);
   gst_pad_set_link_function(pad, [](GstPad* own, GstObject*, GstPad*) {
     bodyOf<Inlet>(own).setLinked(true);
     return GST_PAD_LINK_OK;
@@ -134,9 +135,6 @@ GstPad* makeSinkPad(GstElement* self, GstPadTemplate* from, int slot) {
         return GST_PAD_PROBE_OK;
       },
       nullptr, nullptr);
-  // Caps that cannot work get as far as the first buffer, whose error can say why.
-  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
-  GST_PAD_SET_ACCEPT_INTERSECT(pad);
   return pad;
 }
 
@@ -196,7 +194,7 @@ void stop(GstElement* self) {
   if (!batcher) return;
   batcher->stop();
   const std::scoped_lock lock(body.mutex);
-  body.lastLateStreams = batcher->lateStreams();
+  body.lastCounts = batcher->counts();
   body.batcher.reset();
   for (const auto& pad : body.sources.pads()) {
     // One that was requested during the change of state is still active.
@@ -232,13 +230,8 @@ void initClass(GstElementClass* elementClass) {
 
 Body* create(GstElement* self, GstElementClass* elementClass) {
   auto* body = new Body;
-  GstPad* src = body->srcPad =
-      gst_pad_new_from_template(gst_element_class_get_pad_template(elementClass, "src"), "src");
-  gst_pad_set_event_function(src, srcEvent);
-  gst_pad_set_query_function(src, srcQuery);
-  gst_pad_set_iterate_internal_links_function(src, noLinks);
-  gst_pad_use_fixed_caps(src);
-  gst_element_add_pad(self, src);
+  body->srcPad = addPad(self, elementClass, "src", {nullptr, srcEvent, srcQuery, noLinks});
+  gst_pad_use_fixed_caps(body->srcPad);
   return body;
 }
 

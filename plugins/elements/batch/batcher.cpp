@@ -15,6 +15,7 @@ using std::chrono::milliseconds;
 
 constexpr GstClockTime kUsualBatch = 10 * GST_MSECOND;
 constexpr std::size_t kLargestUsualBytes = std::size_t{32} << 20;
+constexpr std::int64_t kMostBatchesInOne = 8;
 constexpr std::size_t kLargestBytes = std::size_t{4} << 30;
 constexpr GstClockTime kLongestFileBatch = GST_SECOND / 2;
 constexpr std::size_t kFileBatchBytes = std::size_t{4} << 20;
@@ -46,7 +47,6 @@ Batcher::Batcher(GstElement* owner, GstPad* srcPad, SharedState& shared, Sources
       describer_(settings_[kSlots]) {
   for (int slot = 0; slot < settings_[kSlots]; ++slot) feeds_.emplace_back(board_, slot);
 
-  plan_.latency = patience_;
   shared_.setLink(link_);
   sources_.forgetLatency();
   thread_ = std::thread([this] { run(); });
@@ -82,6 +82,17 @@ std::int64_t Batcher::batchFramesFor(const StoredFormat& batch) const {
   return std::max<std::int64_t>(frames, 1);
 }
 
+// A batch costs work for each slot, so live streams that are all behind get longer ones. Few
+// lengths occur, since each has its own blocks in the pool.
+std::int64_t Batcher::framesOfNextBatch() const {
+  std::int64_t frames = plan_.batchFrames;
+  if (!plan_.isLive || settings_[kBatchFrames] > 0) return frames;
+  const std::int64_t most = std::min(
+      {framesAtHand_, kMostBatchesInOne * frames, framesIn(kLargestUsualBytes, batchFormat_)});
+  while (2 * frames <= most) frames *= 2;
+  return frames;
+}
+
 StoredFormat Batcher::agreeOn(const StoredFormat& format) {
   if (const std::optional<StoredFormat> agreed = this->format()) return *agreed;
   const std::int64_t frames = batchFramesFor(batchFormatOf(format, slots()));
@@ -99,7 +110,11 @@ std::optional<StoredFormat> Batcher::format() const {
   return format_;
 }
 
-void Batcher::askSourceOf(int slot) { announce(sources_.latencyWith(slot)); }
+bool Batcher::askIfLive(int slot) {
+  const Sources::Latency own = sources_.latencyOf(slot);
+  announce(sources_.latencyWith(own));
+  return own.isLive;
+}
 
 Sources::Latency Batcher::latency() {
   Sources::Latency latency = sources_.latency();
@@ -122,10 +137,10 @@ void Batcher::announce(Sources::Latency sources) {
 void Batcher::setPlaying(bool plays) {
   const std::scoped_lock lock(mutex_);
   if (plays && pausedAt_) {
-    const Clock::duration pause = Clock::now() - *pausedAt_;
+    const Clock::duration pause = board_.now() - *pausedAt_;
     for (Feed& feed : feeds_) feed.inbox().postpone(pause);
   }
-  pausedAt_ = Clock::now();
+  pausedAt_ = board_.now();
   board_.isPlaying = plays;
 }
 
@@ -165,7 +180,7 @@ bool Batcher::awaitReadySlot() {
   const auto hasWork = [&] { return stops_ || board_.standings().ready > 0; };
   if (!hasWork()) {
     board_.news.wait(lock, hasWork);
-    readySince_ = Clock::now();
+    readySince_ = board_.now();
   }
   return !stops_ && board_.flow == GST_FLOW_OK;
 }
@@ -177,15 +192,20 @@ void Batcher::awaitOtherSlots() {
   const auto isComplete = [&] { return stops_ || board_.standings().awaited == 0; };
   const auto waitUntil = [&](Clock::time_point limit) {
     std::unique_lock lock(board_.mutex);
-    return board_.news.wait_until(lock, limit, isComplete);
+    while (!isComplete()) {
+      const Clock::duration left = limit - board_.now();
+      if (left.count() <= 0) return false;
+      board_.news.wait_for(lock, left);
+    }
+    return true;
   };
   Clock::time_point limit = board_.isLive
-                                ? std::max(readySince_ + patience_, Clock::now() + patience_ / 4)
-                                : Clock::now() + kLongestWait;
+                                ? std::max(readySince_ + patience_, board_.now() + patience_ / 4)
+                                : board_.now() + kLongestWait;
   while (!waitUntil(limit)) {
     // If this thread was kept from running, so may the sources have been.
-    if (Clock::now() > limit + kTimersError && waitUntil(Clock::now() + patience_ / 2)) return;
-    const Clock::time_point now = Clock::now();
+    if (board_.now() > limit + kTimersError && waitUntil(board_.now() + patience_ / 2)) return;
+    const Clock::time_point now = board_.now();
     limit = std::max(excuseOverdueSlots(now).value_or(now + kLongestWait), now + milliseconds{1});
   }
 }

@@ -45,6 +45,11 @@ inline constexpr IntProperty kBatchFrames{
 // Its functions may be called on any thread.
 class Batcher {
  public:
+  struct Counts {
+    guint64 lateStreams = 0;
+    guint64 catchUps = 0;
+  };
+
   Batcher(GstElement* owner, GstPad* srcPad, SharedState& shared, Sources& sources);
   Batcher(const Batcher&) = delete;
   Batcher& operator=(const Batcher&) = delete;
@@ -57,13 +62,13 @@ class Batcher {
   [[nodiscard]] Inbox& inbox(int slot) { return feeds_[slot].inbox(); }
   [[nodiscard]] GstFlowReturn flow() const { return board_.flow; }
   [[nodiscard]] Clock::duration patience() const { return patience_; }
-  [[nodiscard]] std::uint64_t lateStreams() const { return lateStreams_; }
+  [[nodiscard]] Counts counts() const { return {lateStreams_, catchUps_}; }
 
   // The first stream with data decides the format of all. Returns that format.
   StoredFormat agreeOn(const StoredFormat& format);
   [[nodiscard]] std::optional<StoredFormat> format() const;
-  // Learns whether the slot's source is live, and tells the pipeline if that changes the latency.
-  void askSourceOf(int slot);
+  // Asks the slot's source, and tells the pipeline if its answer changes the latency.
+  bool askIfLive(int slot);
   [[nodiscard]] Sources::Latency latency();
   // No stream is late for the time in which the pipeline is paused.
   void setPlaying(bool plays);
@@ -79,6 +84,7 @@ class Batcher {
   void prepareRun();
   void sendFormat(const StoredFormat& format);
   void survey();
+  void planReplays();
   void makeBatch();
   Filling fill(std::byte* batch);
   void push(BufferPtr samples);
@@ -87,6 +93,7 @@ class Batcher {
   void reviewAll();
   void announce(Sources::Latency sources);
   [[nodiscard]] std::int64_t batchFramesFor(const StoredFormat& batch) const;
+  [[nodiscard]] std::int64_t framesOfNextBatch() const;
 
   GstElement* owner_;
   GstPad* srcPad_;
@@ -108,6 +115,7 @@ class Batcher {
   std::atomic<GstClockTime> extraDrain_ = 0;                // that the plan does not hold yet
   std::atomic<bool> stops_ = false;
   std::atomic<std::uint64_t> lateStreams_ = 0;
+  std::atomic<std::uint64_t> catchUps_ = 0;
 
   // The thread's own.
   Plan plan_;
@@ -115,6 +123,7 @@ class Batcher {
   bool formatIsSent_ = false;
   BatchDescriber describer_;
   std::vector<Filling> groups_;
+  std::int64_t framesAtHand_ = 0;
   Clock::time_point readySince_;
   GstClockTime runStart_ = 0;
   bool hasStarted_ = false;  // a stream downstream

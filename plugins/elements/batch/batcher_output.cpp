@@ -21,6 +21,7 @@ constexpr std::size_t kBytesForASlot = 1024;
 constexpr std::size_t kLeastBytesForAWorker = 512 << 10;
 // Of the input that is kept to take a run up again.
 constexpr GstClockTime kLongestHistory = 60 * GST_SECOND;
+constexpr std::size_t kMostBytesOfLiveHistory = std::size_t{1} << 30;
 
 }  // namespace
 
@@ -71,38 +72,57 @@ void Batcher::survey() {
   board_.isFilter = chain.most.isFilter;
   isSurveyed_ = true;
 
-  const std::int64_t frames = board_.batchFrames;
+  const std::int64_t frames = plan_.batchFrames = board_.batchFrames;
   const GstClockTime gathering =
       durationOf(frames + (frames % chain.period != 0 ? chain.period : 0), stream);
   if (gathering_.exchange(gathering) != gathering && board_.isLive) {
     gst_element_post_message(owner_, gst_message_new_latency(GST_OBJECT_CAST(owner_)));
   }
+  planReplays();
+}
+
+void Batcher::planReplays() {
+  // Half of the latency is for lag, and the rest for the work.
+  Pacer::Terms terms{.batch = plan_.lengthOf(plan_.batchFrames),
+                     .tolerance = std::chrono::nanoseconds(gathering_) +
+                                  std::max(patience_ / 2, plan_.lengthOf(plan_.batchFrames) / 2),
+                     .latency = patience_};
+  if (plan_.chain.most.history <= kLongestHistory &&
+      std::cmp_less_equal(plan_.historyFrames,
+                          kMostBytesOfLiveHistory / batchFormat_.frameBytes())) {
+    terms.replay = plan_.lengthOf(plan_.quietFrames + plan_.historyFrames);
+  }
+  plan_.pacer.setTerms(terms);
+  const Survey::Needs& chain = plan_.chain.most;
+  const bool needsLeadIn = terms.replay && !chain.isFilter && chain.leadIn > 0;
+  plan_.leadInFrames = needsLeadIn ? framesIn(chain.leadIn, plan_.format.stream) : 0;
 }
 
 void Batcher::makeBatch() {
   // A format that came meanwhile has to be sent first.
   if (!isSurveyed_ && format()) return;
+  const Clock::time_point start = board_.now();
   if (const GstClockTime extra = extraDrain_.exchange(0); extra > 0) {
     const std::int64_t frames = framesIn(extra, plan_.format.stream) + 1;
     plan_.chain.most.quiet += extra;
     plan_.quietFrames += frames;
     plan_.historyFrames += frames;
     for (Feed& feed : feeds_) feed.lengthenDrain(plan_.first, frames);
+    planReplays();
   }
   plan_.isLive = board_.isLive;
   plan_.restarts = board_.restarts;
-  plan_.end = plan_.first + (isSurveyed_ ? board_.batchFrames.load() : 0);
+  plan_.end = plan_.first + (isSurveyed_ ? framesOfNextBatch() : 0);
+  const Clock::duration length = plan_.lengthOf(plan_.end - plan_.first);
+  plan_.front = plan_.pacer.front();
+  if (plan_.front) *plan_.front += length;
   BufferPtr samples;
   if (isSurveyed_) {
     samples = Buffer::forHost(link_, (plan_.end - plan_.first) * batchFormat_.frameBytes());
   }
   Filling all = fill(samples ? samples->map(Buffer::Access::Write) : nullptr);
   board_.word += all.standings;
-  if (plan_.pace) {
-    *plan_.pace +=
-        std::chrono::nanoseconds(durationOf(plan_.end - plan_.first, plan_.format.stream));
-  }
-  plan_.pace = all.paces.ofBatch(plan_.pace);
+  framesAtHand_ = all.pacing.framesAtHand != INT64_MAX ? all.pacing.framesAtHand : 0;
   lateStreams_ += all.lateStreams;
   if (!all.changes.empty()) {
     describer_.add(all.changes);
@@ -111,7 +131,12 @@ void Batcher::makeBatch() {
                        BatchChanges{slots(), quiet, std::move(all.changes)}.toEvent().release());
   }
   if (all.needsBatch) push(std::move(samples));
-  if (!all.needsMore) endRun(all.openStreams == 0 && all.endedStreams > 0);
+  plan_.pacer.follow(all.pacing, length, start, board_.now());
+  catchUps_ = plan_.pacer.catchUps();
+  if (plan_.pacer.catchesUp()) framesAtHand_ = std::min(framesAtHand_, plan_.quietFrames);
+  if (all.needsMore) return;
+  plan_.pacer.endRun(all.pacing);
+  endRun(all.openStreams == 0 && all.endedStreams > 0);
 }
 
 Filling Batcher::fill(std::byte* batch) {
@@ -141,7 +166,7 @@ Filling Batcher::fill(std::byte* batch) {
   for (Filling& group : groups_) {
     std::ranges::move(group.changes, std::back_inserter(all.changes));
     all.standings += group.standings;
-    all.paces.add(group.paces);
+    all.pacing.add(group.pacing);
     all.needsBatch |= group.needsBatch;
     all.needsMore |= group.needsMore;
     all.openStreams += group.openStreams;

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = SlotChange::Kind;
 
-// A live stream that has fallen this far behind no longer pauses for a short hole.
+// A live stream that is this far behind, and cannot catch up, no longer pauses for a short hole.
 constexpr GstClockTime kLongestBacklog = 200 * GST_MSECOND;
 
 GstClockTime toClockTime(Clock::duration duration) {
@@ -24,15 +24,14 @@ void Feed::fill(const Plan& plan, Filling& filling) {
   filling_ = &filling;
   at_ = plan.first;
   filling.standings += inbox_.open([&] {
-    const bool mayPause = !plan.restarts && (plan.isLive || inbox_.isExcused());
-    if (isPlaced_ && isHeld() && mayPause && hasHistory()) cut();
+    if (isPlaced_) pauseIfAsked();
     // Until the batch has a format, only streams that end without one go on.
     while ((plan.hasFormat() || inbox_.endsWithoutAFormat()) && step()) continue;
 
-    if (const auto pace = isPlaced_ && plan.isLive ? inbox_.pace(format()) : std::nullopt) {
-      filling.paces.add({*pace, *pace});
-    }
-    keepsHistory_ = time_.isRunning() && (isHeld() || !isPlaced_ || next_ < taken_);
+    if (plan.isLive && plan.hasFormat()) report(filling.pacing);
+    keepsHistory_ = time_.isRunning() ? plan.keepsHistories() || plan.leadInFrames > 0 ||
+                                            isHeld() || !isPlaced_ || next_ < taken_
+                                      : leadIn_ > 0;
     const bool isDraining = freeAt_ > plan.end;
     filling.needsMore |= isPlaced_ || isDraining || (plan.restarts && time_.isRunning());
     filling.needsBatch |= filling.needsMore || freeAt_ > plan.first;
@@ -43,25 +42,22 @@ void Feed::fill(const Plan& plan, Filling& filling) {
                            time_.isRunning(),
                            isPlaced_,
                            isDraining,
-                           keepsHistory_ && hasHistory(),
+                           keepsHistory_ && next_ >= 0 && hasHistory(),
+                           resumesAtOnce_,
                            isPlaced_ ? taken_ - next_ : 0};
   });
 }
 
 bool Feed::step() {
   if (time_.isRunning()) {
-    if (!isPlaced_) return resume();
+    if (!isPlaced_) return stepOutside();
     if (next_ < taken_) return repeat();
-    if (plan_->restarts || taken_ >= lastFrames_.value_or(INT64_MAX)) endRun(plan_->restarts);
+    if (plan_->restarts || taken_ >= lastFrames_.value_or(INT64_MAX))
+      endRunForGood(plan_->restarts);
   }
   const ParcelPtr* front = inbox_.front();
   if (front == nullptr) {
-    if (isPlaced_ && at_ < plan_->end) {
-      wasMissed_ = plan_->isLive;
-      filling_->lateStreams += wasMissed_ ? 1 : 0;
-      // Without live sources nothing may depend on timing, so the run has to go on later.
-      !wasMissed_&& hasHistory() ? cut() : endRun(true);
-    }
+    if (isPlaced_ && at_ < plan_->end) miss();
     return false;
   }
   if (!isPlaced_ && isHeld()) return false;
@@ -71,6 +67,20 @@ bool Feed::step() {
   return true;
 }
 
+// The batch goes on without the stream. Only its next buffer tells whether its run does.
+void Feed::miss() {
+  const bool isOver = plan_->isLive && announcedHoleEndsRun();
+  filling_->lateStreams += plan_->isLive ? 1 : 0;
+  if (!isOver && hasHistory()) return cut();
+  wasMissed_ = plan_->isLive && !isOver;
+  endRun(true);
+}
+
+bool Feed::announcedHoleEndsRun() const {
+  const Progress run = progress();
+  return time_.announcedHole(run.taken) > run.memory.value_or(0);
+}
+
 Progress Feed::progress() const {
   if (!time_.isRunning()) return {};
   const Survey::Needs& chain = plan_->chain.most;
@@ -78,15 +88,13 @@ Progress Feed::progress() const {
           chain.isFilter ? std::optional(chain.memory) : std::nullopt};
 }
 
-std::int64_t Feed::nextStart() const {
-  const std::int64_t period = plan_->chain.period;
-  const std::int64_t frames = std::max(at_, freeAt_) - plan_->origin;
-  return plan_->origin + (frames + period - 1) / period * period;
-}
-
 bool Feed::feed(const ParcelPtr& parcel) {
   if (time_.isRunning() && !isJudged_) judge(*parcel);
   if (!time_.isRunning() && !begin(*parcel)) return false;
+  if (next_ < taken_) {
+    isJudged_ = true;
+    return true;
+  }
   const std::int64_t frames = std::min(parcel->frames - parcel->framesUsed, plan_->end - at_);
   const std::byte* data = parcel->data;
   if (data != nullptr) data += parcel->framesUsed * plan_->format.frameBytes();
@@ -107,8 +115,9 @@ Arrival Feed::arrivalOf(const Parcel& parcel) const {
 
 void Feed::judge(const Parcel& parcel) {
   Placement placement = time_.judge(arrivalOf(parcel), progress());
-  // Each new run waits for the slot to fall quiet, and a live stream cannot make up for that.
-  if (placement.endsRun && plan_->isLive && placement.room && !time_.awaitsDataInNewSegment() &&
+  // Each new run waits for the slot to fall quiet, which adds to the backlog.
+  if (placement.endsRun && plan_->isLive && !plan_->keepsHistories() && placement.room &&
+      !time_.awaitsDataInNewSegment() &&
       framesIn(*placement.room, format()) < plan_->quietFrames + plan_->chain.period &&
       durationOf(inbox_.frames() - parcel.frames, format()) > kLongestBacklog) {
     placement.endsRun = false;
@@ -120,16 +129,16 @@ void Feed::judge(const Parcel& parcel) {
 }
 
 bool Feed::begin(Parcel& parcel) {
-  const std::int64_t start = nextStart();
-  if (plan_->restarts || start >= plan_->end || !inbox_.canFill(plan_->end - start)) return false;
-  // Batches that are catching up hold older frames than these, and would have to wait from here on.
-  if (plan_->pace && inbox_.pace(format()) > plan_->pace) return false;
+  if (plan_->restarts || plan_->pacer.catchesUp()) return false;
+  if (leadIn_ > 0) checkLeadIn(parcel);
+  // An element that takes only one channel, such as a tuner, starts afresh only with the batch.
+  if (plan_->chain.slots == 1 && leadIn_ == 0 && at_ != plan_->origin) return false;
+  const std::optional<std::int64_t> start = startInThisBatch();
+  if (!start || !inbox_.canFill(plan_->end - *start - framesToRepeat())) return false;
   passWaitingEvents();
-  if (std::exchange(wasMissed_, false)) shiftIfLate(parcel, start);
+  if (std::exchange(wasMissed_, false)) shiftIfLate(parcel, *start);
   Placement placement = time_.judge(arrivalOf(parcel), {});
-  at_ = start;
-  isPlaced_ = true;
-  addChange(Kind::Begin);
+  enter(*start, Kind::Begin);
   follow(placement);
   return true;
 }
@@ -142,7 +151,8 @@ void Feed::shiftIfLate(const Parcel& parcel, std::int64_t start) {
   if (!GST_CLOCK_TIME_IS_VALID(own)) {
     time_.announceHole(time_.reached(0), toClockTime(parcel.overdue) + wait);
   } else {
-    const bool isLate = resumed > after(own, shift_ > 0 ? 0 : toClockTime(plan_->latency));
+    const bool isLate =
+        resumed > after(own, shift_ > 0 ? 0 : toClockTime(plan_->pacer.terms().latency));
     shift_ = isLate ? resumed + wait - own : 0;
   }
 }
@@ -150,7 +160,9 @@ void Feed::shiftIfLate(const Parcel& parcel, std::int64_t start) {
 void Feed::follow(const Placement& placement) {
   const bool begins = !time_.isRunning();
   time_.follow(placement, durationOf(taken_, format()));
-  Notice& notice = addNotice(addChange(Kind::Note), Notice::Kind::Place);
+  SlotChange& change = addChange(Kind::Note);
+  change.frame += std::max<std::int64_t>(-next_, 0);
+  Notice& notice = addNotice(change, Notice::Kind::Place);
   notice.timeline = time_.timeline();
   notice.placement = placement;
   notice.placement.resync &= !begins;
@@ -172,68 +184,25 @@ void Feed::endRun(bool isBreak, std::optional<GstClockTime> room) {
   notice.isBreak = isBreak;
 
   freeAt_ = at_ + plan_->quietFrames;
+  leadIn_ = std::min(taken_ - firstKept(), plan_->leadInFrames);
   forgetRun();
 }
 
+void Feed::endRunForGood(bool isBreak) {
+  endRun(isBreak);
+  leadIn_ = 0;
+}
+
 void Feed::forgetRun() {
-  isPlaced_ = isJudged_ = false;
-  taken_ = next_ = 0;
-  lastFrames_.reset();
-  keptOfEarlierRuns_ = kept_.size();
-  runHasEnded_ = true;
-}
-
-std::int64_t Feed::firstKept() const {
-  return keptOfEarlierRuns_ < kept_.size() ? kept_[keptOfEarlierRuns_].first : taken_;
-}
-
-std::int64_t Feed::firstNeeded(const Plan& plan) const {
-  const std::int64_t period = plan.chain.period;
-  return std::max<std::int64_t>(taken_ - plan.historyFrames, 0) / period * period;
-}
-
-// The run stays open, and `resume` takes it up again.
-void Feed::cut() {
-  addChange(Kind::Cut);
-  isPlaced_ = false;
-  freeAt_ = at_ + plan_->quietFrames;
-}
-
-// The elements have forgotten the run, so they get as much of it again as they can remember.
-bool Feed::resume() {
-  const std::int64_t start = nextStart();
-  const std::int64_t period = plan_->chain.period;
-  // The period may have changed meanwhile.
-  const std::int64_t earliest = (firstKept() + period - 1) / period * period;
-  const bool hasEnough = !isHeld() && inbox_.canFill(plan_->end - plan_->first);
-  if (start >= plan_->end || !(hasEnough || plan_->restarts)) return false;
-  at_ = start;
-  next_ = std::min(std::max(firstNeeded(*plan_), earliest), taken_);
-  isPlaced_ = true;
-  addChange(Kind::Resume).count = next_;
-  return true;
-}
-
-bool Feed::repeat() {
-  const auto own = kept_.begin() + static_cast<std::ptrdiff_t>(keptOfEarlierRuns_);
-  const Kept& kept = *std::ranges::upper_bound(own, kept_.end(), next_, {}, &Kept::end);
-  const std::size_t skipped = (next_ - kept.first) * plan_->format.frameBytes();
-  addPiece(kept.data != nullptr ? kept.data + skipped : nullptr,
-           std::min(kept.end - next_, plan_->end - at_));
-  return at_ < plan_->end || next_ == taken_;
-}
-
-void Feed::releaseBuffers(const Plan& plan) {
-  if (std::exchange(runHasEnded_, false)) inbox_.handBack(nullptr);
-  for (; keptOfEarlierRuns_ > 0; --keptOfEarlierRuns_) kept_.pop_front();
-  const std::int64_t needed = keepsHistory_ ? firstNeeded(plan) : taken_;
-  while (!kept_.empty() && kept_.front().end <= needed) {
-    ParcelPtr& parcel = kept_.front().parcel;
-    // A source may be waiting for a buffer from its pool.
-    if (parcel.use_count() == 1 && parcel->buffer->pool == nullptr)
-      inbox_.handBack(std::move(parcel));
-    kept_.pop_front();
+  for (Kept& kept : kept_) {
+    kept.first -= taken_;
+    kept.end -= taken_;
   }
+  isPlaced_ = isJudged_ = resumesAtOnce_ = isSetAside_ = false;
+  taken_ = next_ = 0;
+  lastReset_ = INT64_MIN;
+  lastFrames_.reset();
+  runHasEnded_ = true;
 }
 
 void Feed::addPiece(const std::byte* data, std::int64_t frames) {

@@ -14,40 +14,29 @@
 
 namespace cudadsp::gst::batch {
 
-// The range of the paces of live streams, as Inbox::pace gives them.
-struct Paces {
-  Clock::time_point earliest = Clock::time_point::max();
-  Clock::time_point latest = Clock::time_point::min();
-
-  void add(const Paces& others) {
-    earliest = std::min(earliest, others.earliest);
-    latest = std::max(latest, others.latest);
-  }
-  // The batch's own, given where that should be by now. A source that was held up seems slower than
-  // it is until it has caught up, so the batch falls further behind only if all streams have.
-  [[nodiscard]] std::optional<Clock::time_point> ofBatch(
-      std::optional<Clock::time_point> expected) const {
-    if (latest < earliest) return std::nullopt;
-    return std::clamp(expected.value_or(latest), earliest, latest);
-  }
-};
-
 // What holds for all slots while one batch is filled. Frames count from the element's start.
 struct Plan {
   StoredFormat format;  // of one stream
   Survey chain;
   std::int64_t quietFrames = 0;  // that a slot needs between two runs
   std::int64_t historyFrames = 0;
-  Clock::duration latency{};
+  std::int64_t leadInFrames = 0;  // that filters before a transform remember
+  std::int64_t batchFrames = 0;   // of a usual batch
   bool isLive = false;
   bool restarts = false;
-  std::optional<Clock::time_point> pace;  // of the live streams in the batch
+  Pacer pacer;
+  std::optional<Clock::time_point> front;  // the pacer's, at `end`
 
   std::int64_t origin = 0;  // of the batch's own run
   std::int64_t first = 0;
   std::int64_t end = 0;
 
   [[nodiscard]] bool hasFormat() const { return end > first; }
+  [[nodiscard]] Clock::duration lengthOf(std::int64_t frames) const {
+    return std::chrono::nanoseconds(frames > 0 ? durationOf(frames, format.stream) : 0);
+  }
+  // Whether every stream keeps its history, so that it can leave the batch at any time.
+  [[nodiscard]] bool keepsHistories() const { return isLive && pacer.terms().replay; }
 };
 
 // What some slots put into one batch.
@@ -55,7 +44,7 @@ struct Filling {
   std::vector<Piece> pieces;
   SlotChanges changes;
   std::int64_t standings = 0;  // to add to the board's count
-  Paces paces;
+  Pacing pacing;
   bool needsBatch = false;
   bool needsMore = false;  // batches in this run of the batch
   int lateStreams = 0;
@@ -77,7 +66,7 @@ class Feed {
   void releaseBuffers(const Plan& plan);
 
  private:
-  // Frames of the run that have been in a batch.
+  // Frames that have been in a batch. Those of earlier runs have negative numbers.
   struct Kept {
     ParcelPtr parcel;
     const std::byte* data;
@@ -87,8 +76,6 @@ class Feed {
 
   // Each returns whether to go on.
   bool step();
-  bool repeat();
-  bool resume();
   bool feed(const ParcelPtr& parcel);
   bool begin(Parcel& parcel);
 
@@ -97,8 +84,32 @@ class Feed {
   void shiftIfLate(const Parcel& parcel, std::int64_t start);
   void follow(const Placement& placement);
   void endRun(bool isBreak, std::optional<GstClockTime> room = std::nullopt);
+  // So that nothing of it goes on into the next.
+  void endRunForGood(bool isBreak);
   void forgetRun();
+  void miss();
+  [[nodiscard]] bool announcedHoleEndsRun() const;
+
+  // Where the stream enters the batch and how it keeps pace, in feed_pace.cpp.
+  [[nodiscard]] std::int64_t nextStart() const;
+  // That frame, if it lies in this batch.
+  std::optional<std::int64_t> startInThisBatch();
+  [[nodiscard]] std::optional<Clock::time_point> pace() const;
+  void report(Pacing& pacing) const;
+
+  // Leaving the batch within a run and coming back, in feed_replay.cpp.
+  void pauseIfAsked();
   void cut();
+  bool stepOutside();
+  bool resume();
+  bool repeat();
+  void checkLeadIn(const Parcel& parcel);
+  void enter(std::int64_t start, SlotChange::Kind kind);
+  // Of the run's frames: the first that is kept, and the first that `resume` has to repeat.
+  [[nodiscard]] std::int64_t firstKept() const;
+  [[nodiscard]] std::int64_t firstNeeded(const Plan& plan) const;
+  [[nodiscard]] bool hasHistory() const { return firstKept() <= firstNeeded(*plan_); }
+  [[nodiscard]] std::int64_t framesToRepeat() const;
 
   // Events, in feed_events.cpp.
   void handle(Parcel& parcel);
@@ -113,11 +124,6 @@ class Feed {
   [[nodiscard]] const StreamFormat& format() const { return plan_->format.stream; }
   [[nodiscard]] bool isHeld() const { return ticket_ && ticket_->holds > 0; }
   [[nodiscard]] Progress progress() const;
-  [[nodiscard]] std::int64_t nextStart() const;
-  // Of the run's frames: the first that is kept, and the first that `resume` would repeat.
-  [[nodiscard]] std::int64_t firstKept() const;
-  [[nodiscard]] std::int64_t firstNeeded(const Plan& plan) const;
-  [[nodiscard]] bool hasHistory() const { return firstKept() <= firstNeeded(*plan_); }
   void addPiece(const std::byte* data, std::int64_t frames);
   SlotChange& addChange(SlotChange::Kind kind);
   Notice& addNotice(SlotChange& change, Notice::Kind kind);
@@ -140,18 +146,23 @@ class Feed {
   std::vector<Owned<GstEvent>> waiting_;
   bool segmentIsInTime_ = true;
   bool stopsOnRequest_ = false;
-  bool wasMissed_ = false;  // by a batch that could wait no longer
+  bool wasMissed_ = false;  // by a batch, when it had no history to come back with
   GstClockTime shift_ = 0;  // of its timestamps, for having been late
 
   bool isPlaced_ = false;
-  bool isJudged_ = false;  // the data at the front of the inbox
+  bool resumesAtOnce_ = false;  // and not when it has a batch of new frames
+  bool isSetAside_ = false;     // so that another can catch up
+  bool isJudged_ = false;       // the data at the front of the inbox
   std::int64_t taken_ = 0;
   std::int64_t next_ = 0;  // frame of the run to go into a batch; less than taken_ in a repeat
   std::optional<std::int64_t> lastFrames_;  // of a spectrum's run, once upstream has told
-  // Only a stream whose sink has fallen behind keeps frames beyond their batch.
+  std::int64_t lastReset_ = INT64_MIN;  // of a channel, which a repeat from before it would undo
+  // A break ends a transform's run, but a filter before it goes on. So the run begins with a repeat
+  // of so many frames from before the hole, which count back from its frame 0.
+  std::int64_t leadIn_ = 0;
+  GstClockTime hole_ = 0;
   bool keepsHistory_ = false;
   std::deque<Kept> kept_;
-  std::size_t keptOfEarlierRuns_ = 0;
   bool runHasEnded_ = false;  // since buffers were last released
 };
 

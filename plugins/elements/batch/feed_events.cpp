@@ -22,7 +22,7 @@ void Feed::handle(Parcel& parcel) {
       break;
     case Parcel::Kind::Stop:
     case Parcel::Kind::Leave:
-      endRun(false);
+      endRunForGood(false);
       passWaitingEvents();
       if (!std::exchange(hasEnded_, true) && hasSent_) pass(Owned<GstEvent>(gst_event_new_eos()));
       if (parcel.kind == Parcel::Kind::Leave) ticket_.reset();
@@ -35,12 +35,14 @@ void Feed::handle(Parcel& parcel) {
 void Feed::forgetTimes() {
   time_ = {};
   shift_ = 0;
+  leadIn_ = 0;
   hasEnded_ = hasSent_ = wasMissed_ = stopsOnRequest_ = false;
   segmentIsInTime_ = true;
 }
 
 void Feed::takeFlush() {
   if (isPlaced_) cut();
+  if (time_.isRunning()) addChange(SlotChange::Kind::Abandon);
   forgetRun();
   const bool hadSent = hasSent_;
   forgetTimes();
@@ -58,6 +60,7 @@ void Feed::takeEvent(Parcel& parcel) {
                     (parcel.ends == Parcel::Ends::ATransformsRun && !isFilter);
   if (ends || (type == GST_EVENT_STREAM_START && !isFilter)) {
     endRun(type != GST_EVENT_EOS && type != GST_EVENT_STREAM_GROUP_DONE);
+    if (parcel.ends == Parcel::Ends::AnyRun && type != GST_EVENT_GAP) leadIn_ = 0;
     passWaitingEvents();
   }
   if (type == GST_EVENT_EOS && std::exchange(hasEnded_, true)) return;
@@ -76,6 +79,7 @@ void Feed::takeEvent(Parcel& parcel) {
   } else if (type == GST_EVENT_CUSTOM_DOWNSTREAM) {
     if (const auto length = SignalLength::fromEvent(event)) return takeLength(*length);
     if (gst_event_has_name(event, kResetChannelEvent) != FALSE) {
+      lastReset_ = taken_;
       if (!isPlaced_) return;
       addChange(SlotChange::Kind::ResetChannel).count =
           CapsFields(gst_event_get_structure(event)).integer(kResetChannelField);
@@ -98,6 +102,7 @@ void Feed::takeSegment(Parcel& parcel) {
     endRun(true);
     passWaitingEvents();
   }
+  if (!isInTime || !segmentIsInTime_) leadIn_ = 0;
   segmentIsInTime_ = isInTime;
   stopsOnRequest_ = parcel.stopsOnRequest;
   if (!isInTime) {

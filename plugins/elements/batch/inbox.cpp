@@ -11,6 +11,8 @@ namespace {
 constexpr int kMostEvents = 1024;
 // Setting a stream aside costs work, so a sink that is only a little behind is waited for.
 constexpr std::chrono::milliseconds kPatienceWithASink{100};
+// A stream's pace gives way by one part in so many to a buffer that comes after its time.
+constexpr int kSteadiness = 64;
 constexpr Standings kReady{.ready = 1};
 constexpr Standings kAwaited{.awaited = 1};
 
@@ -55,10 +57,12 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
     if (isInterrupted_ || board_.flow != GST_FLOW_OK) return false;
   }
   if (isData) {
-    // The earliest pace holds, until a pause that nobody waited for shows that it has moved.
-    const Clock::time_point now = Clock::now();
-    parcel->overdue = now - due_.value_or(now);
-    due_ = (parcel->overdue > patience ? now : std::min(now, due_.value_or(now))) + duration;
+    // The earliest pace holds, but for a clock that runs slow, or a pause that nobody waited for.
+    const Clock::time_point now = board_.now();
+    const Clock::duration overdue = parcel->overdue = now - due_.value_or(now);
+    const bool isJitter = overdue.count() > 0 && overdue <= patience;
+    due_ = (isJitter ? *due_ + overdue / kSteadiness : now) + duration;
+    isLive_ = parcel->isLive;
     isExpected_ = true;
   } else if (parcel->ends == Parcel::Ends::AnyRun) {
     isExpected_ = false;
@@ -148,13 +152,12 @@ void Inbox::use(std::int64_t frames) {
   if (parcel.framesUsed == parcel.frames) pop();
 }
 
-bool Inbox::canFill(std::int64_t frames) const {
-  return frames_ >= frames || endings_ > 0 || (transformEndings_ > 0 && !board_.isFilter) ||
-         others_ >= kMostEvents;
+bool Inbox::hasAnEnd() const {
+  return endings_ > 0 || (transformEndings_ > 0 && !board_.isFilter) || others_ >= kMostEvents;
 }
 
 std::optional<Clock::time_point> Inbox::pace(const StreamFormat& format) const {
-  if (!due_ || endings_ > 0) return std::nullopt;
+  if (!due_ || (!isLive_ && frames_ > board_.mostFramesQueued / 2)) return std::nullopt;
   return *due_ - std::chrono::nanoseconds(frames_ > 0 ? durationOf(frames_, format) : 0);
 }
 
@@ -168,11 +171,9 @@ Standings Inbox::standing() const {
   }
   if (progress_.isDraining) return kReady;
   if (isHeld()) return {};
-  // A sink may need it to preroll.
-  const bool endsInAGap = frames_ == 0 && !progress_.isRunning && !parcels_.empty() &&
-                          parcels_.back()->event &&
-                          GST_EVENT_TYPE(parcels_.back()->event.get()) == GST_EVENT_GAP;
-  if (hasEnough || endsInAGap) return kReady;
+  // A sink may need a GAP to preroll.
+  const bool passesAGap = (isLive || !progress_.isRunning) && endsInAGap();
+  if (hasEnough || passesAGap || progress_.resumesAtOnce) return kReady;
   return isExpected_ && !isLive ? kAwaited : Standings{};
 }
 
@@ -180,7 +181,7 @@ std::int64_t Inbox::updateStanding() {
   if (!progress_.isPlaced || !wantsToPause()) {
     heldSince_.reset();
   } else if (!heldSince_) {
-    heldSince_ = Clock::now();
+    heldSince_ = board_.now();
   }
   const Standings now = standing();
   return now.word() - std::exchange(standing_, now).word();

@@ -15,10 +15,9 @@
 
 #include "plugins/base/slots/messages.h"
 #include "plugins/common/memory.h"
+#include "plugins/elements/batch/pacer.h"
 
 namespace cudadsp::gst::batch {
-
-using Clock = std::chrono::steady_clock;
 
 // One thing that came in for a slot.
 struct Parcel {
@@ -37,8 +36,11 @@ struct Parcel {
   const std::byte* data = nullptr;  // null for silence
   std::int64_t frames = 0;
   std::int64_t framesUsed = 0;
+  bool isLive = false;
   Arrival arrival;
   Clock::duration overdue{};  // against the pace of the buffers before
+
+  [[nodiscard]] bool isGap() const { return event && GST_EVENT_TYPE(event.get()) == GST_EVENT_GAP; }
 };
 
 using ParcelPtr = std::shared_ptr<Parcel>;
@@ -62,6 +64,9 @@ struct Board {
   void count(std::int64_t change);
   void wake();
   [[nodiscard]] Standings standings() const { return Standings::of(word); }
+  [[nodiscard]] Clock::time_point now() const {
+    return Clock::time_point(std::chrono::nanoseconds(gst_clock_get_internal_time(clock.get())));
+  }
 
   // Its counts are too low while a batch is being filled. Alone in its line of the cache.
   alignas(64) std::atomic<std::int64_t> word = 0;
@@ -72,6 +77,8 @@ struct Board {
   std::atomic<bool> isFilter = true;
   std::atomic<bool> restarts = false;  // all runs are to end, and none begins until they have
   std::atomic<GstFlowReturn> flow = GST_FLOW_OK;
+  // Not the pipeline's, which may be a device's and take a lock to read.
+  std::unique_ptr<GstClock, void (*)(gpointer)> clock{gst_system_clock_obtain(), gst_object_unref};
 
   std::mutex mutex;
   std::condition_variable news;
@@ -87,6 +94,7 @@ class Inbox {
     bool isPlaced = false;  // the run takes part in the batches, and is not set aside
     bool isDraining = false;
     bool canPause = false;  // enough of the run is kept to take it up again
+    bool resumesAtOnce = false;
     std::int64_t framesToRepeat = 0;
   };
 
@@ -126,15 +134,19 @@ class Inbox {
   void pop();
   // Of the data at the front, which is popped once it is used up.
   void use(std::int64_t frames);
-  // Whether it has that many frames, or else what ends their run.
-  [[nodiscard]] bool canFill(std::int64_t frames) const;
+  // Whether the end of a run has come, so that nothing has to wait for the stream.
+  [[nodiscard]] bool hasAnEnd() const;
+  [[nodiscard]] bool endsInAGap() const {
+    return frames_ == 0 && !parcels_.empty() && parcels_.back()->isGap();
+  }
+  [[nodiscard]] bool canFill(std::int64_t frames) const { return frames_ >= frames || hasAnEnd(); }
   [[nodiscard]] bool endsWithoutAFormat() const {
     return board_.batchFrames == INT64_MAX && canFill(INT64_MAX);
   }
   [[nodiscard]] bool isExcused() const { return isExcused_; }
   [[nodiscard]] std::int64_t frames() const { return frames_; }
-  // When the next frame came, or will, at the stream's own pace and without its jitter. There is
-  // none if the run's end has come, since nothing then waits for the stream.
+  // When the next frame came, or will, at the stream's own pace and without its jitter. A file,
+  // which keeps its queue full, has none.
   [[nodiscard]] std::optional<Clock::time_point> pace(const StreamFormat& format) const;
 
  private:
@@ -156,6 +168,7 @@ class Inbox {
   int endings_ = 0;
   int transformEndings_ = 0;
   int waiters_ = 0;
+  bool isLive_ = false;
   bool isInterrupted_ = false;
   bool isExpected_ = false;  // more will come, so a batch without live sources waits for it
   bool isExcused_ = false;   // from the next batch

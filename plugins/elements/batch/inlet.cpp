@@ -1,6 +1,7 @@
 #include "plugins/elements/batch/inlet.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "plugins/base/pads.h"
@@ -147,7 +148,10 @@ void Inlet::noteArrivalOf(const GstBuffer* buffer, bool isEmpty) {
 
 bool Inlet::takeData(Owned<GstBuffer> buffer) {
   if (frameBytes_ == 0) agreeOnFormat();
-  if (!std::exchange(hasData_, true)) member_.batcher->askSourceOf(slot_);
+  if (!std::exchange(hasData_, true)) isLive_ = member_.batcher->askIfLive(slot_);
+  // Frames are kept for a while, and a source would run out of buffers from its pool.
+  if (buffer->pool != nullptr) buffer.reset(gst_buffer_copy_deep(buffer.get()));
+  if (!buffer) throw std::bad_alloc();
   if (const auto segment = std::exchange(byteSegment_, std::nullopt)) {
     bytesToSkip_ = inTime(*segment, format_.stream, frameBytes_, 0).bytesBefore;
   }
@@ -178,6 +182,7 @@ bool Inlet::post(ParcelPtr parcel, std::span<const std::byte> bytes) {
                          format_.stream.silence() == 0;
   parcel->data = isSilence ? nullptr : bytes.data();
   parcel->frames = static_cast<std::int64_t>(bytes.size() / frameBytes_);
+  parcel->isLive = isLive_;
   parcel->arrival = std::exchange(arrival_, {});
   const std::chrono::nanoseconds duration(durationOf(parcel->frames, format_.stream));
   return inbox().post(std::move(parcel), duration, member_.batcher->patience());

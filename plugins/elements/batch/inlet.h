@@ -62,6 +62,7 @@ class Inlet {
   std::size_t frameBytes_ = 0;  // once the format is agreed on
   bool hasFailed_ = false;
   bool hasData_ = false;
+  bool isLive_ = false;
   Arrival arrival_;                        // of the next frame, which may come in several buffers
   std::optional<GstSegment> byteSegment_;  // until its first buffer
   std::size_t bytesToSkip_ = 0;

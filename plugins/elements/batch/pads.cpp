@@ -58,13 +58,6 @@ void addPadTemplates(GstElementClass* elementClass, GstPadDirection direction,
                  streamCaps());
 }
 
-void addStatsProperty(GstElementClass* elementClass, guint id) {
-  g_object_class_install_property(
-      G_OBJECT_CLASS(elementClass), id,
-      g_param_spec_boxed("stats", "stats", "The backend, and counts since the element started",
-                         GST_TYPE_STRUCTURE, G_PARAM_READABLE));
-}
-
 Owned<GstCaps> peerCapsOfAnyWidth(GstPad* pad) {
   const Owned<GstCaps> caps(gst_caps_make_writable(gst_pad_peer_query_caps(pad, nullptr)));
   for (guint index = 0; index < gst_caps_get_size(caps.get()); ++index) {

@@ -18,7 +18,6 @@ Owned<GstCaps> streamCaps();
 // A template for `requested`, such as "sink_%u", and one for the batch's pad on the other side.
 void addPadTemplates(GstElementClass* elementClass, GstPadDirection direction,
                      const char* requested);
-void addStatsProperty(GstElementClass* elementClass, guint id);
 // For a caps query on the other side of the element: what the peer of `pad` takes, at any count of
 // channels.
 Owned<GstCaps> peerCapsOfAnyWidth(GstPad* pad);

@@ -82,8 +82,9 @@ Sources::Latency Sources::latency() {
   return latency_ = longest;
 }
 
-Sources::Latency Sources::latencyWith(int slot) {
-  const Latency own = latencyBehind(padOf(slot).get());
+Sources::Latency Sources::latencyOf(int slot) const { return latencyBehind(padOf(slot).get()); }
+
+Sources::Latency Sources::latencyWith(Latency own) {
   const std::scoped_lock lock(mutex_);
   return latency_ = longerOf(latency_, own);
 }

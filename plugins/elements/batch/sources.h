@@ -31,8 +31,9 @@ class Sources {
 
   // Asks all sources, unless their answers are recent.
   Latency latency();
-  // Asks that pad's source.
-  Latency latencyWith(int slot);
+  [[nodiscard]] Latency latencyOf(int slot) const;
+  // Returns that of all, without asking the others.
+  Latency latencyWith(Latency own);
   void forgetLatency();
 
  private:

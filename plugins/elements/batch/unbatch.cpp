@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "plugins/base/common_properties.h"
+#include "plugins/base/element_parts.h"
 #include "plugins/base/element_type.h"
 #include "plugins/base/pads.h"
 #include "plugins/base/positions.h"
@@ -102,6 +103,10 @@ Owned<GstPad> firstSrcPad(GstObject* parent) {
   return port ? port->pad() : nullptr;
 }
 
+GstIterator* linksOfSinkPad(GstPad* /*pad*/, GstObject* parent) {
+  return iteratorOf(firstSrcPad(parent).get());
+}
+
 gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
   if (Survey* survey = Survey::in(query)) {
     onStream(parent, [&](Splitter& splitter) { splitter.useSlots(survey->slots); });
@@ -157,12 +162,10 @@ GstPad* requestPad(GstElement* self, GstPadTemplate* from, const gchar* name,
     std::unique_lock lock(list.mutex);
     const std::optional<int> slot = slotNamed(name, list.ports);
     if (!slot || list.ports.contains(*slot)) return nullptr;
-    GstPad* pad = gst_pad_new_from_template(from, concat("src_", *slot).c_str());
+    GstPad* pad =
+        makePad(from, concat("src_", *slot).c_str(), {nullptr, srcEvent, srcQuery, linksOfSrcPad});
     const bool isStarted = Type::of(self).started() != nullptr;
     attach(pad, list.ports[*slot] = std::make_shared<Port>(self, pad, *slot, isStarted));
-    gst_pad_set_event_function(pad, srcEvent);
-    gst_pad_set_query_function(pad, srcQuery);
-    gst_pad_set_iterate_internal_links_function(pad, linksOfSrcPad);
     gst_pad_use_fixed_caps(pad);
     if (isStarted) gst_pad_set_active(pad, TRUE);
     list.changedSlots.push_back(*slot);
@@ -231,16 +234,7 @@ void initClass(GstElementClass* elementClass) {
 
 Body* create(GstElement* self, GstElementClass* elementClass) {
   auto* body = new Body;
-  GstPad* sink = body->sinkPad =
-      gst_pad_new_from_template(gst_element_class_get_pad_template(elementClass, "sink"), "sink");
-  gst_pad_set_chain_function(sink, chain);
-  gst_pad_set_event_function(sink, sinkEvent);
-  gst_pad_set_query_function(sink, sinkQuery);
-  gst_pad_set_iterate_internal_links_function(
-      sink, [](GstPad*, GstObject* parent) { return iteratorOf(firstSrcPad(parent).get()); });
-  GST_PAD_SET_ACCEPT_TEMPLATE(sink);
-  GST_PAD_SET_ACCEPT_INTERSECT(sink);
-  gst_element_add_pad(self, sink);
+  body->sinkPad = addPad(self, elementClass, "sink", {chain, sinkEvent, sinkQuery, linksOfSinkPad});
   return body;
 }
 
