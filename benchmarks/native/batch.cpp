@@ -1,10 +1,13 @@
 // Streams that each have a live source and a sink, and share one chain.
 #include "benchmarks/native/batch.h"
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <optional>
 #include <thread>
+
+#include "plugins/common/memory.h"
 
 namespace cudadsp::bench {
 namespace {
@@ -13,6 +16,20 @@ using gst::Owned;
 
 // A sink's default processing-deadline, which it adds to the latency that elements report.
 constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
+constexpr GstClockTime kTickTime = std::chrono::nanoseconds(kTick).count();
+
+// The clock's times between which the frames count that are stamped there.
+struct Window {
+  std::atomic<GstClockTime> start = GST_CLOCK_TIME_NONE;
+  std::atomic<GstClockTime> end = GST_CLOCK_TIME_NONE;
+};
+
+// Returns once `isDone`, or after that long.
+template <class IsDone>
+void waitFor(std::chrono::seconds longest, const IsDone& isDone) {
+  const auto limit = std::chrono::steady_clock::now() + longest;
+  while (!isDone() && std::chrono::steady_clock::now() < limit) std::this_thread::sleep_for(kTick);
+}
 
 Owned<GstElement> make(const char* factory) {
   return Owned<GstElement>(
@@ -28,9 +45,8 @@ void link(GstPad* source, GstPad* sink) {
 // Its elements lie in no bin, whose own work for each child would only lengthen the start.
 class LiveStream {
  public:
-  LiveStream(const BatchRun& run, const BatchChain* chain, int slot,
-             const std::atomic<bool>& counts)
-      : run_(run), counts_(counts), tone_(slot % run.tones), checks_(chain != nullptr) {
+  LiveStream(const BatchRun& run, const BatchChain* chain, int slot, const Window& window)
+      : run_(run), window_(window), tone_(slot % run.tones), checks_(chain != nullptr) {
     g_object_set(source_.get(), "is-live", TRUE, "samplesperbuffer", kTickFrames, "volume", 0.5,
                  "freq", run.frequencies[tone_], nullptr);
     g_object_set(filter_.get(), "caps", parseCapsText(kToneCaps).get(), nullptr);
@@ -67,10 +83,15 @@ class LiveStream {
   }
   void pauseSource() const { gst_element_set_state(source_.get(), GST_STATE_PAUSED); }
 
+  [[nodiscard]] bool isOnTime() const { return isOnTime_; }
+  [[nodiscard]] bool isThrough() const { return isThrough_; }
+
+  // Frames that never came are late too.
   void addTo(BatchRun& run) const {
-    if (frames_ == 0) throw Error("a stream gave no output");
+    if (!latency_) throw Error("a stream gave no output");
+    const std::int64_t due = std::chrono::seconds(run.seconds) / kTick;
     run.frames += frames_;
-    run.lateFrames += lateFrames_;
+    run.lateFrames += lateFrames_ + std::max<std::int64_t>(due - frames_, 0);
     run.delay = std::max(run.delay, 1e-9 * static_cast<double>(longestDelay_));
     run.error = std::max<double>(run.error, error_);
   }
@@ -87,24 +108,28 @@ class LiveStream {
       gst_pad_peer_query(pad, query.get());
       gst_query_parse_latency(query.get(), nullptr, &latency_.emplace(), nullptr);
     }
-    GstMapInfo map;
-    if (!counts_ || gst_buffer_map(buffer, &map, GST_MAP_READ) == FALSE) return;
-    const std::size_t frames = checks_ ? map.size / (kBands * sizeof(float)) : 1;
-    for (std::size_t frame = 0; frame < frames && checks_; ++frame) {
-      if (buffer->offset + frame < kSettlingFrames) continue;
-      const float* bands = reinterpret_cast<const float*>(map.data) + frame * kBands;
+    const GstClockTime start = baseTime_ + buffer->pts;
+    const GstClockTimeDiff delay =
+        GST_CLOCK_DIFF(start + *latency_, gst_clock_get_internal_time(clock_));
+    isOnTime_.store(delay <= kDeadline, std::memory_order_relaxed);
+    isThrough_.store(start >= window_.end, std::memory_order_relaxed);
+    const gst::ReadMapping mapping(buffer);
+    const std::size_t frames = checks_ ? mapping.bytes().size() / (kBands * sizeof(float)) : 1;
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      const GstClockTime sinceStart = frame * kTickTime;
+      if (start + sinceStart < window_.start || start + sinceStart >= window_.end) continue;
+      const GstClockTimeDiff own = delay - static_cast<GstClockTimeDiff>(sinceStart);
+      ++frames_;
+      lateFrames_ += own > kDeadline ? 1 : 0;
+      longestDelay_ = std::max(longestDelay_, own);
+      if (!checks_ || buffer->offset + frame < kSettlingFrames) continue;
+      const auto* bands = reinterpret_cast<const float*>(mapping.bytes().data()) + frame * kBands;
       error_ = std::max(error_, run_.errorOf(bands, tone_));
     }
-    gst_buffer_unmap(buffer, &map);
-    const GstClockTimeDiff delay =
-        GST_CLOCK_DIFF(baseTime_ + buffer->pts + *latency_, gst_clock_get_internal_time(clock_));
-    frames_ += static_cast<std::int64_t>(frames);
-    lateFrames_ += delay > kDeadline ? static_cast<std::int64_t>(frames) : 0;
-    longestDelay_ = std::max(longestDelay_, delay);
   }
 
   const BatchRun& run_;
-  const std::atomic<bool>& counts_;
+  const Window& window_;
   std::int64_t tone_;
   bool checks_;
   Owned<GstElement> source_ = make("audiotestsrc");
@@ -113,6 +138,8 @@ class LiveStream {
   GstClock* clock_ = nullptr;
   GstClockTime baseTime_ = 0;
   std::optional<GstClockTime> latency_;
+  std::atomic<bool> isOnTime_ = false;
+  std::atomic<bool> isThrough_ = false;  // the window
   std::int64_t frames_ = 0;
   std::int64_t lateFrames_ = 0;
   GstClockTimeDiff longestDelay_ = -GST_SECOND;
@@ -121,29 +148,33 @@ class LiveStream {
 
 }  // namespace
 
-// Counts from a second after the last stream has started.
+// Counts from when every stream has got over its start, or else from three seconds after that.
 extern "C" std::int64_t benchBatchLive(BatchRun* run) {
   return entry([&] {
     const std::unique_ptr<GstClock, void (*)(gpointer)> clock(gst_system_clock_obtain(),
                                                               gst_object_unref);
-    std::atomic<bool> counts = false;
+    Window window;
     std::deque<LiveStream> streams;
     std::optional<BatchChain> chain;
     if (*run->chain != '\0') chain.emplace(run->chain);
     for (int slot = 0; slot < run->streams; ++slot) {
-      streams.emplace_back(*run, chain ? &*chain : nullptr, slot, counts);
+      streams.emplace_back(*run, chain ? &*chain : nullptr, slot, window);
     }
     for (LiveStream& stream : streams) stream.play(clock.get(), gst_clock_get_time(clock.get()));
-    std::this_thread::sleep_for(std::chrono::seconds(1));
+    std::this_thread::sleep_for(kSettlingFrames * kTick);
+    waitFor(std::chrono::seconds(3),
+            [&] { return std::ranges::all_of(streams, &LiveStream::isOnTime); });
 
-    run->holes = chain ? -chain->holes() : 0;
+    if (chain) chain->addCountsTo(*run, -1);
     const double start = cpuSeconds();
-    counts = true;
+    window.start = gst_clock_get_time(clock.get()) + kTickTime;
+    window.end = window.start + run->seconds * GST_SECOND;
     std::this_thread::sleep_for(std::chrono::seconds(run->seconds));
-    counts = false;
     run->cpuSeconds = cpuSeconds() - start;
+    waitFor(std::chrono::seconds(1),
+            [&] { return std::ranges::all_of(streams, &LiveStream::isThrough); });
     if (chain) {
-      run->holes += chain->holes();
+      chain->addCountsTo(*run, 1);
       chain->throwAnyError();
       chain->stop();
     }

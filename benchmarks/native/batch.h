@@ -32,6 +32,7 @@ struct BatchRun {
   std::int64_t frames;
   std::int64_t lateFrames;
   std::int64_t holes;
+  std::int64_t catchUps;
   double cpuSeconds;
   double delay;  // in seconds: the longest of a sink, or the 99th percentile of a batch
   double medianDelay;
@@ -74,12 +75,18 @@ class BatchChain {
     return found;
   }
 
-  [[nodiscard]] std::int64_t holes() const {
-    GstStructure* stats = nullptr;
-    g_object_get(element("in"), "stats", &stats, nullptr);
-    guint64 late = 0;
-    gst_structure_get_uint64(gst::Owned<GstStructure>(stats).get(), "late", &late);
-    return static_cast<std::int64_t>(late);
+  // Called with -1 at the start of what is measured, and with 1 at its end.
+  void addCountsTo(BatchRun& run, int sign) const {
+    GstStructure* fields = nullptr;
+    g_object_get(element("in"), "stats", &fields, nullptr);
+    const gst::Owned<GstStructure> stats(fields);
+    const auto countOf = [&](const char* name) {
+      guint64 count = 0;
+      gst_structure_get_uint64(stats.get(), name, &count);
+      return sign * static_cast<std::int64_t>(count);
+    };
+    run.holes += countOf("late");
+    run.catchUps += countOf("catch-ups");
   }
 
   void throwAnyError() const {

@@ -23,6 +23,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int kPushers = 4;
 constexpr int kJoinsASecond = 100;
+// The turns for which a slot stays empty between two calls.
+constexpr int kVacancy = 5;
 constexpr int kWarmUpSeconds = 1;
 constexpr std::size_t kTicksRemembered = 128;
 
@@ -78,9 +80,9 @@ class Server {
     threads.emplace_back([=, this] { check(warm); });
     std::this_thread::sleep_until(warm);
     const double cpu = cpuSeconds();
-    const std::int64_t holes = chain_.holes();
+    chain_.addCountsTo(run_, -1);
     std::this_thread::sleep_until(end_ - kTick);
-    run_.holes = chain_.holes() - holes;
+    chain_.addCountsTo(run_, 1);
     run_.cpuSeconds = cpuSeconds() - cpu;
     threads.clear();
     chain_.throwAnyError();
@@ -104,7 +106,11 @@ class Server {
       return TRUE;
     });
     gst_pad_set_active(source, TRUE);
-    call.input.reset(gst_element_request_pad_simple(batch_, concat("sink_", slot).c_str()));
+    // A name costs another walk through all pads, and at first the next slot is the free one.
+    const std::string name = concat("sink_", slot);
+    call.input.reset(
+        gst_element_request_pad(batch_, gst_element_get_pad_template(batch_, "sink_%u"),
+                                joined_ > run_.streams ? name.c_str() : nullptr, nullptr));
     gst_pad_link_full(source, call.input.get(), GST_PAD_LINK_CHECK_NOTHING);
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_TIME);
@@ -116,16 +122,17 @@ class Server {
   }
 
   void comeAndGo() {
+    const auto slotIn = [&](int turn) { return static_cast<int>(turn * 7919LL % run_.streams); };
     for (int turn = 0; Clock::now() < end_ && joined_ < std::ssize(calls_); ++turn) {
       std::this_thread::sleep_until(start_ +
                                     turn * std::chrono::milliseconds(1000 / kJoinsASecond));
-      const int slot = static_cast<int>(turn * 7919LL % run_.streams);
+      const int slot = slotIn(turn);
       std::unique_lock lock(slots_[slot].mutex);
       Call& call = *std::exchange(slots_[slot].call, nullptr);
       lock.unlock();
       call.hasEnded = true;
       gst_element_release_request_pad(batch_, call.input.get());
-      join(slot);
+      if (turn >= kVacancy) join(slotIn(turn - kVacancy));
     }
   }
 

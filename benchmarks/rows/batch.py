@@ -12,6 +12,8 @@ from torchaudio.functional import melscale_fbanks
 
 RATE = 16000
 TICK = 160
+# The sources alone take the same share of the CPU however long they run.
+LONGEST_BARE_SECONDS = 3
 # Each has whole periods in a tick, so all frames of a stream are the same.
 TONES = np.arange(200.0, 6300.0, 100.0)
 # What the accuracy promises of the filter and the transform allow a power.
@@ -29,6 +31,7 @@ class BatchRun(ctypes.Structure):
         ("frames", ctypes.c_int64),
         ("late_frames", ctypes.c_int64),
         ("holes", ctypes.c_int64),
+        ("catch_ups", ctypes.c_int64),
         ("cpu_seconds", ctypes.c_double),
         ("delay", ctypes.c_double),
         ("median_delay", ctypes.c_double),
@@ -58,40 +61,53 @@ def chain_of(streams: int, backend: str) -> str:
     return " ! ".join(f"{element} backend={backend}" for element in elements)
 
 
-def run(entry: str, chain: str, streams: int, bench: Bench) -> BatchRun:
+def run(entry: str, chain: str, streams: int, seconds: int) -> BatchRun:
     expected = expected_bands()
     tables = (len(TONES), TONES.ctypes.data, expected.ctypes.data)
-    result = BatchRun(chain.encode(), streams, bench.live_seconds, *tables)
+    result = BatchRun(chain.encode(), streams, seconds, *tables)
     call(entry, ctypes.byref(result))
-    assert result.frames > 0.95 * streams * bench.live_seconds * RATE / TICK, result.frames
+    assert result.frames > 0, "no frame came out, so none was checked"
     return result
 
 
 @functools.cache
 def with_sinks(streams: int, bench: Bench) -> BatchRun:
     chain = f"{chain_of(streams, bench.backend)} ! cudaunbatch name=out backend={bench.backend}"
-    return run("benchBatchLive", chain, streams, bench)
+    return run("benchBatchLive", chain, streams, bench.live_seconds)
 
 
 @functools.cache
 def to_tensors(streams: int, bench: Bench) -> BatchRun:
     sink = "fakesink name=out sync=false async=false enable-last-sample=false"
-    return run("benchBatchTensor", f"{chain_of(streams, bench.backend)} ! {sink}", streams, bench)
+    chain = f"{chain_of(streams, bench.backend)} ! {sink}"
+    return run("benchBatchTensor", chain, streams, bench.live_seconds)
+
+
+def frames_due(result: BatchRun) -> int:
+    return int(result.streams * result.seconds * RATE // TICK)
 
 
 def cores(streams: int, bench: Bench) -> Result:
-    batched, bare = with_sinks(streams, bench), run("benchBatchLive", "", streams, bench)
-    peers = {"no element": bare.cpu_seconds / bench.live_seconds}
-    return Result(batched.cpu_seconds / bench.live_seconds, "cores", batched.error, peers=peers)
+    batched = with_sinks(streams, bench)
+    bare = run("benchBatchLive", "", streams, min(bench.live_seconds, LONGEST_BARE_SECONDS))
+    # Work that was left undone would pass for speed.
+    assert batched.frames > 0.95 * frames_due(batched), f"only {batched.frames} frames came out"
+    peers = {"no element": bare.cpu_seconds / bare.seconds}
+    return Result(batched.cpu_seconds / batched.seconds, "cores", batched.error, peers=peers)
 
 
 def late_buffers(streams: int, bench: Bench) -> Result:
     result = with_sinks(streams, bench)
-    return Result(result.late_frames + result.holes, f"of {result.frames}", result.error)
+    print(
+        f"    the worst came {1e3 * result.delay:.0f} ms after the stated latency; "
+        f"{result.holes} holes and {result.catch_ups} catch-ups"
+    )
+    return Result(result.late_frames, f"of {frames_due(result)}", result.error)
 
 
 def delay(streams: int, bench: Bench) -> Result:
     result = to_tensors(streams, bench)
+    assert result.frames > 0.9 * frames_due(result), f"only {result.frames} frames came out"
     peers = {"median": 1e3 * result.median_delay}
     return Result(1e3 * result.delay, "ms", result.error, peers=peers)
 
