@@ -201,7 +201,7 @@ def main() -> None:
         power = 10 ** np.concatenate(server.features[ssrc])
         expected = 10 ** serve_alone(calls[ssrc], options.backend)
         if power.shape != expected.shape:
-            print(f"call {ssrc} came late or lost packets, so it has a hole")
+            print(f"call {ssrc} lost packets, so it has a hole")
             continue
         difference = np.linalg.norm(power - expected) / np.linalg.norm(expected)
         print(f"call {ssrc}: relative difference from being served alone: {difference:.1e}")

@@ -196,6 +196,7 @@ class Server {
         run_.error = std::max<double>(run_.error, run_.errorOf(own, call.tone));
       }
     }
+    if (lastPush == Clock::time_point()) return;  // it only repeats frames, as streams catch up
     delays_.push_back(std::chrono::duration<double>(tensor.completeAt - lastPush).count());
   }
 

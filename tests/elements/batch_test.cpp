@@ -105,6 +105,17 @@ TEST_P(Batch, StreamsFollowEachOtherInABatchOfOneSlot) {
   }
 }
 
+TEST_P(Batch, AJumpAmongJitteryTimestampsEndsATransformsRunButNotItsFilters) {
+  const Subject& subject = batchedSubjects().back();
+  const auto buffers = ticksOf(subject, 12 * kTick, 1);
+  for (const int index : {1, 3}) buffers[index]->pts += 5 * GST_MSECOND;
+  for (const auto& buffer : std::span(buffers).subspan(7)) buffer->pts += 400 * GST_MSECOND;
+  const Rig rig(Rig::around(subject.description, "slots=2"), backend());
+  Call call(rig, 1, subject.caps(kRate));
+  play(call, buffers);
+  expectAsAlone(call, subject, buffers);
+}
+
 TEST_P(Batch, NonFiniteSamplesReachNeitherANeighbourNorTheNextUser) {
   const std::string chain =
       "cudasosfilter type=lowpass cutoff=900 ! cudafirfilter type=lowpass cutoff=1000 "

@@ -31,6 +31,7 @@ struct SlotChange {
   double longestSeconds = INFINITY;  // at an End: what the run may last with its tail
   std::shared_ptr<const void> note;  // means nothing to operators
   double holeSeconds = 0;            // at a LeadIn: between its frames and the run's
+  bool holeIsJitter = false;         // to the first operator, which then goes on however long it is
 };
 
 using SlotChanges = std::vector<SlotChange>;

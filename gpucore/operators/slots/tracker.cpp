@@ -94,6 +94,7 @@ void SlotTracker::passReached(Queue& queue, Operator& op) {
         break;
       case Kind::Drain:
         slot.samples = change.samples;
+        releaseNotes(change.slot);
         if (!op.outputFormat().isSignal()) pass(std::move(change), toOutput(frame));
         break;
       case Kind::End:
@@ -129,7 +130,8 @@ void SlotTracker::leadIn(Operator& op, SlotChange change) {
   if (!takesLeadIn(op)) return;
   reset(op, change.slot);
   const double memory = static_cast<double>(op.memoryFrames()) / op.inputFormat().rate;
-  slots_[change.slot].keepsState = change.holeSeconds < std::max(memory, kShortestHoleSeconds);
+  slots_[change.slot].keepsState = std::exchange(change.holeIsJitter, false) ||
+                                   change.holeSeconds < std::max(memory, kShortestHoleSeconds);
   const std::int64_t frame = change.frame;
   mender_.forgetFrom(change.slot, frame);
   pass(std::move(change), frame);
@@ -231,9 +233,11 @@ void SlotTracker::resetChannel(Operator& op, SlotChange change) {
   const int channel =
       change.slot * (op.inputFormat().channels / slots) + static_cast<int>(change.count);
   op.resetChannel(channel);
+  const std::int64_t frame = keepsState_ ? op.framesOut() : change.frame;
+  releaseNotes(change.slot, frame);
   for (const int output : outputChannelsOf(op, channel)) {
     change.count = output % (op.outputFormat().channels / slots);
-    pass(change, keepsState_ ? op.framesOut() : change.frame);
+    pass(change, frame);
   }
 }
 

@@ -150,7 +150,8 @@ Filling Batcher::fill(std::byte* batch) {
     Filling& filling = groups_[group] = {.pieces = std::move(groups_[group].pieces)};
     filling.pieces.clear();
     for (int slot = first; slot < end; ++slot) {
-      if (slot + 1 < end) prefetch(&feeds_[slot + 1], sizeof(Feed));
+      if (slot + 2 < end) prefetch(&feeds_[slot + 2], sizeof(Feed));
+      if (slot + 1 < end) feeds_[slot + 1].prefetchParts();
       feeds_[slot].fill(plan_, filling);
     }
     interleave(filling.pieces, plan_.format, {batch, frames, slots(), first, end});

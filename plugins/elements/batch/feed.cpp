@@ -11,6 +11,7 @@ using Kind = SlotChange::Kind;
 
 // A live stream that is this far behind, and cannot catch up, no longer pauses for a short hole.
 constexpr GstClockTime kLongestBacklog = 200 * GST_MSECOND;
+constexpr GstClockTime kJitter = 40 * GST_MSECOND;
 
 GstClockTime toClockTime(Clock::duration duration) {
   return static_cast<GstClockTime>(std::max<std::int64_t>(
@@ -123,6 +124,13 @@ void Feed::judge(const Parcel& parcel) {
     placement.endsRun = false;
   }
   if (placement.endsRun) return endRun(true, placement.room);
+  // A filter follows a jump among jittery timestamps. Its own are exact, so a transform sees a
+  // hole.
+  if (plan_->leadInFrames > 0 && placement.resync && placement.room > kJitter) {
+    endRun(true, placement.room);
+    holeIsJitter_ = true;
+    return;
+  }
   passWaitingEvents();
   if (placement.moves) return follow(placement);
   time_.follow(placement, durationOf(taken_, format()));
@@ -185,6 +193,7 @@ void Feed::endRun(bool isBreak, std::optional<GstClockTime> room) {
 
   freeAt_ = at_ + plan_->quietFrames;
   leadIn_ = std::min(taken_ - firstKept(), plan_->leadInFrames);
+  holeIsJitter_ = false;
   forgetRun();
 }
 

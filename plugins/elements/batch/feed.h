@@ -58,6 +58,10 @@ class Feed {
   Feed(Board& board, int slot) : inbox_(board), slot_(slot) {}
 
   [[nodiscard]] Inbox& inbox() { return inbox_; }
+  void prefetchParts() const {
+    if (ticket_) prefetch(&ticket_->holds, 1);
+    if (!kept_.empty()) prefetch(kept_.front().parcel.get(), 1);
+  }
   void fill(const Plan& plan, Filling& filling);
   void lengthenDrain(std::int64_t now, std::int64_t frames) {
     if (freeAt_ > now) freeAt_ += frames;
@@ -161,6 +165,7 @@ class Feed {
   // of so many frames from before the hole, which count back from its frame 0.
   std::int64_t leadIn_ = 0;
   GstClockTime hole_ = 0;
+  bool holeIsJitter_ = false;
   bool keepsHistory_ = false;
   std::deque<Kept> kept_;
   bool runHasEnded_ = false;  // since buffers were last released

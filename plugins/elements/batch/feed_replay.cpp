@@ -54,9 +54,8 @@ void Feed::checkLeadIn(const Parcel& parcel) {
   const Placement placement = time_.judge(arrivalOf(parcel), {});
   hole_ = placement.room.value_or(0);
   const bool isUnknown = parcel.arrival.discont && !GST_CLOCK_TIME_IS_VALID(parcel.arrival.time);
-  if (placement.startsOver || isUnknown || hole_ > std::max(plan_->chain.most.leadIn, kRounding)) {
-    leadIn_ = 0;
-  }
+  const bool isLong = !holeIsJitter_ && hole_ > std::max(plan_->chain.most.leadIn, kRounding);
+  if (placement.startsOver || isUnknown || isLong) leadIn_ = 0;
 }
 
 void Feed::enter(std::int64_t start, SlotChange::Kind kind) {
@@ -65,7 +64,9 @@ void Feed::enter(std::int64_t start, SlotChange::Kind kind) {
   isPlaced_ = true;
   resumesAtOnce_ = isSetAside_ = false;
   if (next_ < 0) {
-    addChange(SlotChange::Kind::LeadIn).holeSeconds = static_cast<double>(hole_) / GST_SECOND;
+    SlotChange& leadIn = addChange(SlotChange::Kind::LeadIn);
+    leadIn.holeSeconds = static_cast<double>(hole_) / GST_SECOND;
+    leadIn.holeIsJitter = holeIsJitter_;
   }
   SlotChange& change = addChange(kind);
   change.frame += std::max<std::int64_t>(-next_, 0);

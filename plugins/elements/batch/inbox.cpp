@@ -61,7 +61,7 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
     const Clock::time_point now = board_.now();
     const Clock::duration overdue = parcel->overdue = now - due_.value_or(now);
     const bool isJitter = overdue.count() > 0 && overdue <= patience;
-    due_ = (isJitter ? *due_ + overdue / kSteadiness : now) + duration;
+    due_ = (isJitter ? now - overdue + overdue / kSteadiness : now) + duration;
     isLive_ = parcel->isLive;
     isExpected_ = true;
   } else if (parcel->ends == Parcel::Ends::AnyRun) {

@@ -9,7 +9,9 @@ using Seconds = std::chrono::duration<double>;
 
 // Catching up takes at most one part in so many of the time.
 constexpr int kRestsPerCatchUp = 5;
-constexpr double kWeightOfABatch = 1.0 / 16;
+
+// A mean over so many batches' length.
+constexpr int kBatchesRemembered = 16;
 
 }  // namespace
 
@@ -28,6 +30,11 @@ void Pacing::add(const Pacing& others) {
 
 void Pacer::follow(const Pacing& streams, Clock::duration length, Clock::time_point start,
                    Clock::time_point now) {
+  if (streams.streams > 0) {
+    double& load = length > 2 * terms_.batch ? loadOfLongOnes_ : load_;
+    const double weight = Seconds(length) / (kBatchesRemembered * terms_.batch);
+    load += weight * (std::min(Seconds(now - start) / length, 1.0) - load);
+  }
   if (pace_) *pace_ += length;
   front_.reset();
   // Until all are back, a source that runs faster than time must not keep the others out.
@@ -41,7 +48,6 @@ void Pacer::follow(const Pacing& streams, Clock::duration length, Clock::time_po
   // further behind only if all streams have.
   pace_ = std::clamp(pace_.value_or(streams.latest), streams.earliest, streams.latest);
   front_ = streams.latest;
-  load_ += kWeightOfABatch * (std::min(Seconds(now - start) / length, 1.0) - load_);
   decide(streams, now);
 }
 
@@ -55,7 +61,8 @@ void Pacer::decide(const Pacing& streams, Clock::time_point now) {
   if (burstMayGoOn || batchIsBehind || now < restsUntil_ || !streams.allCanPause) return;
 
   // The others wait meanwhile. If that makes them late, the laggards must have lost as much.
-  const Seconds cost = load_ * Seconds(*terms_.replay + streams.longestLag);
+  const Seconds cost =
+      std::min(load_, loadOfLongOnes_) * Seconds(*terms_.replay + streams.longestLag);
   const double excess = Seconds(cost - terms_.latency).count();
   if (harm_ < (streams.streams - streams.laggards) * excess * cost.count()) return;
   restsUntil_ = now + std::chrono::duration_cast<Clock::duration>(kRestsPerCatchUp * cost);

@@ -62,7 +62,9 @@ class Pacer {
   Terms terms_;
   std::optional<Clock::time_point> pace_;
   std::optional<Clock::time_point> front_;
-  double load_ = 0;  // the time that a batch takes, as a share of its length
+  // The time that a batch takes, as a share of its length. Catching up makes long ones.
+  double load_ = 0;
+  double loadOfLongOnes_ = 1;
   std::optional<Clock::time_point> laggingSince_;
   Clock::time_point lastBatch_;
   double harm_ = 0;  // the laggards' excess, summed over that time
