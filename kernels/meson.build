@@ -65,11 +65,7 @@ cpu_kernel_sources = files(
   'tuner/reception_cpu.cpp',
   'waterfall/passes_cpu.cpp',
 )
-cpu_kernel_dependencies = [
-  # Only its C++ template is used, so nothing is linked.
-  dependency('kissfft-float').partial_dependency(compile_args: true).as_system(),
-  dependency('libhwy', include_type: 'system'),
-]
+cpu_kernel_dependencies = [dependency('libhwy', include_type: 'system')]
 
 kernel_objects = []
 if with_cuda

@@ -1,33 +1,58 @@
-// KissFFT takes half as long again if GCC makes a vector of each complex number, and checks each
-// product for NaN.
-#pragma GCC optimize("no-tree-vectorize", "cx-limited-range")
-
 #include "kernels/fft/dft.h"
 
 #include <algorithm>
+#include <bit>
 #include <numbers>
 
 namespace cudadsp::kernels::fft {
 namespace {
 
-// KissFFT spends p operations a point on each prime factor p above 5. Past this sum, the two longer
-// transforms of Bluestein's method cost less.
-constexpr std::size_t kMostSlowFactors = 40;
+using Complex = std::complex<double>;
 
-std::size_t sumOfSlowFactors(std::size_t number) {
-  std::size_t sum = 0;
-  for (std::size_t factor = 2; factor * factor <= number; ++factor) {
-    for (; number % factor == 0; number /= factor) sum += factor > 5 ? factor : 0;
+// exp(-2 pi i k / n), as the product of two entries of short tables.
+class Roots {
+ public:
+  explicit Roots(std::int64_t n) : shift_(std::bit_width(static_cast<std::uint64_t>(n)) / 2) {
+    const auto root = [n](std::int64_t k) {
+      return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(2 * k > n ? k - n : k) /
+                                 static_cast<double>(n));
+    };
+    const std::int64_t step = std::int64_t{1} << shift_;
+    for (std::int64_t k = 0; k < step; ++k) fine_.push_back(root(k));
+    for (std::int64_t k = 0; k < n; k += step) coarse_.push_back(root(k));
   }
-  return sum + (number > 5 ? number : 0);
+
+  Complex operator()(std::int64_t k) const {
+    return coarse_[k >> shift_] * fine_[k & (std::ssize(fine_) - 1)];
+  }
+
+ private:
+  std::uint64_t shift_;
+  std::vector<Complex> fine_;
+  std::vector<Complex> coarse_;
+};
+
+// The last is the largest, and may be past kLargestRadix.
+std::vector<int> radicesOf(std::ptrdiff_t points) {
+  std::vector<int> radices;
+  while (points % 2 == 0) {
+    const int twos = std::countr_zero(static_cast<std::size_t>(points));
+    radices.push_back(twos == 4 ? 4 : 1 << std::min(twos, 3));
+    points /= radices.back();
+  }
+  for (int radix = 3; radix <= kLargestRadix; radix += 2) {
+    for (; points % radix == 0; points /= radix) radices.push_back(radix);
+  }
+  if (points > 1) radices.push_back(static_cast<int>(points));
+  return radices;
 }
 
-// The smallest product of twos, threes and fives that is `least` or more.
-std::size_t fastLengthFrom(std::size_t least) {
-  std::size_t best = 2 * least;
-  for (std::size_t fives = 1; fives < best; fives *= 5) {
-    for (std::size_t odd = fives; odd < best; odd *= 3) {
-      std::size_t length = odd;
+// The smallest product of `unit` with twos, threes and fives that is `least` or more.
+std::ptrdiff_t fastLengthFrom(std::ptrdiff_t least, std::ptrdiff_t unit) {
+  std::ptrdiff_t best = 2 * least + unit;
+  for (std::ptrdiff_t fives = unit; fives < best; fives *= 5) {
+    for (std::ptrdiff_t odd = fives; odd < best; odd *= 3) {
+      std::ptrdiff_t length = odd;
       while (length < least) length *= 2;
       best = std::min(best, length);
     }
@@ -35,132 +60,126 @@ std::size_t fastLengthFrom(std::size_t least) {
   return best;
 }
 
-// exp(-2 pi i k / n)
-Complex twiddle(std::size_t k, std::size_t n) {
-  return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
+// The points of a matrix's line, or 1 for rows that are better off in a lane each. The costs are
+// rough counts of the vectors that are read.
+template <class Real>
+std::ptrdiff_t linePointsFor(const DftPlan<Real>& plan, std::ptrdiff_t length) {
+  constexpr std::ptrdiff_t kPointsInCache = 256;
+  const auto cost = [&](std::ptrdiff_t points, std::ptrdiff_t sequences) {
+    const double passes = static_cast<double>(radicesOf(points).size()) + 2;
+    return static_cast<double>(points * sequences) * passes * (points > kPointsInCache ? 1.5 : 1);
+  };
+  std::ptrdiff_t best = 1;
+  double least = 2 * cost(length, 1);
+  for (std::ptrdiff_t line = plan.lanes; line * line <= length; ++line) {
+    if (length % line != 0) continue;
+    const std::ptrdiff_t column = length / line;
+    const double own = cost(column, plan.vectorsFor(line) * plan.lanes) +
+                       cost(line, plan.vectorsFor(column) * plan.lanes);
+    // A long row in each lane would take too much memory, and the squarest matrix takes the least.
+    if (own > least && (best > 1 ? column < 16 * kPointsInCache : length < 4 * kPointsInCache)) {
+      continue;
+    }
+    best = line;
+    least = own;
+  }
+  return best;
 }
 
 template <class Real>
-Complex pairAt(const Real* numbers, std::size_t index) {
-  return {numbers[2 * index], numbers[2 * index + 1]};
+LanePasses<Real> passesFor(std::ptrdiff_t points) {
+  LanePasses<Real> passes{points, radicesOf(points)};
+  const Roots root(points);
+  for (std::ptrdiff_t k = 0; k < points; ++k) passes.roots.emplace_back(root(k));
+  return passes;
 }
 
 template <class Real>
-void setPair(Real* numbers, std::size_t index, Complex value) {
-  numbers[2 * index] = static_cast<Real>(value.real());
-  numbers[2 * index + 1] = static_cast<Real>(value.imag());
+void planPasses(DftPlan<Real>& plan, std::ptrdiff_t length) {
+  plan.line = passesFor<Real>(linePointsFor(plan, length));
+  plan.column = passesFor<Real>(length / plan.line.points);
+  if (!plan.isMatrix()) return;
+  const Roots root(length);
+  const std::ptrdiff_t lanes = plan.lanes;
+  plan.twiddles.resize(2 * lanes * plan.vectorsFor(plan.line.points) * plan.column.points);
+  Real* place = plan.twiddles.data();
+  for (std::ptrdiff_t group = 0; group < plan.line.points; group += lanes) {
+    const std::ptrdiff_t first = std::min(group, plan.line.points - lanes);
+    for (std::ptrdiff_t k = 0; k < plan.column.points; ++k, place += 2 * lanes) {
+      for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) {
+        const std::complex<Real> w(root(k * (first + lane)));
+        place[lane] = w.real();
+        place[lanes + lane] = w.imag();
+      }
+    }
+  }
+}
+
+// With nk = (n^2 + k^2 - (k - n)^2) / 2, the transform is a convolution with a chirp. The phase is
+// reduced in integers, where that is exact.
+template <class Real>
+void planChirp(DftPlan<Real>& plan) {
+  const std::ptrdiff_t length = fastLengthFrom(2 * plan.points - 1, plan.lanes * plan.lanes);
+  const Roots root(2 * plan.points);
+  std::vector<Complex> kernel(length);
+  plan.chirp.resize(plan.points);
+  for (std::int64_t n = 0; n < plan.points; ++n) {
+    const Complex forward = root(n * n % (2 * plan.points));
+    const Complex w = plan.isBackward() ? std::conj(forward) : forward;
+    plan.chirp[n] = std::complex<Real>(w);
+    kernel[n] = kernel[(length - n) % length] = std::conj(w) / static_cast<double>(length);
+  }
+  {
+    const RowDft exact({FftKind::Forward, Precision::Double, static_cast<int>(length)});
+    std::vector<RowDft::Scratch> scratch(exact.scratchItems());
+    exact.run(kernel.data(), kernel.data(), 1, scratch.data());
+  }
+  plan.chirpSpectrum = std::vector<std::complex<Real>>(kernel.begin(), kernel.end());
+  planPasses(plan, length);
+}
+
+template <class Real>
+DftPlan<Real> planFor(const RowFftSpec& spec) {
+  const bool packed = spec.isReal() && spec.size % 2 == 0;
+  DftPlan<Real> plan{.spec = spec, .points = packed ? spec.size / 2 : spec.size};
+  chooseVectors(plan);
+  if (plan.points > 1 && radicesOf(plan.points).back() > kLargestRadix) {
+    planChirp(plan);
+  } else {
+    planPasses(plan, plan.points);
+  }
+  if (!packed) return plan;
+  const Roots root(spec.size);
+  plan.splitTwiddles.resize(std::min(plan.points / 2 + plan.lanes, plan.points));
+  for (std::ptrdiff_t k = 0; k < std::ssize(plan.splitTwiddles); ++k) {
+    plan.splitTwiddles[k] = std::complex<Real>(root(k) * Complex(0, -1));
+  }
+  return plan;
 }
 
 }  // namespace
 
-ComplexDft::ComplexDft(std::size_t points)
-    : points_(points),
-      length_(sumOfSlowFactors(points) > kMostSlowFactors ? fastLengthFrom(2 * points - 1)
-                                                          : points),
-      kiss_(length_, false) {
-  if (length_ == points_) return;
-  // With nk = (n^2 + k^2 - (k - n)^2) / 2, the transform is a convolution with a chirp. The phase
-  // is reduced in integers, where that is exact.
-  chirp_.resize(points_);
-  std::vector<Complex> kernel(length_);
-  for (std::size_t n = 0; n < points_; ++n) {
-    chirp_[n] = twiddle(n * n % (2 * points_), 2 * points_);
-    kernel[n] = kernel[(length_ - n) % length_] =
-        std::conj(chirp_[n]) / static_cast<double>(length_);
-  }
-  chirpSpectrum_.resize(length_);
-  kiss_.transform(kernel.data(), chirpSpectrum_.data());
+RowDft::RowDft(const RowFftSpec& spec) {
+  visitReal(spec.precision, [&]<class Real>(Real) { plan_ = planFor<Real>(spec); });
 }
 
-bool ComplexDft::isThreadSafe() const { return length_ > 1 && sumOfSlowFactors(length_) == 0; }
-
-void ComplexDft::run(Complex* input, Complex* output) const {
-  if (chirp_.empty()) {
-    kiss_.transform(input, output);
-    return;
-  }
-  for (std::size_t n = 0; n < points_; ++n) input[n] *= chirp_[n];
-  std::fill(input + points_, input + length_, Complex{});
-  kiss_.transform(input, output);
-  for (std::size_t k = 0; k < length_; ++k) input[k] = std::conj(output[k] * chirpSpectrum_[k]);
-  kiss_.transform(input, output);
-  for (std::size_t k = 0; k < points_; ++k) output[k] = std::conj(output[k]) * chirp_[k];
+std::size_t RowDft::scratchItems() const {
+  return std::visit(
+      []<class Real>(const DftPlan<Real>& plan) {
+        const std::size_t numbers = plan.passNumbers() + plan.matrixNumbers() +
+                                    plan.paddedNumbers() + plan.complexRowNumbers();
+        return numbers * sizeof(Real) / sizeof(Scratch) + 1;
+      },
+      plan_);
 }
 
-RowDft::RowDft(const RowFftSpec& spec)
-    : spec_(spec),
-      packed_(spec.isReal() && spec.size % 2 == 0),
-      dft_(packed_ ? spec.size / 2 : spec.size) {
-  if (!packed_) return;
-  splitTwiddles_.resize(dft_.points() + 1);
-  for (std::size_t k = 0; k < splitTwiddles_.size(); ++k) {
-    const Complex w = twiddle(k, spec.size);
-    splitTwiddles_[k] = {w.imag(), -w.real()};
-  }
-}
-
-void RowDft::run(const void* input, void* output, std::int64_t rows, Complex* scratch) const {
-  Complex* transformed = scratch + dft_.room();
-  visitReal(spec_.precision, [&]<class Real>(Real) {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      load(static_cast<const Real*>(input) + row * spec_.inputNumbers(), scratch);
-      dft_.run(scratch, transformed);
-      store(transformed, static_cast<Real*>(output) + row * spec_.outputNumbers());
-    }
-  });
-}
-
-// Twice a bin of the real row, from the packed row's spectrum.
-inline Complex RowDft::split(Complex own, Complex mirror, std::size_t bin) const {
-  Cartesian<double> point{own.real(), own.imag()};
-  Cartesian<double> image{mirror.real(), mirror.imag()};
-  splitReal(point, image, splitTwiddles_[bin]);
-  return {point.x, point.y};
-}
-
-// A backward transform is the forward one between two conjugations.
-template <class Real>
-void RowDft::load(const Real* row, Complex* points) const {
-  const std::size_t count = dft_.points();
-  const auto fill = [&](auto point) {
-    for (std::size_t n = 0; n < count; ++n) points[n] = point(n);
-  };
-  if (spec_.kind == FftKind::Backward) {
-    fill([&](std::size_t k) { return std::conj(pairAt(row, k)); });
-  } else if (spec_.kind == FftKind::RealBackward && packed_) {
-    fill([&](std::size_t k) {
-      return split(std::conj(pairAt(row, k)), std::conj(pairAt(row, count - k)), k);
-    });
-  } else if (spec_.kind == FftKind::RealBackward) {
-    fill([&](std::size_t k) {
-      return 2 * k < count ? std::conj(pairAt(row, k)) : pairAt(row, count - k);
-    });
-  } else if (spec_.kind == FftKind::RealForward && !packed_) {
-    fill([&](std::size_t n) { return Complex{row[n]}; });
-  } else {
-    fill([&](std::size_t n) { return pairAt(row, n); });
-  }
-}
-
-template <class Real>
-void RowDft::store(const Complex* points, Real* row) const {
-  const std::size_t count = dft_.points();
-  if (spec_.kind == FftKind::Forward) {
-    for (std::size_t k = 0; k < count; ++k) setPair(row, k, points[k]);
-  } else if (spec_.kind == FftKind::RealForward && packed_) {
-    setPair(row, 0, points[0].real() + points[0].imag());
-    for (std::size_t k = 1; k < count; ++k) {
-      setPair(row, k, 0.5 * split(points[k], points[count - k], k));
-    }
-    setPair(row, count, points[0].real() - points[0].imag());
-  } else if (spec_.kind == FftKind::RealForward) {
-    setPair(row, 0, points[0].real());
-    for (std::size_t k = 1; 2 * k < count; ++k) setPair(row, k, points[k]);
-  } else if (spec_.kind == FftKind::RealBackward && !packed_) {
-    for (std::size_t n = 0; n < count; ++n) row[n] = static_cast<Real>(points[n].real());
-  } else {
-    for (std::size_t n = 0; n < count; ++n) setPair(row, n, std::conj(points[n]));
-  }
+void RowDft::run(const void* input, void* output, std::int64_t rows, Scratch* scratch) const {
+  std::visit(
+      [&]<class Real>(const DftPlan<Real>& plan) {
+        plan.run(plan, static_cast<const Real*>(input), static_cast<Real*>(output), rows,
+                 reinterpret_cast<Real*>(scratch));
+      },
+      plan_);
 }
 
 }  // namespace cudadsp::kernels::fft

@@ -1,10 +1,7 @@
-#include "kernels/fft/lane_dft.h"
-
+// Brings rows into the lanes of vectors and back, as a DftPlan says.
 #include <algorithm>
-#include <numbers>
-#include <utility>
 
-#include "kernels/fft/real_split.h"
+#include "kernels/fft/dft_plan.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -12,144 +9,230 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/fft/lane_passes_cpu.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::fft::HWY_NAMESPACE {
 namespace {
 
-// The compiler's own vectors, because Highway's cannot be members on every processor.
+// In this file, a last vector that would not be full overlaps the one before it.
 template <class Real>
-struct Point {
-  static constexpr int kBytes = HWY_ARCH_X86 && HWY_MAX_BYTES >= 32 ? 32 : 16;
-  static constexpr int kLanes = kBytes / sizeof(Real);
-  using Vector [[gnu::vector_size(kBytes), gnu::may_alias]] = Real;
-
-  Vector x;
-  Vector y;
-
-  HWY_INLINE Point operator+(const Point& other) const { return {x + other.x, y + other.y}; }
-  HWY_INLINE Point operator-(const Point& other) const { return {x - other.x, y - other.y}; }
-  HWY_INLINE Point operator*(Real scale) const { return {x * scale, y * scale}; }
-  HWY_INLINE Point operator*(std::complex<Real> w) const {
-    return {x * w.real() - y * w.imag(), x * w.imag() + y * w.real()};
-  }
-  [[nodiscard]] HWY_INLINE Point timesMinusI() const { return {y, -x}; }
-};
-
-template <class Real, int Radix>
-HWY_INLINE std::array<Point<Real>, Radix> dft(const std::array<Point<Real>, Radix>& v) {
-  if constexpr (Radix == 2) {
-    return {v[0] + v[1], v[0] - v[1]};
-  } else if constexpr (Radix == 3) {
-    const auto even = v[0] - (v[1] + v[2]) * Real{0.5};
-    const auto odd = (v[1] - v[2]).timesMinusI() * (std::numbers::sqrt3_v<Real> / 2);
-    return {v[0] + v[1] + v[2], even + odd, even - odd};
-  } else if constexpr (Radix == 4) {
-    const auto odd = (v[1] - v[3]).timesMinusI();
-    return {(v[0] + v[2]) + (v[1] + v[3]), (v[0] - v[2]) + odd, (v[0] + v[2]) - (v[1] + v[3]),
-            (v[0] - v[2]) - odd};
-  } else {
-    // Of one and of two fifths of a turn.
-    constexpr auto kCos1 = static_cast<Real>((std::numbers::phi - 1) / 2);
-    constexpr auto kCos2 = static_cast<Real>(-std::numbers::phi / 2);
-    constexpr auto kSin1 = static_cast<Real>(0.95105651629515357);
-    constexpr auto kSin2 = static_cast<Real>(0.58778525229247313);
-    const auto even1 = v[0] + (v[1] + v[4]) * kCos1 + (v[2] + v[3]) * kCos2;
-    const auto even2 = v[0] + (v[1] + v[4]) * kCos2 + (v[2] + v[3]) * kCos1;
-    const auto odd1 = ((v[1] - v[4]) * kSin1 + (v[2] - v[3]) * kSin2).timesMinusI();
-    const auto odd2 = ((v[1] - v[4]) * kSin2 - (v[2] - v[3]) * kSin1).timesMinusI();
-    return {v[0] + (v[1] + v[4]) + (v[2] + v[3]), even1 + odd1, even2 + odd2, even2 - odd2,
-            even1 - odd1};
-  }
+HWY_INLINE std::ptrdiff_t within(std::ptrdiff_t count, std::ptrdiff_t first) {
+  return std::min(first, count - kLanes<Real>);
 }
 
-// One Stockham pass, after others whose radices multiply to `done`.
-template <class Real, int Radix>
-void pass(const LaneDft& plan, std::ptrdiff_t done, const Point<Real>* from, Point<Real>* to) {
-  const std::ptrdiff_t stride = plan.points / Radix;
-  for (std::ptrdiff_t first = 0; first < stride; first += done) {
-    std::array<std::complex<Real>, Radix> twiddles;
-    for (int r = 1; r < Radix; ++r) twiddles[r] = std::complex<Real>(plan.roots[2 * r * first]);
-    for (std::ptrdiff_t i = 0; i < done; ++i) {
-      std::array<Point<Real>, Radix> v;
-#pragma GCC unroll 5
-      for (int r = 0; r < Radix; ++r) v[r] = from[first + i + r * stride];
-      const auto bins = dft<Real, Radix>(v);
-      to[Radix * first + i] = bins[0];
-#pragma GCC unroll 5
-      for (int r = 1; r < Radix; ++r) to[Radix * first + i + r * done] = bins[r] * twiddles[r];
+template <class Real>
+HWY_INLINE const Real* numbersOf(const std::vector<std::complex<Real>>& table) {
+  return reinterpret_cast<const Real*>(table.data());
+}
+
+template <class Real>
+void transpose(const Real* from, std::ptrdiff_t fromPitch, Real* to, std::ptrdiff_t toPitch,
+               std::ptrdiff_t lines, std::ptrdiff_t columns) {
+  if (std::min(lines, columns) < kLanes<Real>) {
+    const bool tall = lines > columns;
+    const std::ptrdiff_t fromStep = tall ? fromPitch : 1;
+    const std::ptrdiff_t toStep = tall ? 1 : toPitch;
+    for (std::ptrdiff_t few = std::min(lines, columns); few > 0; --few) {
+      for (std::ptrdiff_t i = 0; i < std::max(lines, columns); ++i) {
+        to[i * toStep] = from[i * fromStep];
+      }
+      from += tall ? 1 : fromPitch;
+      to += tall ? toPitch : 1;
+    }
+    return;
+  }
+  for (std::ptrdiff_t i = 0; i < lines; i += kLanes<Real>) {
+    for (std::ptrdiff_t j = 0; j < columns; j += kLanes<Real>) {
+      const std::ptrdiff_t line = within<Real>(lines, i);
+      const std::ptrdiff_t column = within<Real>(columns, j);
+      transposeTile(from + line * fromPitch + column, fromPitch, to + column * toPitch + line,
+                    toPitch);
     }
   }
 }
 
-// Between the transform of a packed real row and its bins; one formula serves both ways.
 template <class Real>
-void splitOrMerge(const LaneDft& plan, bool merge, Point<Real>* z) {
-  const Real scale = merge ? 1 : 0.5;
-  if (!merge) z[plan.points] = z[0];
-  for (int k = 0; 2 * k <= plan.points; ++k) {
-    const std::complex<Real> w(merge ? -std::conj(plan.roots[k]) : plan.roots[k]);
-    Point<Real> own = z[k] * scale;
-    Point<Real> mirror = z[plan.points - k] * scale;
-    splitReal(own, mirror, Cartesian<Real>{w.imag(), -w.real()});
-    z[k] = own;
-    z[plan.points - k] = mirror;
-  }
-}
-
-template <class Real>
-void transformBatch(const LaneDft& plan, const Real* input, Real* output, int rows,
-                    Point<Real>* from) {
-  const FftKind kind = plan.spec.kind;
-  const std::int64_t inputNumbers = plan.spec.inputNumbers();
-  const std::int64_t outputNumbers = plan.spec.outputNumbers();
-  Point<Real>* to = from + plan.points + 1;
-  if (rows < Point<Real>::kLanes) std::fill_n(from, plan.points + 1, Point<Real>{});
-  for (int row = 0; row < rows; ++row, input += inputNumbers) {
-    for (std::int64_t i = 0; 2 * i < inputNumbers; ++i) {
-      from[i].x[row] = input[2 * i];
-      from[i].y[row] = input[2 * i + 1];
-    }
-  }
-  if (kind == FftKind::RealBackward) splitOrMerge(plan, true, from);
-
-  std::ptrdiff_t done = 1;
-  for (const int radix : plan.radices) {
-    constexpr std::array kPasses{pass<Real, 2>, pass<Real, 3>, pass<Real, 4>, pass<Real, 5>};
-    kPasses.at(radix - 2)(plan, done, from, to);
-    std::swap(from, to);
-    done *= radix;
-  }
-
-  if (kind == FftKind::RealForward) splitOrMerge(plan, false, from);
+void transformShortRows(const DftPlan<Real>& plan, bool backward, const Real* input, Real* output,
+                        std::ptrdiff_t rows, Point<Real>* work) {
+  const std::ptrdiff_t points = plan.column.points;
+  if (rows < kLanes<Real>) std::fill_n(work, points, Point<Real>{});
+  transpose(input, 2 * points, reinterpret_cast<Real*>(work), kLanes<Real>, rows, 2 * points);
+  Point<Real>* bins = transformLanes(plan.column, work, work + points);
   // The backward transform is the forward one, read the other way round the circle.
-  if (kind == FftKind::Backward || kind == FftKind::RealBackward) {
-    std::reverse(from + 1, from + plan.points);
+  if (backward) std::reverse(bins + 1, bins + points);
+  transpose(reinterpret_cast<Real*>(bins), kLanes<Real>, output, 2 * points, 2 * points, rows);
+}
+
+// Here the backward transform is the forward one between two conjugations.
+template <class Real>
+void transformMatrix(const DftPlan<Real>& plan, bool backward, const Real* input, Real* output,
+                     Point<Real>* work) {
+  constexpr std::ptrdiff_t kStep = kLanes<Real>;
+  const Real sign = backward ? -1 : 1;
+  const std::ptrdiff_t height = plan.column.points;
+  const std::ptrdiff_t width = plan.line.points;
+  Point<Real>* lines = work + plan.passNumbers() / (2 * kStep);
+  const Real* twiddle = plan.twiddles.data();
+  for (std::ptrdiff_t group = 0; group < width; group += kStep) {
+    const std::ptrdiff_t column = within<Real>(width, group);
+    for (std::ptrdiff_t n = 0; n < height; ++n) {
+      work[n] = Point<Real>::load(input + 2 * (n * width + column)).withSign(sign);
+    }
+    Point<Real>* bins = transformLanes(plan.column, work, work + height);
+    for (std::ptrdiff_t k = 0; k < height; ++k, twiddle += 2 * kStep) {
+      bins[k] = bins[k] * Point<Real>::loadPlanes(twiddle);
+    }
+    for (std::ptrdiff_t k = 0; k < height; k += kStep) {
+      const auto* from = reinterpret_cast<Real*>(bins + within<Real>(height, k));
+      auto* to = reinterpret_cast<Real*>(lines + k / kStep * width + column);
+      transposeTile(from, 2 * kStep, to, 2 * kStep);
+      transposeTile(from + kStep, 2 * kStep, to + kStep, 2 * kStep);
+    }
   }
-  for (int row = 0; row < rows; ++row, output += outputNumbers) {
-    for (std::int64_t i = 0; 2 * i < outputNumbers; ++i) {
-      output[2 * i] = from[i].x[row];
-      output[2 * i + 1] = from[i].y[row];
+  for (std::ptrdiff_t group = 0; group < height; group += kStep, lines += width) {
+    const Point<Real>* bins = transformLanes(plan.line, lines, work);
+    Real* place = output + 2 * within<Real>(height, group);
+    for (std::ptrdiff_t k = 0; k < width; ++k) bins[k].withSign(sign).store(place + 2 * k * height);
+  }
+}
+
+// Of dense complex rows of the plan's length.
+template <class Real>
+void transformByPasses(const DftPlan<Real>& plan, bool backward, const Real* input, Real* output,
+                       std::ptrdiff_t rows, Real* scratch) {
+  auto* work = reinterpret_cast<Point<Real>*>(scratch);
+  if (plan.isMatrix()) return transformMatrix(plan, backward, input, output, work);
+  transformShortRows(plan, backward, input, output, rows, work);
+}
+
+// In place only if the table fills its last vector.
+template <class Real>
+void multiply(const Real* row, const std::vector<std::complex<Real>>& table, Real* product) {
+  const std::ptrdiff_t count = std::ssize(table);
+  const Real* factors = numbersOf(table);
+  for (std::ptrdiff_t first = 0; first < count; first += kLanes<Real>) {
+    const std::ptrdiff_t i = 2 * within<Real>(count, first);
+    (Point<Real>::load(row + i) * Point<Real>::load(factors + i)).store(product + i);
+  }
+}
+
+// Of dense complex rows of the plan's points.
+template <class Real>
+void transformComplex(const DftPlan<Real>& plan, const Real* input, Real* output,
+                      std::ptrdiff_t rows, Real* scratch) {
+  if (plan.chirp.empty()) {
+    return transformByPasses(plan, plan.isBackward(), input, output, rows, scratch);
+  }
+  Real* padded = scratch + plan.passNumbers() + plan.matrixNumbers();
+  const std::ptrdiff_t numbers = 2 * plan.points;
+  const std::ptrdiff_t pitch = 2 * plan.length();
+  for (std::ptrdiff_t row = 0; row < rows; ++row) {
+    multiply(input + row * numbers, plan.chirp, padded + row * pitch);
+    std::fill_n(padded + row * pitch + numbers, pitch - numbers, 0);
+  }
+  transformByPasses(plan, false, padded, padded, rows, scratch);
+  for (std::ptrdiff_t row = 0; row < rows; ++row) {
+    multiply(padded + row * pitch, plan.chirpSpectrum, padded + row * pitch);
+  }
+  transformByPasses(plan, true, padded, padded, rows, scratch);
+  for (std::ptrdiff_t row = 0; row < rows; ++row) {
+    multiply(padded + row * pitch, plan.chirp, output + row * numbers);
+  }
+}
+
+// From the transform of a packed real row to its bins, or back.
+template <class Real, int Lanes = kLanes<Real>>
+void splitOrMerge(const DftPlan<Real>& plan, const Real* from, Real* to) {
+  using Points = Point<Real, Lanes>;
+  const std::ptrdiff_t points = plan.points;
+  if constexpr (Lanes > 1) {
+    if (points <= Lanes) return splitOrMerge<Real, 1>(plan, from, to);
+  }
+  const bool merges = plan.isBackward();
+  const Real sign = merges ? -1 : 1;
+  const Real scale = merges ? 1 : 0.5;
+  const Real* twiddles = numbersOf(plan.splitTwiddles);
+  for (std::ptrdiff_t k = 1; 2 * k <= points; k += Lanes) {
+    const std::ptrdiff_t image = points - k - (Lanes - 1);
+    const Points own = Points::load(from + 2 * k) * scale;
+    const Points mirror = (Points::template load<true>(from + 2 * image) * scale).withSign(-1);
+    const Points odd = (own - mirror) * Points::load(twiddles + 2 * k).withSign(sign);
+    (own + mirror + odd).store(to + 2 * k);
+    (own + mirror - odd).withSign(-1).template store<true>(to + 2 * image);
+  }
+  const Real other = merges ? from[2 * points] : from[1];
+  to[0] = from[0] + other;
+  to[merges ? 1 : 2 * points] = from[0] - other;
+  if (!merges) to[1] = to[2 * points + 1] = 0;
+}
+
+// An odd real row, or its bins, as a whole complex row.
+template <class Real>
+void widen(const DftPlan<Real>& plan, const Real* from, Real* to) {
+  const std::ptrdiff_t points = plan.points;
+  if (plan.isBackward()) {
+    std::copy_n(from, points + 1, to);
+    for (std::ptrdiff_t k = 1; 2 * k < points; ++k) {
+      to[2 * (points - k)] = from[2 * k];
+      to[2 * (points - k) + 1] = -from[2 * k + 1];
+    }
+    return;
+  }
+  std::ptrdiff_t n = 0;
+  for (; n + kLanes<Real> <= points; n += kLanes<Real>) {
+    Point<Real> point{};
+    __builtin_memcpy(&point.x, from + n, sizeof point.x);
+    point.store(to + 2 * n);
+  }
+  for (; n < points; ++n) {
+    to[2 * n] = from[n];
+    to[2 * n + 1] = 0;
+  }
+}
+
+template <class Real>
+void narrow(const DftPlan<Real>& plan, const Real* from, Real* to) {
+  if (plan.isBackward()) {
+    for (std::ptrdiff_t n = 0; n < plan.points; ++n) to[n] = from[2 * n];
+    return;
+  }
+  std::copy_n(from, plan.points + 1, to);
+  to[1] = 0;
+}
+
+template <class Real>
+void transformRows(const DftPlan<Real>& plan, const Real* input, Real* output, std::int64_t count,
+                   Real* scratch) {
+  const std::ptrdiff_t inputPitch = plan.spec.inputNumbers();
+  const std::ptrdiff_t outputPitch = plan.spec.outputNumbers();
+  const std::ptrdiff_t pitch = 2 * plan.points;
+  Real* between = scratch + plan.passNumbers() + plan.matrixNumbers() + plan.paddedNumbers();
+  const bool odd = plan.spec.isReal() && plan.spec.size % 2 != 0;
+  const bool before = odd || plan.spec.kind == FftKind::RealBackward;
+  const bool after = odd || plan.spec.kind == FftKind::RealForward;
+  for (std::int64_t first = 0; first < count; first += plan.rowsAtOnce()) {
+    const std::ptrdiff_t rows = std::min<std::int64_t>(plan.rowsAtOnce(), count - first);
+    const Real* from = input + first * inputPitch;
+    Real* to = output + first * outputPitch;
+    for (std::ptrdiff_t row = 0; before && row < rows; ++row) {
+      (odd ? widen<Real> : splitOrMerge<Real>)(plan, from + row * inputPitch, between + row * pitch);
+    }
+    transformComplex(plan, before ? between : from, after ? between : to, rows, scratch);
+    for (std::ptrdiff_t row = 0; after && row < rows; ++row) {
+      (odd ? narrow<Real> : splitOrMerge<Real>)(plan, between + row * pitch, to + row * outputPitch);
     }
   }
 }
 
 template <class Real>
-void transformRowsAs(const LaneDft& plan, const void* input, void* output, std::int64_t rows,
-                     LanePoint* scratch) {
-  constexpr std::int64_t kLanes = Point<Real>::kLanes;
-  for (std::int64_t row = 0; row < rows; row += kLanes) {
-    transformBatch(plan, static_cast<const Real*>(input) + row * plan.spec.inputNumbers(),
-                   static_cast<Real*>(output) + row * plan.spec.outputNumbers(),
-                   static_cast<int>(std::min(kLanes, rows - row)),
-                   reinterpret_cast<Point<Real>*>(scratch));
-  }
+void choose(DftPlan<Real>& plan) {
+  plan.lanes = kLanes<Real>;
+  plan.run = transformRows<Real>;
 }
 
-void transformRows(const LaneDft& plan, const void* input, void* output, std::int64_t rows,
-                   LanePoint* scratch) {
-  const bool wide = plan.spec.precision == Precision::Double;
-  (wide ? transformRowsAs<double> : transformRowsAs<float>)(plan, input, output, rows, scratch);
-}
+void chooseForFloats(DftPlan<float>& plan) { choose(plan); }
+void chooseForDoubles(DftPlan<double>& plan) { choose(plan); }
 
 }  // namespace
 }  // namespace cudadsp::kernels::fft::HWY_NAMESPACE
@@ -157,38 +240,12 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace cudadsp::kernels::fft {
-namespace {
 
-constexpr int kMostPoints = 8192;
+HWY_EXPORT(chooseForFloats);
+HWY_EXPORT(chooseForDoubles);
 
-// None if another factor remains.
-std::vector<int> radicesOf(int points) {
-  std::vector<int> radices;
-  for (const int radix : {5, 3, 4, 2}) {
-    for (; points % radix == 0; points /= radix) radices.push_back(radix);
-  }
-  return points == 1 ? radices : std::vector<int>();
-}
-
-}  // namespace
-
-HWY_EXPORT(transformRows);
-
-bool LaneDft::takes(const RowFftSpec& spec) {
-  if (spec.isReal() && spec.size % 2 != 0) return false;
-  const int points = spec.isReal() ? spec.size / 2 : spec.size;
-  return points > 1 && points <= kMostPoints && !radicesOf(points).empty();
-}
-
-LaneDft::LaneDft(const RowFftSpec& spec)
-    : spec(spec), points(spec.isReal() ? spec.size / 2 : spec.size), radices(radicesOf(points)) {
-  for (int k = 0; k < 2 * points; ++k)
-    roots.push_back(std::polar(1.0, -std::numbers::pi * k / points));
-}
-
-void LaneDft::run(const void* input, void* output, std::int64_t rows, LanePoint* scratch) const {
-  HWY_DYNAMIC_DISPATCH(transformRows)(*this, input, output, rows, scratch);
-}
+void chooseVectors(DftPlan<float>& plan) { HWY_DYNAMIC_DISPATCH(chooseForFloats)(plan); }
+void chooseVectors(DftPlan<double>& plan) { HWY_DYNAMIC_DISPATCH(chooseForDoubles)(plan); }
 
 }  // namespace cudadsp::kernels::fft
 #endif

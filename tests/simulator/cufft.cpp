@@ -63,7 +63,7 @@ RowFftSpec specOf(cufftType type, int rank, const long long* sizes) {
 void transformLines(RowFftSpec spec, const void* input, void* output, std::int64_t lines) {
   spec.outer = {1, 1};
   const RowDft dft(spec);
-  std::vector<Complex> scratch(dft.scratchPoints());
+  std::vector<RowDft::Scratch> scratch(dft.scratchItems());
   dft.run(input, output, lines, scratch.data());
 }
 
