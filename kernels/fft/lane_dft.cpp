@@ -15,41 +15,11 @@ HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::fft::HWY_NAMESPACE {
 namespace {
 
-// In this file, a last vector that would not be full overlaps the one before it.
-template <class Real>
-HWY_INLINE std::ptrdiff_t within(std::ptrdiff_t count, std::ptrdiff_t first) {
-  return std::min(first, count - kLanes<Real>);
-}
+using namespace samples::HWY_NAMESPACE;
 
 template <class Real>
 HWY_INLINE const Real* numbersOf(const std::vector<std::complex<Real>>& table) {
   return reinterpret_cast<const Real*>(table.data());
-}
-
-template <class Real>
-void transpose(const Real* from, std::ptrdiff_t fromPitch, Real* to, std::ptrdiff_t toPitch,
-               std::ptrdiff_t lines, std::ptrdiff_t columns) {
-  if (std::min(lines, columns) < kLanes<Real>) {
-    const bool tall = lines > columns;
-    const std::ptrdiff_t fromStep = tall ? fromPitch : 1;
-    const std::ptrdiff_t toStep = tall ? 1 : toPitch;
-    for (std::ptrdiff_t few = std::min(lines, columns); few > 0; --few) {
-      for (std::ptrdiff_t i = 0; i < std::max(lines, columns); ++i) {
-        to[i * toStep] = from[i * fromStep];
-      }
-      from += tall ? 1 : fromPitch;
-      to += tall ? toPitch : 1;
-    }
-    return;
-  }
-  for (std::ptrdiff_t i = 0; i < lines; i += kLanes<Real>) {
-    for (std::ptrdiff_t j = 0; j < columns; j += kLanes<Real>) {
-      const std::ptrdiff_t line = within<Real>(lines, i);
-      const std::ptrdiff_t column = within<Real>(columns, j);
-      transposeTile(from + line * fromPitch + column, fromPitch, to + column * toPitch + line,
-                    toPitch);
-    }
-  }
 }
 
 template <class Real>
@@ -216,11 +186,13 @@ void transformRows(const DftPlan<Real>& plan, const Real* input, Real* output, s
     const Real* from = input + first * inputPitch;
     Real* to = output + first * outputPitch;
     for (std::ptrdiff_t row = 0; before && row < rows; ++row) {
-      (odd ? widen<Real> : splitOrMerge<Real>)(plan, from + row * inputPitch, between + row * pitch);
+      (odd ? widen<Real> : splitOrMerge<Real>)(plan, from + row * inputPitch,
+                                               between + row * pitch);
     }
     transformComplex(plan, before ? between : from, after ? between : to, rows, scratch);
     for (std::ptrdiff_t row = 0; after && row < rows; ++row) {
-      (odd ? narrow<Real> : splitOrMerge<Real>)(plan, between + row * pitch, to + row * outputPitch);
+      (odd ? narrow<Real> : splitOrMerge<Real>)(plan, between + row * pitch,
+                                                to + row * outputPitch);
     }
   }
 }

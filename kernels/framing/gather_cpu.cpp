@@ -5,15 +5,33 @@
 
 #include <algorithm>
 
-namespace cudadsp::kernels::framing {
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/framing/gather_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/samples/lanes_cpu.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudadsp::kernels::framing::HWY_NAMESPACE {
 namespace {
 
+using samples::HWY_NAMESPACE::kLanes;
+
 template <class Real, class Stored>
-void convertRun(const Stored* source, int stride, int parts, std::int64_t samples, Real* target) {
-  if (stride == parts) {
-    std::transform(source, source + samples * parts, target,
-                   [](Stored stored) { return toReal<Real>(stored); });
-    return;
+void convertRun(const Stored* HWY_RESTRICT source, std::ptrdiff_t stride, int parts,
+                std::int64_t samples, Real* HWY_RESTRICT target) {
+  // Only the commonest types are worth the time that vectors take to compile.
+  if constexpr (std::is_same_v<Stored, Real> || (sizeof(Stored) <= 2 && sizeof(Real) == 4)) {
+    if (stride == parts) {
+      for (std::int64_t i = 0; i < samples * parts; ++i) target[i] = toReal<Real>(source[i]);
+      return;
+    }
+    if (stride == 2 && parts == 1) {
+      for (std::int64_t i = 0; i < samples; ++i) target[i] = toReal<Real>(source[2 * i]);
+      return;
+    }
   }
   for (int part = 0; part < parts; ++part) {
     for (std::int64_t i = 0; i < samples; ++i) {
@@ -22,28 +40,47 @@ void convertRun(const Stored* source, int stride, int parts, std::int64_t sample
   }
 }
 
-// Reads a row in runs that lie in one piece of memory. Padding goes sample by sample.
+// Frames that lie in one piece of memory, in either order, or that are all zeros.
+struct Run {
+  std::int64_t frames;
+  int direction;
+};
+
+Run runFrom(const SignalView& signal, std::int64_t position) {
+  const std::int64_t source = signal.sourceOf(position);
+  const bool carried = source < signal.freshStart;
+  if (source == position) return {(carried ? signal.freshStart : signal.end) - position, 1};
+  const std::int64_t padding = position < 0 ? -position : INT64_MAX;
+  if (source == SignalView::kPadding) return {padding, 0};
+  if (signal.sourceOf(position + 1) != source - 1) return {1, 1};
+  return {std::min(padding, source + 1 - (carried ? 0 : signal.freshStart)), -1};
+}
+
+// The rows of successive channels. More than one must be real, and stored as Real.
 template <class Real>
-void readRow(const SignalView& signal, std::int64_t start, int size, int channel, Real* row) {
+void readRows(const SignalView& signal, std::int64_t start, std::ptrdiff_t size, int channel,
+              int channels, Real* rows) {
   const int parts = signal.parts();
   for (std::int64_t position = start; position < start + size;) {
+    const Run run = runFrom(signal, position);
+    const std::int64_t frames = std::min(run.frames, start + size - position);
     const std::int64_t index = signal.locate(position, channel * parts);
-    const bool inside = position >= 0 && position < signal.end;
-    const std::int64_t pieceEnd = index < 0 ? signal.freshStart : signal.end;
-    const std::int64_t samples = inside ? std::min(pieceEnd, start + size) - position : 1;
-    Real* target = row + (position - start) * parts;
-    const auto convert = [&](const auto* source) {
-      convertRun(source + index, signal.lanes(), parts, samples, target);
-    };
+    const std::ptrdiff_t stride = std::ptrdiff_t{signal.lanes()} * run.direction;
+    const Real* reals =
+        index < 0 ? static_cast<const Real*>(signal.carriedEnd) : signal.freshAs<Real>();
+    Real* target = rows + (position - start) * parts;
     if (index == SignalView::kPadding) {
-      std::fill_n(target, parts, 0);
+      for (int row = 0; row < channels; ++row) std::fill_n(target + row * size, frames * parts, 0);
+    } else if (channels > 1) {
+      samples::HWY_NAMESPACE::transpose(reals + index, stride, target, size, frames, channels);
     } else if (index < 0) {
-      convert(static_cast<const Real*>(signal.carriedEnd));
+      convertRun(reals + index, stride, parts, frames, target);
     } else {
-      visitStored(signal.fresh.type,
-                  [&]<class Stored>(Stored) { convert(signal.freshAs<Stored>()); });
+      visitStored(signal.fresh.type, [&]<class Stored>(Stored) {
+        convertRun(signal.freshAs<Stored>() + index, stride, parts, frames, target);
+      });
     }
-    position += samples;
+    position += frames;
   }
 }
 
@@ -51,7 +88,8 @@ template <class Real>
 std::uint64_t countRow(const Slices& slices, std::int64_t start, const Real* row) {
   const std::ptrdiff_t parts = slices.signal.parts();
   unsigned suspects = 0;
-  for (std::ptrdiff_t i = 0; i < slices.hop * parts; ++i) suspects += row[i] * 0 != 0;
+  const std::ptrdiff_t numbers = slices.hop * parts;
+  for (std::ptrdiff_t i = 0; i < numbers; ++i) suspects += row[i] * 0 != 0;
   if (suspects == 0) return 0;
   std::uint64_t count = 0;
   for (int i = 0; i < slices.hop; ++i) {
@@ -62,7 +100,7 @@ std::uint64_t countRow(const Slices& slices, std::int64_t start, const Real* row
 }
 
 template <int Parts, class Real>
-void applyWindow(const Real* window, std::ptrdiff_t size, Real* row) {
+void applyWindow(const Real* HWY_RESTRICT window, std::ptrdiff_t size, Real* HWY_RESTRICT row) {
   for (std::ptrdiff_t i = 0; i < size; ++i) {
     for (int part = 0; part < Parts; ++part) row[i * Parts + part] *= window[i];
   }
@@ -74,23 +112,40 @@ std::uint64_t gatherAs(const Gather& gather) {
   const SignalView& signal = slices.signal;
   const auto* window = static_cast<const Real*>(gather.window);
   auto* target = static_cast<Real*>(gather.target);
+  const bool transposes = isFloat(signal.fresh.type) && !signal.fresh.complex;
+  const std::int64_t end = gather.firstRow + gather.rows;
   std::uint64_t nonFinite = 0;
-  for (std::int64_t row = gather.firstRow; row < gather.firstRow + gather.rows; ++row) {
+  for (std::int64_t row = gather.firstRow; row < end;) {
     const std::int64_t start = slices.startOf(row / signal.channels);
-    readRow(signal, start, slices.size, static_cast<int>(row % signal.channels), target);
-    if (slices.tally != nullptr) nonFinite += countRow(slices, start, target);
-    if (window != nullptr && !signal.fresh.complex) applyWindow<1>(window, slices.size, target);
-    if (window != nullptr && signal.fresh.complex) applyWindow<2>(window, slices.size, target);
-    target += std::int64_t{slices.size} * signal.parts();
+    const auto channel = static_cast<int>(row % signal.channels);
+    const bool many = std::min<std::int64_t>(signal.channels - channel, end - row) >= kLanes<Real>;
+    const int channels = transposes && many ? kLanes<Real> : 1;
+    readRows(signal, start, slices.size, channel, channels, target);
+    for (int i = 0; i < channels; ++i, ++row) {
+      if (slices.tally != nullptr) nonFinite += countRow(slices, start, target);
+      if (window != nullptr && !signal.fresh.complex) applyWindow<1>(window, slices.size, target);
+      if (window != nullptr && signal.fresh.complex) applyWindow<2>(window, slices.size, target);
+      target += std::int64_t{slices.size} * signal.parts();
+    }
   }
   return nonFinite;
 }
 
-}  // namespace
-
-std::uint64_t runOnCpu(const Gather& gather) {
-  return visitReal(gather.slices.signal.precision(),
-                   [&]<class Real>(Real) { return gatherAs<Real>(gather); });
+std::uint64_t gatherRows(const Gather& gather) {
+  const bool wide = gather.slices.signal.precision() == Precision::Double;
+  return (wide ? gatherAs<double> : gatherAs<float>)(gather);
 }
 
+}  // namespace
+}  // namespace cudadsp::kernels::framing::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudadsp::kernels::framing {
+
+HWY_EXPORT(gatherRows);
+
+std::uint64_t runOnCpu(const Gather& gather) { return HWY_DYNAMIC_DISPATCH(gatherRows)(gather); }
+
 }  // namespace cudadsp::kernels::framing
+#endif

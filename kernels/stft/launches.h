@@ -7,7 +7,9 @@
 
 namespace cudadsp::kernels::stft {
 
-// As ReadBins, with the processor's vectors where it reads powers or their logarithms.
+// Bands are summed in vectors, which read up to so many items past the last bin and weight.
+inline constexpr int kBandOverread = 8;
+// As ReadBins, in the processor's vectors.
 void readBinsOnCpu(const BinPass& pass);
 // The items from `first` to `end`, counted through the groups' columns.
 void averageOnCpu(const AveragePass& pass, std::int64_t first, std::int64_t end);

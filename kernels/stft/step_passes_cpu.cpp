@@ -7,17 +7,24 @@
 
 #include "kernels/stft/step_passes.h"
 
-namespace cudadsp::kernels::stft {
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/stft/step_passes_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cudadsp::kernels::stft::HWY_NAMESPACE {
 namespace {
 
 // Of term(number, part), for each part. Several sums at once keep the processor's adders busy.
 template <int Parts, class Real, class Term>
 std::array<double, Parts> sumOf(const Real* numbers, std::ptrdiff_t count, Term term) {
-  constexpr int kAtOnce = 8;
+  constexpr int kAtOnce = 16;
   double lanes[kAtOnce] = {};
   std::ptrdiff_t i = 0;
   for (; i + kAtOnce <= count; i += kAtOnce) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int k = 0; k < kAtOnce; ++k) lanes[k] += term(numbers[i + k], k % Parts);
   }
   std::array<double, Parts> sums{};
@@ -84,15 +91,41 @@ void windowRow(const WindowRows<Real>& pass, unsigned index, std::ptrdiff_t tran
   std::fill(target + size * Parts, target + transformSize * Parts, 0);
 }
 
+template <class Real>
+void windowRows(const WindowRows<Real>& pass, unsigned rows, int transformSize) {
+  const auto each = pass.slices.signal.parts() == 1 ? windowRow<1, Real> : windowRow<2, Real>;
+  for (unsigned row = 0; row < rows; ++row) each(pass, row, transformSize);
+}
+
+void windowFloats(const WindowRows<float>& pass, unsigned rows, int transformSize) {
+  windowRows(pass, rows, transformSize);
+}
+
+void windowDoubles(const WindowRows<double>& pass, unsigned rows, int transformSize) {
+  windowRows(pass, rows, transformSize);
+}
+
 }  // namespace
+}  // namespace cudadsp::kernels::stft::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudadsp::kernels::stft {
+
+HWY_EXPORT(windowFloats);
+HWY_EXPORT(windowDoubles);
 
 template <class Real>
 void windowRowsOnCpu(const WindowRows<Real>& pass, unsigned rows, int transformSize) {
-  const auto each = pass.slices.signal.parts() == 1 ? windowRow<1, Real> : windowRow<2, Real>;
-  for (unsigned row = 0; row < rows; ++row) each(pass, row, transformSize);
+  if constexpr (std::is_same_v<Real, float>) {
+    HWY_DYNAMIC_DISPATCH(windowFloats)(pass, rows, transformSize);
+  } else {
+    HWY_DYNAMIC_DISPATCH(windowDoubles)(pass, rows, transformSize);
+  }
 }
 
 template void windowRowsOnCpu(const WindowRows<float>&, unsigned, int);
 template void windowRowsOnCpu(const WindowRows<double>&, unsigned, int);
 
 }  // namespace cudadsp::kernels::stft
+#endif

@@ -14,6 +14,14 @@ namespace cudadsp {
 namespace {
 
 using kernels::stft::BandRange;
+using kernels::stft::kBandOverread;
+
+// The CPU transforms a vector of short rows at a time, and gathers a vector of channels.
+std::int64_t inWholeVectors(const Queue& queue, std::int64_t rows) {
+  constexpr std::int64_t kMostLanes = 16;
+  if (queue.device().backend() != Backend::Cpu || rows < kMostLanes / 2) return rows;
+  return std::max(rows / kMostLanes * kMostLanes, kMostLanes);
+}
 
 // Gathers, transforms and reads out a few rows at a time.
 class TransformInPasses final : public SliceTransform {
@@ -25,7 +33,8 @@ class TransformInPasses final : public SliceTransform {
         complexBytes_(std::int64_t{2} * realBytes(spec.precision)),
         sliceRowBytes_(spec.size() * complexBytes_ / (spec.iq ? 1 : 2)),
         outputRowBytes_(spec.rowBytes()),
-        rowsAtOnce_(scratchItems(queue, std::max(spec.bins(), spec.binsOrBands()) * complexBytes_)),
+        rowsAtOnce_(inWholeVectors(
+            queue, scratchItems(queue, std::max(spec.bins(), spec.binsOrBands()) * complexBytes_))),
         window_(uploadAs(queue, spec.window, spec.precision)),
         bands_(queue),
         weights_(queue),
@@ -83,6 +92,7 @@ class TransformInPasses final : public SliceTransform {
       if (band.weights.empty()) weights.push_back(0);
       ranges.push_back({band.firstBin, static_cast<int>(weights.size()) - first, first});
     }
+    weights.resize(weights.size() + kBandOverread);
     bands_.assign(ranges);
     weights_ = uploadAs(queue_, weights, pass_.precision);
     pass_.bands = bands_.as<BandRange>();
@@ -101,7 +111,7 @@ class TransformInPasses final : public SliceTransform {
       scratch.fft->run(scratch.windowed.data(), output, rows);
       return;
     }
-    scratch.spectra.reserve(rows * pass_.bins * complexBytes_);
+    scratch.spectra.reserve((rows * pass_.bins + kBandOverread) * complexBytes_);
     scratch.fft->run(scratch.windowed.data(), scratch.spectra.data(), rows);
     if (!cepstral_) return readOut(scratch.spectra.data(), rows, output);
     scratch.levels.reserve(rows * pass_.columns * realBytes(pass_.precision));
