@@ -54,6 +54,7 @@ cpu_kernel_sources = files(
   'fir/interpolation_cpu.cpp',
   'fir/passes_cpu.cpp',
   'fir/sums_cpu.cpp',
+  'fir/tuning_cpu.cpp',
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',
   'samples/transpose_cpu.cpp',

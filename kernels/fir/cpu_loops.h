@@ -14,7 +14,7 @@ void takeInStridedOnCpu(const Intake& intake);
 // Tunes the values that lie in the intake's target.
 void mixOnCpu(const Intake& intake);
 
-// The taps lie oldest sample first.
+// The taps lie oldest sample first, and each twice: for I and for Q.
 void foldRowOnCpu(const Fold& fold, std::int64_t row);
 
 // A signal's lanes, one after another, from a frame that may lie before the signal's first.

@@ -5,40 +5,6 @@
 namespace cudadsp::kernels::fir {
 namespace {
 
-// Between exact phasors a rotation in double drifts by far less than a promise allows.
-template <class Real>
-void mix(const Mixer& mixer, std::int64_t first, std::int64_t end, int channels,
-         Complex<Real>* values) {
-  constexpr int kFramesPerExactPhasor = 256;
-  const Complex<double> rotation = phasorOnHost(Mixer{0, mixer.step}.angleAt<double>(1));
-  Complex<double> phasor{};
-  for (std::int64_t frame = first; frame < end; ++frame) {
-    phasor = (frame - first) % kFramesPerExactPhasor == 0
-                 ? phasorOnHost(mixer.angleAt<double>(frame))
-                 : phasor * rotation;
-    const Complex<Real> rounded{static_cast<Real>(phasor.re), static_cast<Real>(phasor.im)};
-    for (int channel = 0; channel < channels; ++channel, ++values) *values = *values * rounded;
-  }
-}
-
-template <class Real>
-void foldRow(const Fold& fold, std::int64_t row) {
-  auto* points = static_cast<Complex<Real>*>(fold.output) + row * fold.channels;
-  std::fill_n(points, fold.channels, Complex<Real>{});
-  const std::int64_t newest = fold.position + row * fold.hop();
-  const std::int64_t oldest = newest - (fold.tapCount - 1);
-  const std::int64_t end = std::min(newest + 1, fold.signal.frames);
-  std::int64_t frame = std::max<std::int64_t>(oldest, 0);
-  int point = fold.pointOf(row, (fold.channels - (newest - frame) % fold.channels) % fold.channels);
-  for (; frame < end; point = 0) {
-    const std::int64_t count = std::min<std::int64_t>(end - frame, fold.channels - point);
-    const Real* taps = static_cast<const Real*>(fold.taps) + (frame - oldest);
-    const auto* samples = fold.signal.as<Complex<Real>>() + frame;
-    for (int i = 0; i < count; ++i) points[point + i] = points[point + i] + taps[i] * samples[i];
-    frame += count;
-  }
-}
-
 // In blocks whose reads and writes both stay in the cache.
 template <class Real>
 void fillLines(const Signal& signal, const Lines& lines, std::int64_t first, std::int64_t end) {
@@ -65,14 +31,6 @@ void fillLines(const Signal& signal, const Lines& lines, std::int64_t first, std
 
 }  // namespace
 
-void mixOnCpu(const Intake& intake) {
-  const Signal& signal = intake.signal;
-  visitReal(intake.type.precision, [&]<class Real>(Real) {
-    mix(signal.mixer, intake.first, signal.frames, signal.channels,
-        static_cast<Complex<Real>*>(intake.target));
-  });
-}
-
 void takeInStridedOnCpu(const Intake& intake) {
   const Signal& signal = intake.signal;
   const int lanes = intake.type.numbers();
@@ -92,10 +50,6 @@ void fillLinesOnCpu(const DirectSum& sum, const Lines& lines, std::int64_t first
                     std::int64_t end) {
   visitReal(sum.type.precision,
             [&]<class Real>(Real) { fillLines<Real>(sum.signal, lines, first, end); });
-}
-
-void foldRowOnCpu(const Fold& fold, std::int64_t row) {
-  visitReal(fold.type.precision, [&]<class Real>(Real) { foldRow<Real>(fold, row); });
 }
 
 }  // namespace cudadsp::kernels::fir

@@ -87,15 +87,21 @@ class DirectEngine final : public SumEngine {
   DeviceMemory lines_;
 };
 
+std::vector<double> tapsForBothParts(const Filter& filter) {
+  std::vector<double> table(2 * filter.taps.size());
+  for (std::size_t i = 0; i < table.size(); ++i) table[table.size() - 1 - i] = filter.taps[i / 2];
+  return table;
+}
+
 class BankEngine final : public FoldEngine {
  public:
   BankEngine(Queue& queue, const Filter& filter, int channels)
-      : FoldEngine(queue, filter, channels, {filter.taps.rbegin(), filter.taps.rend()}),
+      : FoldEngine(queue, filter, channels, tapsForBothParts(filter)),
         fft_(cpu::makeRowFft(queue, {FftKind::Forward, filter.type.precision, channels})) {}
 
  private:
   void compute(const Fold& fold) override {
-    parallelFor(fold.outputs, grainFor(8 * std::int64_t{fold.tapCount}), [&](auto first, auto end) {
+    parallelFor(fold.outputs, grainFor(2 * std::int64_t{fold.tapCount}), [&](auto first, auto end) {
       for (auto row = first; row < end; ++row) foldRowOnCpu(fold, row);
     });
     fft_->run(fold.output, fold.output, fold.outputs);
