@@ -6,6 +6,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/samples/lanes_cpu.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::sos::HWY_NAMESPACE {
 namespace {
@@ -76,13 +78,55 @@ bool checkFinite(const CpuTile tile) {
   return hn::AllTrue(tag, hn::Eq(differences, hn::Zero(tag)));
 }
 
+using Square = samples::HWY_NAMESPACE::Point<double>;
+constexpr int kSide = samples::HWY_NAMESPACE::kLanes<double>;
+using Floats [[gnu::vector_size(kSide * sizeof(float))]] = float;
+
+// Where each lane's floats are successive, in either direction, moves squares of them between the
+// tile and the view. Returns the tile's frames that are left.
+template <bool Loads>
+CpuTile moveSquares(CpuTile tile, const SampleView& view) {
+  if (std::abs(view.frameStride) != 1 || view.complex || tile.lanes <= CpuTile::kNarrowPitch)
+    return tile;
+  const bool backward = view.frameStride < 0;
+  const std::ptrdiff_t step = backward ? -tile.pitch : tile.pitch;
+  for (; tile.frames >= kSide; tile.frames -= kSide, tile.firstFrame += kSide) {
+    const int lowest = backward ? kSide - 1 : 0;
+    for (int lane = 0; lane < tile.lanes; lane += kSide) {
+      float* floats = reinterpret_cast<float*>(view.data) +
+                      view.indexOf(tile.firstFrame + lowest, tile.firstLane + lane);
+      double* doubles = tile.samples + std::ptrdiff_t{lowest} * tile.pitch + lane;
+      Square::Vector square[kSide];
+#pragma GCC unroll 8
+      for (int i = 0; i < kSide; ++i) {
+        Floats line{};
+        if (Loads && lane + i < tile.lanes)
+          __builtin_memcpy(&line, floats + i * view.channelStride, sizeof line);
+        square[i] = Loads ? __builtin_convertvector(line, Square::Vector)
+                          : *reinterpret_cast<Square::Vector*>(doubles + i * step);
+      }
+      samples::HWY_NAMESPACE::exchangeBlocks<double>(square);
+#pragma GCC unroll 8
+      for (int i = 0; i < kSide; ++i) {
+        const Floats line = __builtin_convertvector(square[i], Floats);
+        if (Loads) *reinterpret_cast<Square::Vector*>(doubles + i * step) = square[i];
+        if (!Loads && lane + i < tile.lanes)
+          __builtin_memcpy(floats + i * view.channelStride, &line, sizeof line);
+      }
+    }
+    tile.samples += std::ptrdiff_t{kSide} * tile.pitch;
+  }
+  return tile;
+}
+
 // Flattened, so that the loops are compiled for this instruction set.
 HWY_FLATTEN void widen(const CpuTile tile, const SampleView view) {
-  forEachNumber<const float>(tile, view, [](double& number, float stored) { number = stored; });
+  forEachNumber<const float>(moveSquares<true>(tile, view), view,
+                             [](double& number, float stored) { number = stored; });
 }
 
 HWY_FLATTEN void narrow(const CpuTile tile, const SampleView view) {
-  forEachNumber<float>(tile, view,
+  forEachNumber<float>(moveSquares<false>(tile, view), view,
                        [](double number, float& stored) { stored = static_cast<float>(number); });
 }
 

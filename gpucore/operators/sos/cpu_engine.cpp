@@ -1,9 +1,11 @@
 // Always in float64, where one plain recursion is accurate enough. Threads share out the lanes, and
-// a long pass is also cut into segments of time. Where it is cut depends on the pass alone, so the
-// number of threads changes no bit.
+// a long pass is also cut into segments of time. Where lanes are few, the segments of a channel
+// fill the vectors instead. Where a pass is cut depends on the pass alone, so the number of threads
+// changes no bit.
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <thread>
 #include <vector>
 
 #include "gpucore/operators/sos/cpu_walk.h"
@@ -18,6 +20,17 @@ constexpr std::int64_t kMostSegments = 64;
 // A segment is this many times as long as its warm-up, at least.
 constexpr std::int64_t kWarmUpsInASegment = 8;
 
+constexpr int kMostLanesToFold = 2;
+constexpr std::int64_t kLeastLanesInAFold = 8;
+
+// As parallelFor, for items of `size` numbers, so that even two large ones are shared out.
+template <class Body>
+void forEachItem(std::int64_t items, std::int64_t size, Body body) {
+  parallelFor(items * size, kLeastNumbersForAWorker, [&](std::int64_t first, std::int64_t end) {
+    body((first + size - 1) / size, (end + size - 1) / size);
+  });
+}
+
 class Engine final : public SosEngine {
  public:
   Engine(Queue& queue, const SosEngineSpec& spec)
@@ -26,13 +39,13 @@ class Engine final : public SosEngine {
         warmUpFrames_(spec.cascades.settlingFrames + spec.cascades.settlingFrames / 4 + 1) {}
 
   void run(const SosPass& pass) override {
-    const std::int64_t segments = segmentsOf(pass.frames);
+    const std::int64_t segments = segmentsOf(pass);
     if (pass.startsAtRest) {
       std::fill_n(pass.state, tables_.states() * tables_.lanes, 0);
       if (pass.held != nullptr) std::fill_n(pass.held, tables_.lanes, 0);
     }
     if (segments == 1) {
-      walkAll(1, pass.frames, [&](std::int64_t) { return Walk{pass, 0}; });
+      walkFrom(pass, 0);
     } else {
       runInSegments(pass, segments);
     }
@@ -40,12 +53,87 @@ class Engine final : public SosEngine {
   }
 
  private:
-  [[nodiscard]] std::int64_t segmentsOf(std::int64_t frames) const {
-    const std::int64_t segments =
-        std::min({frames / kWarmUpsInASegment / warmUpFrames_,
-                  frames * tables_.pitch / kLeastNumbersForAWorker, kMostSegments});
+  [[nodiscard]] bool folds() const {
+    return tables_.lanes <= kMostLanesToFold && tables_.bypassed == nullptr;
+  }
+
+  [[nodiscard]] std::int64_t segmentsOf(const SosPass& pass) const {
     // A power of two divides evenly among most counts of cores.
-    return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max(segments, 1L)));
+    const auto most = [&](std::int64_t warmUps, std::int64_t frames, std::int64_t limit) {
+      const std::int64_t segments = pass.frames / std::max(warmUps * warmUpFrames_, frames);
+      return static_cast<std::int64_t>(
+          std::bit_floor<std::uint64_t>(std::clamp(segments, 1L, limit)));
+    };
+    const std::int64_t forThreads =
+        most(kWarmUpsInASegment, kLeastNumbersForAWorker / tables_.pitch,
+             folds() ? kMostSegments * kWidestTile : kMostSegments);
+    // Those that fill a vector are nearly free, and so worth more warming up.
+    const std::int64_t forVectors = folds() ? most(2, 256, kWidestTile) : 1;
+    const bool fills = forVectors * pass.input.lanesPerChannel() >= kLeastLanesInAFold;
+    return std::max(forThreads, fills ? forVectors : 1);
+  }
+
+  void walkFrom(const SosPass& pass, std::int64_t first) {
+    Walk walk{pass, first, tables_.lanes};
+    walk.pass.frames -= first;
+    if (walk.pass.frames > 0) walkAll(1, walk.pass.frames, [&](std::int64_t) { return walk; });
+  }
+
+  // As walkAll, for segments that lie `spacing` frames apart. A lane's bits are the same either
+  // way.
+  template <class WalkOf>
+  void walkSegments(std::int64_t segments, std::int64_t spacing, WalkOf walkOf) {
+    static const std::int64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+    const Walk model = walkOf(0);
+    const std::int64_t frames = model.pass.frames;
+    const int parts = model.pass.input.lanesPerChannel();
+    const std::int64_t channels = tables_.lanes / parts;
+    const bool large = segments * frames * tables_.lanes >= 4 * kLeastNumbersForAWorker;
+    const std::int64_t width =
+        std::min<std::int64_t>({kWidestTile / parts, segments,
+                                large ? (segments * channels + cores - 1) / cores : segments});
+    if (!folds() || 2 * width * parts <= kLeastLanesInAFold)
+      return walkAll(segments, frames, walkOf);
+
+    while (std::ssize(foldedTables_) < channels) {
+      foldedTables_.emplace_back(tables_, static_cast<int>(foldedTables_.size()) * parts, parts);
+    }
+    const std::int64_t items = (segments + width - 1) / width * channels;
+    forEachItem(items, width * parts * frames, [&](std::int64_t item, std::int64_t end) {
+      for (; item < end; ++item) {
+        const std::int64_t first = item / channels * width;
+        walkFolded(static_cast<int>(item % channels), std::min(width, segments - first), spacing,
+                   [&](std::int64_t index) { return walkOf(first + index); });
+      }
+    });
+  }
+
+  // Walks some segments of one channel as if they were the channels of one.
+  template <class WalkOf>
+  void walkFolded(int channel, std::int64_t segments, std::int64_t spacing, WalkOf walkOf) {
+    Walk walk = walkOf(0);
+    const int parts = walk.pass.input.lanesPerChannel();
+    walk.lanes = static_cast<int>(segments) * parts;
+    for (SampleView* view : {&walk.pass.input, &walk.pass.output, &walk.pass.original}) {
+      if (view->data == nullptr) continue;
+      view->data += channel * view->channelStride * sampleBytes(view->type);
+      view->channelStride = spacing * view->frameStride;
+    }
+    // The held samples are the last row, as in `starts_`.
+    std::vector<double> state((tables_.states() + 1) * walk.lanes);
+    walk.pass.state = state.data();
+    if (walk.pass.held != nullptr) walk.pass.held = &state[tables_.states() * walk.lanes];
+    const auto forEachState = [&](auto visit) {
+      for (int lane = 0; lane < walk.lanes; ++lane) {
+        double* own = walkOf(lane / parts).pass.state + channel * parts + lane % parts;
+        for (std::int64_t row = 0; row <= tables_.states(); ++row) {
+          visit(own[row * tables_.lanes], state[row * walk.lanes + lane]);
+        }
+      }
+    };
+    forEachState([](double own, double& folded) { folded = own; });
+    walkGroups(foldedTables_[channel], walk, 0, 1, *queue_.tally(), sawNonFinite_);
+    forEachState([](double& own, double folded) { own = folded; });
   }
 
   // Calls walkOf(segment), and runs what it returns on all lanes.
@@ -53,11 +141,9 @@ class Engine final : public SosEngine {
   void walkAll(std::int64_t segments, std::int64_t frames, WalkOf walkOf) {
     Tally& tally = *queue_.tally();
     const std::int64_t groups = tables_.groups();
-    const std::int64_t size = frames * tables_.pitch;  // of one group in one segment
-    parallelFor(segments * groups * size, kLeastNumbersForAWorker,
-                [&](std::int64_t firstNumber, std::int64_t endNumber) {
-                  const std::int64_t end = (endNumber + size - 1) / size;
-                  for (std::int64_t item = (firstNumber + size - 1) / size; item < end;) {
+    forEachItem(segments * groups, frames * tables_.pitch,
+                [&](std::int64_t item, std::int64_t end) {
+                  while (item < end) {
                     const std::int64_t count = std::min(end - item, groups - item % groups);
                     walkGroups(tables_, walkOf(item / groups), static_cast<int>(item % groups),
                                static_cast<int>(count), tally, sawNonFinite_);
@@ -71,9 +157,10 @@ class Engine final : public SosEngine {
     const std::int64_t lanes = tables_.lanes;
     const std::int64_t stateNumbers = tables_.states() * lanes;
     starts_.assign(segments * (stateNumbers + lanes), 0);
-    const auto firstOf = [&](std::int64_t segment) { return pass.frames * segment / segments; };
+    const std::int64_t spacing = pass.frames / segments;
+    const auto firstOf = [&](std::int64_t segment) { return segment * spacing; };
     const auto partOf = [&](std::int64_t segment, std::int64_t first, std::int64_t end) {
-      Walk walk{pass, first};
+      Walk walk{pass, first, tables_.lanes};
       walk.pass.frames = end - first;
       walk.pass.state = &starts_[segment * (stateNumbers + lanes)];
       walk.pass.held = pass.held != nullptr ? walk.pass.state + stateNumbers : nullptr;
@@ -96,9 +183,10 @@ class Engine final : public SosEngine {
     for (std::int64_t segment = 1; pass.held != nullptr && segment < segments; ++segment) {
       findHeld(segment == 1 ? segmentOf(0) : warmUpOf(segment - 1), warmUpOf(segment));
     }
-    walkAll(segments - 1, warmUpFrames_, [&](std::int64_t index) { return warmUpOf(index + 1); });
-    walkAll(segments, pass.frames / segments, segmentOf);
+    walkSegments(segments - 1, spacing, [&](std::int64_t index) { return warmUpOf(index + 1); });
+    walkSegments(segments, spacing, segmentOf);
     copyState(segmentOf(segments - 1).pass, pass);
+    walkFrom(pass, firstOf(segments));
   }
 
   // Each lane's last finite sample before `walk`, given that before an earlier one.
@@ -113,6 +201,7 @@ class Engine final : public SosEngine {
 
   Queue& queue_;
   WalkTables tables_;
+  std::vector<WalkTables> foldedTables_;  // for each channel, once they are needed
   std::int64_t warmUpFrames_;
   std::vector<double> starts_;  // of each segment: the state, and then the held samples
   std::atomic<bool> sawNonFinite_ = false;

@@ -14,8 +14,6 @@ using kernels::sos::CpuTile;
 
 // A tile stays in the first-level cache.
 constexpr int kTileNumbers = 2048;
-// A cache line of floats, so that threads with different lanes seldom write to the same one.
-constexpr int kWidestTile = 16;
 // The lanes of one tile take this many frames before the next lanes do, so that what they
 // share of the input and the output is still cached.
 constexpr std::int64_t kRoundFrames = 256;
@@ -31,6 +29,7 @@ class Walker {
   Walker(const WalkTables& tables, const Walk& walk, Tally& tally, std::atomic<bool>& sawNonFinite)
       : tables_(tables),
         pass_(walk.pass),
+        lanes_(walk.lanes),
         warmUp_(walk.warmUp),
         tally_(tally),
         sawNonFinite_(sawNonFinite) {}
@@ -42,12 +41,12 @@ class Walker {
                  .coefficients = &tables_.coefficients[tables_.firstCoefficients[group]],
                  .sections = tables_.sections,
                  .frames = 0,
-                 .lanes = std::min(pitch, tables_.lanes - group * pitch),
+                 .lanes = std::min(pitch, lanes_ - group * pitch),
                  .pitch = pitch,
                  .firstFrame = firstFrame,
                  .firstLane = group * pitch};
     // Lanes that only fill a vector stay at zero, where they cannot slow it.
-    if (tile.lanes < pitch && tables_.lanes > pitch) samples_.fill(0);
+    if (tile.lanes < pitch && lanes_ > pitch) samples_.fill(0);
     loadState(tile);
     for (; tile.firstFrame < end; tile.firstFrame += tile.frames) {
       tile.frames =
@@ -90,7 +89,7 @@ class Walker {
   void loadState(const CpuTile& tile) const {
     for (std::int64_t i = 0; i < tables_.states(); ++i) {
       double* row = tile.state + i * tile.pitch;
-      std::copy_n(pass_.state + i * tables_.lanes + tile.firstLane, tile.lanes, row);
+      std::copy_n(pass_.state + i * lanes_ + tile.firstLane, tile.lanes, row);
       std::fill(row + tile.lanes, row + tile.pitch, 0);
     }
   }
@@ -102,8 +101,8 @@ class Walker {
         const double s0 = tile.state[i * tile.pitch + lane];
         const double s1 = tile.state[(i + 1) * tile.pitch + lane];
         const bool keep = kernels::sos::isWorthKeeping(s0, s1);
-        state[i * tables_.lanes + lane] = keep ? s0 : 0;
-        state[(i + 1) * tables_.lanes + lane] = keep ? s1 : 0;
+        state[i * lanes_ + lane] = keep ? s0 : 0;
+        state[(i + 1) * lanes_ + lane] = keep ? s1 : 0;
       }
     }
   }
@@ -114,6 +113,7 @@ class Walker {
   alignas(kAlignment) std::array<double, std::size_t{2} * kMaxSections * kWidestTile> state_;
   const WalkTables& tables_;
   const SosPass& pass_;
+  int lanes_;
   bool warmUp_;
   Tally& tally_;
   std::atomic<bool>& sawNonFinite_;
@@ -142,6 +142,15 @@ WalkTables::WalkTables(const SosEngineSpec& spec)
           index += pitch;
         }
       }
+    }
+  }
+}
+
+WalkTables::WalkTables(const WalkTables& tables, int first, int count)
+    : lanes(kWidestTile), pitch(kWidestTile), sections(tables.sections), firstCoefficients{0} {
+  for (int row = 0; row < CpuTile::kCoefficients * sections; ++row) {
+    for (int i = 0; i < pitch; ++i) {
+      coefficients.push_back(tables.coefficients[row * tables.pitch + first + i % count]);
     }
   }
 }

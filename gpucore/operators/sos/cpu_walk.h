@@ -9,8 +9,13 @@
 
 namespace cudadsp::cpu {
 
+// A cache line of floats, so that threads with different lanes seldom write to the same one.
+inline constexpr int kWidestTile = 16;
+
 struct WalkTables {
   explicit WalkTables(const SosEngineSpec& spec);
+  // For one full group, which repeats `count` lanes of `tables` from `first` on.
+  WalkTables(const WalkTables& tables, int first, int count);
 
   [[nodiscard]] std::int64_t states() const { return std::int64_t{2} * sections; }
   [[nodiscard]] int groups() const { return (lanes + pitch - 1) / pitch; }
@@ -18,7 +23,7 @@ struct WalkTables {
   int lanes;
   int pitch;  // the lanes of a group
   int sections;
-  const std::uint8_t* bypassed;
+  const std::uint8_t* bypassed = nullptr;
   // Those of a CpuTile, for each different group, and where each group's begin.
   std::vector<double> coefficients;
   std::vector<std::size_t> firstCoefficients;
@@ -27,6 +32,7 @@ struct WalkTables {
 struct Walk {
   SosPass pass;             // whose `frames` count from the next
   std::int64_t firstFrame;  // in its views
+  int lanes;                // in its views and its state
   bool warmUp = false;      // carries the state on, but writes and counts nothing
 };
 
