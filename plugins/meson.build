@@ -1,5 +1,6 @@
 plugin_sources = files(
   'base/element.cpp',
+  'base/error_drain.cpp',
   'base/file_jobs.cpp',
   'base/idle_settings.cpp',
   'base/negotiation.cpp',

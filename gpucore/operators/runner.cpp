@@ -21,6 +21,13 @@ std::int64_t framesThatFit(std::size_t frameBytes) {
 
 bool hasPlanes(const StoredFormat& format) { return format.planar && format.stream.channels > 1; }
 
+void requireWholePlanes(const StoredFormat& format, std::size_t bytes) {
+  if (hasPlanes(format) && bytes % format.frameBytes() != 0) {
+    throw FormatError("a non-interleaved buffer of ", bytes,
+                      " bytes does not hold the same whole number of samples for each channel");
+  }
+}
+
 Strides stridesOf(const StoredFormat& format, std::int64_t frames) {
   return hasPlanes(format) ? channelMajor(format.stream, frames) : Strides{};
 }
@@ -35,7 +42,7 @@ Runner::Runner(std::shared_ptr<Link> link, std::unique_ptr<Operator> op, StoredF
       output_(std::move(output)),
       listener_(listener),
       deviceBlock_(link_->work(), op_->inputFormat().frameBytes()),
-      gatherer_(link_),
+      gatherer_(link_, hasPlanes(input_) ? input_.stream.channels : 1),
       inputScratch_(link_->work()),
       unconverted_(link_->work()),
       unpacked_(link_->work()) {}
@@ -77,21 +84,22 @@ std::int64_t Runner::sliceOf(std::int64_t frames) const {
 // In few steps, because each size needs pinned memory of its own.
 std::int64_t Runner::leastFrames() const {
   constexpr std::int64_t kGrowth = 8;
-  std::int64_t frames = minBlock_;
-  while (blockGrows_ && frames > op_->framesIn() / kGrowth) frames /= kGrowth;
+  std::int64_t frames = op_->framesIn() < blocks_.from ? 0 : blocks_.frames;
+  while (blocks_.grow && frames > op_->framesIn() / kGrowth) frames /= kGrowth;
   return frames;
 }
 
 // A large buffer is better off with the workers, which share its copy.
 bool Runner::suitsGathering(std::size_t bytes) const {
-  return !hasPlanes(input_) && 4 * bytes < inputBytes(leastFrames()) && deviceBlock_.frames() == 0;
+  return 4 * bytes < inputBytes(leastFrames()) && deviceBlock_.frames() == 0;
 }
 
 void Runner::gather(std::span<const std::byte> bytes) {
+  requireWholePlanes(input_, bytes.size());
   const std::vector<std::byte> earlier = std::exchange(hostBlock_, {});
-  for (std::span<const std::byte> rest : {std::span(earlier), bytes}) {
-    while (!rest.empty()) {
-      const BufferPtr block = gatherer_.add(rest, inputBytes(leastFrames()));
+  for (const std::span<const std::byte> piece : {std::span(earlier), bytes}) {
+    for (std::size_t done = 0; done < piece.size();) {
+      const BufferPtr block = gatherer_.add(piece, done, inputBytes(leastFrames()));
       if (block && !processBuffer(*block, 0, wholeFrames(block->size()))) return;
     }
   }
@@ -103,12 +111,10 @@ void Runner::stopGathering() {
 }
 
 void Runner::push(std::span<const std::byte> bytes) {
+  requireWholePlanes(input_, bytes.size());
   stopGathering();
   if (hasPlanes(input_)) {
-    if (inputBytes(wholeFrames(bytes.size())) != bytes.size()) {
-      throw FormatError("a non-interleaved buffer of ", bytes.size(),
-                        " bytes does not hold the same whole number of samples for each channel");
-    }
+    if (!hostBlock_.empty() && !processHost({}, std::exchange(hostBlock_, {}))) return;
     if (!bytes.empty()) processHost({}, bytes);
     return;
   }
@@ -159,9 +165,9 @@ void Runner::pushSilence(std::int64_t frames) {
 }
 
 void Runner::flushBlock() {
-  const std::int64_t minBlock = std::exchange(minBlock_, 0);
+  const Blocks blocks = std::exchange(blocks_, {});
   push({});
-  minBlock_ = minBlock;
+  blocks_ = blocks;
   flushDeviceBlock();
 }
 

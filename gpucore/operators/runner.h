@@ -47,12 +47,12 @@ class Runner {
   [[nodiscard]] std::int64_t framesTaken() const;
   [[nodiscard]] bool holdsPartOfAFrame() const { return hostBytes() % inputBytes(1) != 0; }
 
-  // Input waits until this many frames can be processed at once. A block that `grows` is at most an
-  // eighth of the run so far.
-  void setMinBlock(std::int64_t frames, bool grows) {
-    minBlock_ = frames;
-    blockGrows_ = grows;
-  }
+  struct Blocks {
+    std::int64_t frames = 0;  // input waits until this many can be processed at once
+    std::int64_t from = 0;    // the frame of a run before which none waits
+    bool grow = false;        // a block is at most an eighth of the run so far
+  };
+  void setBlocks(const Blocks& blocks) { blocks_ = blocks; }
 
   // Interleaved bytes may begin and end inside a frame. Planes are dense and whole.
   void push(std::span<const std::byte> bytes);
@@ -95,8 +95,7 @@ class Runner {
   StoredFormat input_;
   StoredFormat output_;
   Listener& listener_;
-  std::int64_t minBlock_ = 0;
-  bool blockGrows_ = false;
+  Blocks blocks_;
   // Frames that wait on the device are older than bytes that wait on the host.
   FrameFifo deviceBlock_;
   std::vector<std::byte> hostBlock_;

@@ -1,6 +1,8 @@
 // The GObject type behind every cuda* element. It only routes calls: the work is Stream's.
 #include "plugins/base/element.h"
 
+#include <array>
+
 #include "plugins/base/common_properties.h"
 #include "plugins/base/element_parts.h"
 #include "plugins/base/element_type.h"
@@ -95,8 +97,13 @@ Owned<GstCaps> withMonoFirst(Owned<GstCaps> caps) {
 void answerCapsQuery(const Parts& parts, GstQuery* query) {
   const Owned<GstCaps> downstream = peerCaps(parts.srcPad);
   const Settings settings = parts.shared.settings();
-  Owned<GstCaps> caps =
-      inputCapsFor(downstream.get(), parts.info.inputs, parts.element->keptFields(settings));
+  std::vector<const char*> kept = parts.element->keptFields(settings);
+  Owned<GstCaps> caps = inputCapsFor(downstream.get(), parts.info.inputs, kept);
+  if (parts.element->prefersOutputRate(settings)) {
+    kept.push_back("rate");
+    Owned<GstCaps> first = inputCapsFor(downstream.get(), std::array{StreamKind::Audio}, kept);
+    caps.reset(gst_caps_merge(first.release(), caps.release()));
+  }
   if (parts.element->prefersMono(settings)) caps = withMonoFirst(std::move(caps));
   if (const int rate = parts.element->wantedRate(settings); rate > 0) {
     caps = withRate(std::move(caps), rate, parts.sinkPad);
@@ -125,6 +132,12 @@ gboolean sinkQuery(GstPad* pad, GstObject* parent, GstQuery* query) {
         if (isFlushing(pad)) return FALSE;
         partsOf(parent).stream->processor().proposeAllocation(query);
         return TRUE;
+      case GST_QUERY_DRAIN:
+        if (isFlushing(pad)) return FALSE;
+        return onStream(parent, FALSE, [&](ReadAhead& inlet) {
+          inlet.release();
+          return gst_pad_query_default(pad, parent, query);
+        });
       default:
         if (Survey* survey = Survey::in(query)) {
           if (!isFlushing(pad)) partsOf(parent).readAhead->answer(*survey);
@@ -163,7 +176,7 @@ GstStateChangeReturn changeState(GstElement* owner, GstStateChange transition) {
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
       parts.stream = std::make_unique<Stream>(owner, parts.sinkPad, parts.srcPad, *parts.element,
                                               parts.shared);
-      parts.readAhead = std::make_unique<ReadAhead>(parts.sinkPad, parts.srcPad, *parts.stream);
+      parts.readAhead = std::make_unique<ReadAhead>(*parts.stream);
     }
     if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) parts.shared.prerollWanted = true;
     const GstStateChangeReturn result = Type::parentClass().change_state(owner, transition);

@@ -111,6 +111,8 @@ class Element {
   }
   // Negotiation upstream: the one rate to ask for, or 0 for any. Any thread may ask.
   [[nodiscard]] virtual int wantedRate(const Settings& /*settings*/) const { return 0; }
+  // Negotiation upstream: whether downstream's rate is the first choice. Any thread may ask.
+  [[nodiscard]] virtual bool prefersOutputRate(const Settings& /*settings*/) const { return false; }
   // Negotiation upstream: whether to name one channel as the first choice. Any thread may ask.
   [[nodiscard]] virtual bool prefersMono(const Settings& /*settings*/) const { return false; }
 

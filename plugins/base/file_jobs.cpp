@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "plugins/base/neighbours.h"
@@ -13,12 +14,6 @@
 
 namespace cudadsp::gst {
 namespace {
-
-Owned<GstElement> pipelineOf(GstElement* element) {
-  Owned<GstElement> top(GST_ELEMENT(gst_object_ref(element)));
-  while (GstObject* parent = gst_element_get_parent(top.get())) top.reset(GST_ELEMENT(parent));
-  return top;
-}
 
 // The elements of the pipeline that are no bins.
 std::vector<Owned<GstElement>> everyElementAround(GstElement* element) {
@@ -53,7 +48,16 @@ bool canWait(GstElement* source) {
   return gst_base_src_is_live(GST_BASE_SRC(source)) == FALSE && !isMadeBy(source, "appsrc");
 }
 
+bool namesAFile(GstElement* source) {
+  if (!GST_IS_URI_HANDLER(source)) return false;
+  const Owned<gchar> uri(gst_uri_handler_get_uri(GST_URI_HANDLER(source)));
+  const Owned<gchar> path(uri ? g_filename_from_uri(uri.get(), nullptr, nullptr) : nullptr);
+  return path && g_file_test(path.get(), G_FILE_TEST_IS_REGULAR) != FALSE;
+}
+
+// One of several sources may not have started yet, and answers no query until it has.
 bool isFiniteAndSeekable(GstElement* source) {
+  if (namesAFile(source) || isMadeBy(source, "multifilesrc")) return true;
   return std::ranges::any_of(std::array{GST_FORMAT_BYTES, GST_FORMAT_TIME}, [&](GstFormat format) {
     const Owned<GstQuery> query(gst_query_new_seeking(format));
     gboolean seekable = FALSE;
@@ -78,32 +82,56 @@ bool readsFiles(GstPad* sinkPad) {
   return suits && hasSource;
 }
 
-bool joinsInputs(GstElement* element) {
+// The two inside an encodebin have one stream between them.
+bool hasSeveralLinked(GstElement* element, GstPadDirection direction) {
+  const std::string_view type = G_OBJECT_TYPE_NAME(element);
+  if (type == "GstStreamSplitter" || type == "GstStreamCombiner") return false;
   int linked = 0;
   const auto each = [](GstElement*, GstPad* pad, gpointer count) -> gboolean {
     *static_cast<int*>(count) += gst_pad_is_linked(pad) != FALSE ? 1 : 0;
     return TRUE;
   };
-  gst_element_foreach_sink_pad(element, each, &linked);
+  (direction == GST_PAD_SINK ? gst_element_foreach_sink_pad : gst_element_foreach_src_pad)(
+      element, each, &linked);
   return linked > 1;
 }
+
+// Sources, parsers and the like hand over small buffers, so only these are known to bear large
+// ones.
+constexpr std::array kTakersOfBlocks{
+    "appsink",  "audioconvert", "capsfilter", "fakesink", "fdsink",
+    "filesink", "giosink",      "identity",   "level",    "progressreport",
+    "queue",    "queue2",       "sigmfsink",  "tee",      "wavenc"};
 
 }  // namespace
 
 Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad) {
-  if (!readsFiles(sinkPad)) return Gathering::Never;
+  GstElement* owner = GST_PAD_PARENT(sinkPad);
+  if (gst_object_has_active_control_bindings(&owner->object) != FALSE || !readsFiles(sinkPad)) {
+    return Gathering::Never;
+  }
   std::set<GstElement*> ownSinks;
   bool joins = false;
+  bool forks = false;
+  bool feedsABatch = false;
+  walkFrom(sinkPad, [&](GstElement* element, GstPad*) {
+    return !(forks = forks || hasSeveralLinked(element, GST_PAD_SRC));
+  });
   walkFrom(srcPad, [&](GstElement* element, GstPad*) {
     if (GST_IS_BASE_SINK(element)) ownSinks.insert(element);
-    joins = joins || joinsInputs(element);
-    return !joins;
+    joins = joins || hasSeveralLinked(element, GST_PAD_SINK);
+    forks = forks || hasSeveralLinked(element, GST_PAD_SRC);
+    feedsABatch = feedsABatch || isMadeBy(element, "cudabatch");
+    return true;
   });
-  if (joins || ownSinks.empty()) return Gathering::Never;
+  // While a mixer waits for us, its other input stops, and with it a source that both may share.
+  if (ownSinks.empty() || (joins && (forks || feedsABatch || !sourcesCanWait(owner)))) {
+    return Gathering::Never;
+  }
 
   bool hasOtherSink = false;
   bool hasAppSink = false;
-  for (const Owned<GstElement>& element : everyElementAround(GST_PAD_PARENT(sinkPad))) {
+  for (const Owned<GstElement>& element : everyElementAround(owner)) {
     if (waitsOnTheClock(element.get())) return Gathering::Never;
     hasOtherSink |= GST_IS_BASE_SINK(element.get()) && !ownSinks.contains(element.get());
     hasAppSink |= isMadeBy(element.get(), "appsink");
@@ -111,6 +139,20 @@ Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad) {
   if (!hasOtherSink) return Gathering::AtOnce;
   // An application may pull from two branches in step.
   return hasAppSink ? Gathering::Never : Gathering::InGrowingBlocks;
+}
+
+bool takesBlocks(GstPad* srcPad) {
+  bool takes = true;
+  walkFrom(srcPad, [&](GstElement* element, GstPad* input) {
+    const auto makesIt = [&](const char* factory) { return isMadeBy(element, factory); };
+    if (GST_IS_BIN(element) || std::ranges::any_of(kTakersOfBlocks, makesIt)) return takes;
+    // In a file job, one of ours cuts its own output.
+    const Owned<GstPad> output(gst_element_get_static_pad(element, "src"));
+    takes =
+        takes && isOurs(element) && output && gatheringFor(input, output.get()) != Gathering::Never;
+    return false;
+  });
+  return takes;
 }
 
 bool sourcesCanWait(GstElement* element) {

@@ -16,6 +16,11 @@ enum class Gathering : std::uint8_t {
 
 Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad);
 
+// Whether everything beyond `srcPad` does the same with large buffers as with small ones. Many
+// stock elements do not: splitmuxsink and cutter decide once for each, and vorbisenc overflows its
+// stack.
+bool takesBlocks(GstPad* srcPad);
+
 // Whether the sources of the element's pipeline will wait for it, as no live one does. This is
 // known before the pipeline is linked.
 bool sourcesCanWait(GstElement* element);

@@ -64,9 +64,19 @@ void walkFrom(GstPad* pad, const std::function<bool(GstElement*, GstPad*)>& visi
   step(pad, &walk);
 }
 
+Owned<GstElement> pipelineOf(GstElement* element) {
+  Owned<GstElement> top(GST_ELEMENT(gst_object_ref(element)));
+  while (GstObject* parent = gst_element_get_parent(top.get())) top.reset(GST_ELEMENT(parent));
+  return top;
+}
+
 bool isMadeBy(GstElement* element, const char* name) {
   const GstElementFactory* factory = gst_element_get_factory(element);
   return factory != nullptr && std::strcmp(GST_OBJECT_NAME(factory), name) == 0;
+}
+
+bool isOurs(GstElement* element) {
+  return g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "GstCudaDsp") != FALSE;
 }
 
 bool isEncoder(GstElement* element) {

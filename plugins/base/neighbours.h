@@ -7,13 +7,17 @@
 #include <optional>
 #include <string>
 
+#include "plugins/common/handles.h"
+
 namespace cudadsp::gst {
 
 // Shows `visit` each element beyond `pad`, on every branch, with the pad by which the walk reaches
 // it. The walk goes on through an element if `visit` returns true.
 void walkFrom(GstPad* pad, const std::function<bool(GstElement*, GstPad*)>& visit);
 
+Owned<GstElement> pipelineOf(GstElement* element);
 bool isMadeBy(GstElement* element, const char* name);
+bool isOurs(GstElement* element);
 bool isEncoder(GstElement* element);
 bool feedsAnEncoder(GstPad* srcPad);
 bool hasLiveSource(GstPad* sinkPad);

@@ -56,6 +56,12 @@ class Outlet {
   [[nodiscard]] virtual std::int64_t mostFramesInABuffer() const { return INT64_MAX; }
   // The run's frames from `first` on.
   virtual GstFlowReturn push(Owned<GstBuffer> buffer, std::int64_t first, std::int64_t frames);
+  // An input buffer that is its own output.
+  GstFlowReturn pushUntouched(GstBuffer* buffer, std::int64_t frames);
+  // Whether a file job's blocks go out in pieces of the size that a parser gives.
+  void setCutsPieces(bool cuts) { cutsPieces_ = cuts; }
+  // That many frames at the start of the run are not pushed.
+  void leaveOut(std::int64_t frames) { leftOut_ = frames; }
 
   // Notes input that made no output. Returns whether so much has gone by that a sink left waiting
   // to preroll could fill the queues beside it, and so stall the pipeline.
@@ -86,6 +92,8 @@ class Outlet {
     int buffers = 0;
   };
 
+  [[nodiscard]] std::int64_t framesInAPiece() const;
+  GstFlowReturn pushToPeer(Owned<GstBuffer> buffer, std::int64_t frames);
   void passMarksUpTo(std::int64_t frame);
   void notePreroll();
 
@@ -97,9 +105,11 @@ class Outlet {
   Stamper stamper_;
   std::int64_t position_ = 0;  // the run's next frame
   std::int64_t eventsAt_ = 0;
+  std::int64_t leftOut_ = 0;
   GstClockTime latest_ = GST_CLOCK_TIME_NONE;
   bool discont_ = true;
   bool resync_ = false;
+  bool cutsPieces_ = false;
   Held held_;
 };
 

@@ -14,6 +14,9 @@ namespace {
 constexpr std::size_t kLargestBlockBytes = std::size_t{4} << 30;
 // Large enough to hide a launch and a wait, and small enough to stay in the host's cache.
 constexpr std::size_t kGatheredBytes = std::size_t{4} << 20;
+// A sink prerolls on these, so that what an application sets in PAUSED is not a whole block late.
+constexpr GstClockTime kUngatheredStart = GST_SECOND / 4;
+constexpr std::size_t kUngatheredBytes = std::size_t{256} << 10;
 
 Device& fallBackToCpu(GstElement* owner, const Settings& settings, const DeviceError& error) {
   if (settings[kBackend] == BackendChoice::Cuda) throw DeviceError("backend=cuda: ", error.what());
@@ -181,10 +184,9 @@ Processor::Successor Processor::prepare(const StoredFormat& input, const Setting
           fixated};
 }
 
-void Processor::holdSettings() {
+void Processor::takeSettings() {
   shared_.takeChanges();
   settings_ = shared_.settings();
-  holdsSettings_ = true;
 }
 
 Processor::Successor Processor::prepareFor(const StoredFormat& input) {
@@ -237,8 +239,15 @@ void Processor::announce() {
 
 void Processor::setGathering(Gathering wanted) {
   gathering_ = wanted;
-  const auto gathered = static_cast<std::int64_t>(kGatheredBytes / runner_->input().frameBytes());
-  runner_->setMinBlock(gathers() ? gathered : minBlock_, gathering() == Gathering::InGrowingBlocks);
+  const StoredFormat& input = runner_->input();
+  const auto framesOf = [&](std::size_t bytes) {
+    return static_cast<std::int64_t>(bytes / input.frameBytes());
+  };
+  const Runner::Blocks gathered{
+      .frames = framesOf(kGatheredBytes),
+      .from = std::min(framesIn(kUngatheredStart, input.stream), framesOf(kUngatheredBytes)),
+      .grow = wanted == Gathering::InGrowingBlocks};
+  runner_->setBlocks(gathers() ? gathered : Runner::Blocks{.frames = minBlock_});
 }
 
 void Processor::applySettings(const Timeline& timeline) {

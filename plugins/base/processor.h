@@ -42,11 +42,11 @@ class Processor {
 
   [[nodiscard]] const std::shared_ptr<Link>& link() const { return link_; }
 
-  // For input that is worked on late: it gets the present settings, whatever is set meanwhile.
-  void holdSettings();
-  void releaseSettings() { holdsSettings_ = false; }
-  [[nodiscard]] bool holdsSettings() const { return holdsSettings_; }
-  [[nodiscard]] bool hasNewSettings() const { return shared_.hasChanges(); }
+  // Takes the latest settings, before there is an operator.
+  void takeSettings();
+  // For input that came before the latest settings were made: it gets those that were last taken.
+  void holdSettings(bool holds) { holdsSettings_ = holds; }
+  [[nodiscard]] bool hasNewSettings() const { return !holdsSettings_ && shared_.hasChanges(); }
 
   // Moves to the card that holds `input`, unless one was asked for. Returns whether it did.
   bool followDeviceOf(const Buffer& input);
@@ -64,6 +64,8 @@ class Processor {
   void install(Successor successor, const Timeline& timeline);
   // Takes the live properties. Whatever other change was refused stays out.
   void retune(const Timeline& timeline);
+  // Whether the element chose its output by what downstream takes.
+  [[nodiscard]] bool hasFixatedOutput() const { return fixated_.has_value(); }
   // Whether the element would now make an operator with another output.
   [[nodiscard]] bool wantsOtherOutput(const GstCaps* downstream) const;
   // Stores the output as `downstream` takes it.

@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "plugins/base/file_jobs.h"
+#include "plugins/base/common_properties.h"
 #include "plugins/base/pads.h"
 #include "plugins/common/memory.h"
 
@@ -27,15 +27,19 @@ bool onlyDescribesData(GstEvent* event) {
 bool ReadAhead::mayKeep() {
   Processor& processor = stream_.processor();
   if (isOver_ || !processor.link()->isOpening() || bytes_ >= kMostBytes) return false;
-  if (kept_.empty()) processor.holdSettings();
-  return !processor.hasNewSettings();
+  if (kept_.empty()) processor.takeSettings();
+  return !processor.hasNewSettings() && processor.settings()[kMinBlock] != 1;
 }
 
 // Small buffers are copied into huge pages. Keeping them as they came would fault in and free a
 // small page for each, which takes as long as reading the file does.
 Owned<GstBuffer> ReadAhead::packed(Owned<GstBuffer> buffer) {
   const std::size_t size = gst_buffer_get_size(buffer.get());
-  if (size > kHugePageBytes || sliceBehind(buffer.get()).buffer != nullptr) return buffer;
+  if (size > kHugePageBytes || sliceBehind(buffer.get()).buffer != nullptr) {
+    // A pool may have no other buffer to give.
+    if (buffer->pool != nullptr) buffer.reset(gst_buffer_copy_deep(buffer.get()));
+    return buffer;
+  }
   if (!pages_ || pagesUsed_ + size > kPagesBytes) {
     GstAllocationParams aligned{.align = kHugePageBytes - 1};
     pages_.reset(gst_buffer_new_allocate(nullptr, kPagesBytes, &aligned));
@@ -54,9 +58,7 @@ Owned<GstBuffer> ReadAhead::packed(Owned<GstBuffer> buffer) {
 }
 
 GstFlowReturn ReadAhead::chain(Owned<GstBuffer> buffer) {
-  // A pool may have no other buffer to give.
-  if (mayKeep() && buffer->pool == nullptr &&
-      (bytes_ > 0 || gatheringFor(sinkPad_, srcPad_) == Gathering::AtOnce)) {
+  if (mayKeep() && (bytes_ > 0 || stream_.chooseGathering() == Gathering::AtOnce)) {
     bytes_ += gst_buffer_get_size(buffer.get()) + kBookkeepingBytes;
     kept_.emplace_back(packed(std::move(buffer)));
     return GST_FLOW_OK;
@@ -86,12 +88,19 @@ void ReadAhead::answer(Survey& survey) {
   stream_.answer(survey);
 }
 
+void ReadAhead::release() {
+  if (bytes_ > 0) stream_.reportIfFatal(catchUp(GST_FLOW_OK));
+  stream_.release();
+}
+
 // Hands over what was kept. Once the flow has stopped, that is only what outlasts a flush.
 GstFlowReturn ReadAhead::catchUp(GstFlowReturn flow) {
   if (std::exchange(isOver_, true)) return flow;
   pages_.reset();
-  const std::unique_ptr<Processor, void (*)(Processor*)> held(
-      &stream_.processor(), [](Processor* processor) { processor->releaseSettings(); });
+  // What is set from now on applies at once, such as by an application that waited for the preroll.
+  const std::unique_ptr<Processor, void (*)(Processor*)> processor(
+      &stream_.processor(), [](Processor* held) { held->holdSettings(false); });
+  processor->holdSettings(!kept_.empty() && processor->hasNewSettings());
   for (auto kept = std::exchange(kept_, {}); !kept.empty(); kept.pop_front()) {
     if (auto* event = std::get_if<Owned<GstEvent>>(&kept.front())) {
       if (goesOn(flow) || outlastsFlush(event->get())) stream_.handle(std::move(*event));

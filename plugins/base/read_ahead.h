@@ -14,12 +14,12 @@ namespace cudadsp::gst {
 // reads and decodes meanwhile. The Stream gets the same calls, only later.
 class ReadAhead {
  public:
-  ReadAhead(GstPad* sinkPad, GstPad* srcPad, Stream& stream)
-      : sinkPad_(sinkPad), srcPad_(srcPad), stream_(stream) {}
+  explicit ReadAhead(Stream& stream) : stream_(stream) {}
 
   GstFlowReturn chain(Owned<GstBuffer> buffer);
   bool handle(Owned<GstEvent> event);
   void answer(Survey& survey);
+  void release();
 
  private:
   // About what a fast disk gives in that time.
@@ -29,8 +29,6 @@ class ReadAhead {
   Owned<GstBuffer> packed(Owned<GstBuffer> buffer);
   GstFlowReturn catchUp(GstFlowReturn flow);
 
-  GstPad* sinkPad_;
-  GstPad* srcPad_;
   Stream& stream_;
   std::deque<std::variant<Owned<GstBuffer>, Owned<GstEvent>>> kept_;
   std::size_t bytes_ = 0;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "plugins/base/common_properties.h"
+#include "plugins/base/error_drain.h"
 #include "plugins/base/negotiation.h"
 #include "plugins/base/neighbours.h"
 #include "plugins/base/planes.h"
@@ -54,8 +56,8 @@ GstFlowReturn Stream::chain(GstBuffer* buffer) {
   syncControllers(placement);
   applyChanges();
   room_.reset();
-  if (mayPassUntouched(buffer)) return passUntouched(buffer);
   if (!std::exchange(knowsPipeline_, true)) decideOnGathering();
+  if (mayPassUntouched(buffer)) return passUntouched(buffer);
   follow(placement);
   processor_.announce();
 
@@ -87,9 +89,7 @@ bool Stream::mayPassUntouched(GstBuffer* buffer) const {
 GstFlowReturn Stream::passUntouched(GstBuffer* buffer) {
   const std::size_t frames = gst_buffer_get_size(buffer) / processor_.runner().input().frameBytes();
   shared_.framesIn += frames;
-  shared_.framesOut += frames;
-  shared_.prerollWanted = false;
-  return gst_pad_push(outlet_->pad(), gst_buffer_ref(buffer));
+  return outlet_->pushUntouched(buffer, static_cast<std::int64_t>(frames));
 }
 
 // Upstream may have no buffer left whose flow would tell of it.
@@ -151,12 +151,17 @@ void Stream::feed(GstBuffer* buffer) {
   const auto gathered = format.planar ? gatherPlanes(buffer, format) : std::nullopt;
   const std::size_t size = gathered ? gathered->size() : gst_buffer_get_size(buffer);
   const BufferSlice slice = sliceBehind(buffer);
+  if (processor_.hasFixatedOutput() && isFilter() && runner.op().latency() > 0) {
+    // One more at each end, where a buffer may be cut inside a frame.
+    const std::int64_t frames = runner.op().latency() + runner.op().memoryFrames() + 2;
+    recent_.add(buffer, size, static_cast<std::size_t>(frames) * format.frameBytes());
+  }
+  const bool gathers = processor_.gathers() && runner.suitsGathering(size);
   if (hasFlag(buffer, GST_BUFFER_FLAG_GAP) && size % format.frameBytes() == 0) {
     runner.pushSilence(static_cast<std::int64_t>(size / format.frameBytes()));
   } else if (gathered) {
-    runner.push(*gathered);
-  } else if (processor_.gathers() && runner.suitsGathering(size) &&
-             (slice.buffer == nullptr || processor_.hasProposed(buffer))) {
+    gathers ? runner.gather(*gathered) : runner.push(*gathered);
+  } else if (gathers && (slice.buffer == nullptr || processor_.hasProposed(buffer))) {
     runner.gather(ReadMapping(buffer).bytes());
   } else if (slice.buffer != nullptr) {
     runner.push(*slice.buffer, slice.offset, slice.size);
@@ -189,7 +194,7 @@ void Stream::install(Processor::Successor successor) {
 }
 
 void Stream::applyChanges() {
-  const bool hasChanges = processor_.hasNewSettings() && !processor_.holdsSettings();
+  const bool hasChanges = processor_.hasNewSettings();
   if (hasChanges && processor_.gathers()) stopGathering();
   const SharedState::Changes changes = hasChanges ? shared_.takeChanges() : SharedState::Changes{};
   const bool wantsRestart =
@@ -210,13 +215,20 @@ void Stream::applyChanges() {
   }
 }
 
-// By what the pipeline is and not by timing, so that the same command gives the same bits.
+Gathering Stream::chooseGathering() {
+  const Gathering gathering = gatheringFor(sinkPad_, outlet_->pad());
+  if (gathering != Gathering::Never) drainBeforeUpstreamErrors(sinkPad_);
+  return gathering;
+}
+
 void Stream::decideOnGathering() {
+  const Gathering gathering = chooseGathering();
   // An application that loops hears of the end of a segment before the event gets here.
   const bool loops = (time_.segment().flags & GST_SEGMENT_FLAG_SEGMENT) != 0;
-  const bool isAttended =
-      isSteered_ || loops || gst_object_has_active_control_bindings(&owner_->object) != FALSE;
-  processor_.setGathering(isAttended ? Gathering::Never : gatheringFor(sinkPad_, outlet_->pad()));
+  processor_.setGathering(isSteered_ || loops ? Gathering::Never : gathering);
+  // Also where this element gathers nothing, because the one before it may.
+  outlet_->setCutsPieces(gathering != Gathering::Never && processor_.settings()[kMinBlock] <= 1 &&
+                         !takesBlocks(outlet_->pad()));
 }
 
 // An application that changes a property expects it to apply from the next buffer on.
@@ -226,20 +238,41 @@ void Stream::stopGathering() {
   flushBlock();
 }
 
-// An old operator's last output is dropped, since downstream may have no use for its format.
 void Stream::renegotiate() {
   const Owned<GstCaps> downstream = peerCaps(outlet_->pad());
   if (gst_caps_is_empty(downstream.get()) != FALSE) return;
   warnIfRefused(owner_, [&] {
-    outputRefused_ = processor_.wantsOtherOutput(downstream.get());
-    if (outputRefused_) {
-      install(processor_.prepare(processor_.runner().input(), processor_.settings()));
+    if (processor_.wantsOtherOutput(downstream.get())) {
+      changeOutput();
     } else {
       processor_.followDownstream(downstream.get());
       outlet_->setFormat(processor_.runner().output());
     }
   });
+}
+
+// The old operator's last output is dropped, since downstream may have no use for its format. The
+// new one makes it again, from the input that it depends on.
+void Stream::changeOutput() {
+  Processor::Successor successor =
+      processor_.prepare(processor_.runner().input(), processor_.settings());
+  const RecentInput recent = std::exchange(recent_, {});
+  const GstClockTime reached = outlet_->reached();
+  outputRefused_ = true;
+  install(std::move(successor));
   outputRefused_ = false;
+  if (recent.bytes() == 0 || time_.awaitsDataInNewSegment()) return;
+  Runner& runner = processor_.runner();
+  // Up to the last whole frame.
+  const std::size_t bytes = recent.bytes() - std::min(recent.bytes(), runner.reset().size());
+  const auto frames = static_cast<std::int64_t>(bytes / runner.input().frameBytes());
+  bytesToSkip_ = bytes % runner.input().frameBytes();
+  const GstClockTime end = time_.timeline().anchor;
+  const GstClockTime start = end - std::min(end, durationOf(frames, input()));
+  follow({.time = start});
+  outlet_->leaveOut(outputFrameAt(reached - std::min(reached, start)));
+  shared_.framesIn -= static_cast<std::uint64_t>(frames);
+  for (const RecentInput::Piece& piece : recent.pieces()) feed(piece.buffer.get());
 }
 
 bool Stream::isFilter() const {
@@ -324,6 +357,7 @@ std::vector<std::byte> Stream::drainRun(Ending ending) {
   time_.endRun(taken, op.tailFrames() > 0 ? made - std::min(made, taken) : 0);
   outlet_->endRun(end);
   length_.reset();
+  recent_ = {};
   return runner.reset();
 }
 

@@ -11,6 +11,7 @@
 #include "plugins/base/element.h"
 #include "plugins/base/outlet.h"
 #include "plugins/base/processor.h"
+#include "plugins/base/recent_input.h"
 #include "plugins/base/shared_state.h"
 #include "plugins/base/slots/keeper.h"
 #include "plugins/base/timekeeper.h"
@@ -28,6 +29,10 @@ class Stream final : private Runner::Listener {
   // Takes a serialized event, and returns whether it was accepted.
   bool handle(Owned<GstEvent> event);
   void answer(Survey& survey);
+  // Sends on what a file job has gathered.
+  void release();
+  // By what the pipeline is and not by timing, so that the same command gives the same bits.
+  Gathering chooseGathering();
   [[nodiscard]] Processor& processor() { return processor_; }
   // Sends a serialized event after the output so far.
   void pushEvent(Owned<GstEvent> event) {
@@ -83,6 +88,7 @@ class Stream final : private Runner::Listener {
   void stopGathering();
   void flushBlock();
   void renegotiate();
+  void changeOutput();
 
   // Runs.
   [[nodiscard]] bool isWorking() const { return processor_.hasOperator() && !failed_; }
@@ -119,6 +125,7 @@ class Stream final : private Runner::Listener {
   Processor processor_;
   Timekeeper time_;
   SlotKeeper slots_{owner_, sinkPad_};
+  RecentInput recent_;
 
   // Only the next buffer's time tells whether a run goes on, and so what comes out before these.
   std::deque<Owned<GstEvent>> waiting_;

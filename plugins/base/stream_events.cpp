@@ -26,12 +26,15 @@ bool clockHasPassed(GstElement* element, const GstSegment& segment, GstClockTime
 bool Stream::handle(Owned<GstEvent> event) {
   flow_ = GST_FLOW_OK;
   // So that events keep their places, as they would among small buffers.
-  if (isWorking() && processor_.gathers() && GST_EVENT_TYPE(event.get()) != GST_EVENT_FLUSH_STOP) {
-    flushBlock();
-  }
+  if (GST_EVENT_TYPE(event.get()) != GST_EVENT_FLUSH_STOP) release();
   const bool accepted = take(std::move(event));
   reportIfFatal(flow_);
   return accepted;
+}
+
+void Stream::release() {
+  flow_ = GST_FLOW_OK;
+  if (isWorking() && processor_.gathers()) flushBlock();
 }
 
 void Stream::answer(Survey& survey) {
@@ -138,7 +141,7 @@ void Stream::takeCaps(GstEvent* event) {
   if (isWorking() && format == processor_.runner().input()) return;
   if (!isFilter() || failed_) endRun(Ending::Break);
   nextInput_ = format;
-  failed_ = false;
+  failed_ = outputRefused_ = false;
 }
 
 void Stream::takeSegment(GstEvent* event) {
@@ -318,6 +321,7 @@ void Stream::resetChannel(GstEvent* event) {
 bool Stream::flush(Owned<GstEvent> event) {
   failed_ = outputRefused_ = groupIsDone_ = discont_ = stopsOnRequest_ = false;
   made_ = {};
+  recent_ = {};
   length_.reset();
   segment_.reset();
   time_ = {};

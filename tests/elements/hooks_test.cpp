@@ -49,9 +49,9 @@ TEST(Hooks, AnElementCanTakeItsRateFromDownstreamAndFollowAChange) {
                   audioCaps(8000));
   ASSERT_EQ(harness.push(noise(800)), GST_FLOW_OK);
   EXPECT_EQ(harness.outputFormat().stream.rate, 4000);
-  static_cast<void>(harness.pull());
+  const std::size_t heldBack = 400 - harness.pull().size();
   harness.set("capsfilter", "caps", "audio/x-raw,rate=12000");
-  EXPECT_EQ(harness.runWhole(noise(800)).size(), 1200);
+  EXPECT_EQ(harness.runWhole(noise(800)).size(), 1200 + 3 * heldBack);
   EXPECT_EQ(harness.outputFormat().stream.rate, 12000);
 }
 

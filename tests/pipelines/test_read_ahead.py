@@ -14,6 +14,7 @@ pytest.importorskip("gi")
 PROGRAM = """
 import itertools, sys
 import numpy as np
+from pipeline import PipelineError
 from recorder import SINK, Gst, Recording, parse, play
 
 def run():
@@ -26,7 +27,10 @@ def run():
             exec(sys.argv[2], {"Gst": Gst, "pad": pad, "element": element})
         return Gst.PadProbeReturn.OK
     element.get_static_pad("sink").get_peer().add_probe(Gst.PadProbeType.BUFFER, probe)
-    play(pipeline)
+    try:
+        exec(sys.argv[3], globals() | locals())
+    except PipelineError:
+        assert "error-after" in sys.argv[1]
     return recording, ahead[0]
 
 (first, first_ahead), (second, _) = run(), run()
@@ -40,19 +44,33 @@ segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0)
 for event in Gst.Event.new_flush_start(), Gst.Event.new_flush_stop(True), segment:
     pad.get_peer().send_event(event)
 """
+PLAY = "play(pipeline)"
+RETUNE = "element.set_property('cutoff', 4000.0)"
+CONTROL = """
+from gi.repository import GstController
+curve = GstController.InterpolationControlSource()
+curve.set(Gst.SECOND // 2, 4000)
+element.add_control_binding(
+    GstController.DirectControlBinding.new_absolute(element, "cutoff", curve))
+play(pipeline)
+"""
 
 
 @pytest.mark.parametrize(
-    ("before", "midway", "buffers"),
+    ("before", "midway", "start", "buffers"),
     [
-        ("identity", "pass", 50),
-        ("identity", "element.set_property('cutoff', 4000.0)", 50),
-        ("identity", FLUSH, 30),
-        (PLANES, "pass", 50),
+        pytest.param("identity", "pass", PLAY, 50, id="plain"),
+        pytest.param("identity", RETUNE, PLAY, 50, id="retuned"),
+        pytest.param("identity", "pass", f"play(pipeline, lambda: {RETUNE})", 50, id="prerolled"),
+        pytest.param("identity", "pass", CONTROL, 50, id="controlled"),
+        pytest.param("identity", FLUSH, PLAY, 30, id="flushed"),
+        pytest.param("identity error-after=41", "pass", PLAY, 40, id="failed"),
+        pytest.param(PLANES, "pass", PLAY, 50, id="planar"),
     ],
-    ids=["plain", "retuned", "flushed", "planar"],
 )
-def test_reading_ahead_changes_no_bit(backend, tmp_path, monkeypatch, before, midway, buffers):
+def test_reading_ahead_changes_no_bit(
+    backend, tmp_path, monkeypatch, before, midway, start, buffers
+):
     if backend == "cpu":
         pytest.skip("the CPU needs no opening")
     monkeypatch.setenv("CUDADSP_SIMULATE_SLOW_START", "1")
@@ -62,10 +80,11 @@ def test_reading_ahead_changes_no_bit(backend, tmp_path, monkeypatch, before, mi
         "cudasosfilter name=filter type=lowpass cutoff=1000"
     )
     ahead, frames = subprocess.check_output(
-        [sys.executable, "-c", PROGRAM, job, midway],
+        [sys.executable, "-c", PROGRAM, job, midway, start],
         cwd=Path(__file__).parent,
         timeout=TIMEOUT_SECONDS,
         text=True,
     ).split()
     assert int(frames) == buffers * 1024
-    assert ahead == "True" or not SIMULATED  # a real card may be quicker than the file
+    if SIMULATED:  # a real card may be quicker than the file
+        assert ahead == str(start != CONTROL)

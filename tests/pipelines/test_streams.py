@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from pipeline import PipelineError, assert_filter_accuracy, audio_caps, launch, process, run
+from pipeline import (
+    PipelineError,
+    assert_filter_accuracy,
+    audio_caps,
+    iq_caps,
+    launch,
+    process,
+    run,
+)
 from scipy import signal
 
 
@@ -49,6 +57,20 @@ def test_what_downstream_wants_reaches_the_source(backend, tmp_path):
         backend,
     )
     assert (tmp_path / "out").stat().st_size == 100 * 2 * 8
+
+
+def test_a_resampler_asks_upstream_for_the_rate_of_its_output(backend, tmp_path):
+    job = "audiotestsrc num-buffers=1 ! cudaresample ! audio/x-raw,format=F32LE,rate=16000"
+    run(f"{job} ! filesink location={tmp_path}/out", backend)
+    assert np.fromfile(tmp_path / "out", np.float32).size == 1024
+
+
+def test_channels_that_audioconvert_cannot_mix_are_sent_to_cudachannelmix(backend):
+    mono = "cudademod ! {} audioconvert ! audio/x-raw,channels=1"
+    iq, caps = np.ones((100, 3), np.complex64), iq_caps(8000, 3)
+    with pytest.raises(PipelineError, match=r"3 channels without positions.*cudachannelmix"):
+        process(iq, caps, mono.format(""), backend)
+    assert process(iq, caps, mono.format("cudachannelmix !"), backend).size == 100
 
 
 def test_a_long_hold_does_not_hang_a_tee(backend, tmp_path):

@@ -100,6 +100,8 @@ class ResampleElement final : public Element {
   [[nodiscard]] std::vector<const char*> keptFields(const Settings& /*settings*/) const override {
     return {"format", "channels", "channel-mask"};
   }
+
+  [[nodiscard]] bool prefersOutputRate(const Settings& /*settings*/) const override { return true; }
 };
 
 }  // namespace
