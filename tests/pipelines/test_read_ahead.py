@@ -24,7 +24,7 @@ def run():
     def probe(pad, _info):
         if next(count) == 20:
             ahead.append(not element.get_static_pad("src").has_current_caps())
-            exec(sys.argv[2], {"Gst": Gst, "pad": pad, "element": element})
+            exec(sys.argv[2], {"Gst": Gst, "pad": pad, "element": element, "output": recording})
         return Gst.PadProbeReturn.OK
     element.get_static_pad("sink").get_peer().add_probe(Gst.PadProbeType.BUFFER, probe)
     try:
@@ -43,6 +43,8 @@ FLUSH = """
 segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0)
 for event in Gst.Event.new_flush_start(), Gst.Event.new_flush_stop(True), segment:
     pad.get_peer().send_event(event)
+output.pieces.clear()  # how much came out before a flush is a matter of timing
+output.starts.clear()
 """
 PLAY = "play(pipeline)"
 RETUNE = "element.set_property('cutoff', 4000.0)"
