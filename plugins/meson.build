@@ -18,6 +18,7 @@ plugin_sources = files(
   'base/slots/keeper.cpp',
   'base/slots/messages.cpp',
   'base/stream.cpp',
+  'base/stream_changes.cpp',
   'base/stream_events.cpp',
   'base/timekeeper.cpp',
   'base/timeline.cpp',

@@ -96,8 +96,7 @@ bool hasSeveralLinked(GstElement* element, GstPadDirection direction) {
   return linked > 1;
 }
 
-// Sources, parsers and the like hand over small buffers, so only these are known to bear large
-// ones.
+// Stock elements are written for the small buffers of parsers, so only these get large ones.
 constexpr std::array kTakersOfBlocks{
     "appsink",  "audioconvert", "capsfilter", "fakesink", "fdsink",
     "filesink", "giosink",      "identity",   "level",    "progressreport",

@@ -81,7 +81,7 @@ class Stream final : private Runner::Listener {
   void resetChannel(GstEvent* event);
   bool flush(Owned<GstEvent> event);
 
-  // Changing the operator.
+  // Changing the operator, in stream_changes.cpp.
   void install(Processor::Successor successor);
   void applyChanges();
   void decideOnGathering();
