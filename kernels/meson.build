@@ -57,13 +57,16 @@ cpu_kernel_sources = files(
   'fir/tuning_cpu.cpp',
   'framing/gather_cpu.cpp',
   'istft/overlap_add_cpu.cpp',
+  'mask/mask_cpu.cpp',
   'samples/transpose_cpu.cpp',
   'samples/vectors_cpu.cpp',
   'sos/recursion_cpu.cpp',
   'sos/tile_cpu.cpp',
+  'sos/transfers_cpu.cpp',
   'stft/passes_cpu.cpp',
   'stft/step_passes_cpu.cpp',
   'tuner/reception_cpu.cpp',
+  'waterfall/painting_cpu.cpp',
   'waterfall/passes_cpu.cpp',
 )
 cpu_kernel_dependencies = [dependency('libhwy', include_type: 'system')]

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "kernels/sos/tile_cpu.h"
 
 // Highway compiles this file once for each instruction set.
@@ -5,8 +8,6 @@
 #define HWY_TARGET_INCLUDE "kernels/sos/recursion_cpu.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-
-#include "kernels/samples/lanes_cpu.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::sos::HWY_NAMESPACE {
@@ -20,10 +21,9 @@ using NarrowTag = hn::CappedTag<double, CpuTile::kNarrowPitch>;
 // registers.
 template <class Tag>
 struct LaneSection {
-  LaneSection(const CpuTile& tile, std::ptrdiff_t section, int lane) {
-    const double* first = tile.coefficients + section * CpuTile::kCoefficients * tile.pitch + lane;
+  LaneSection(const double* first, std::ptrdiff_t pitch) {
     for (std::ptrdiff_t i = 0; i < CpuTile::kCoefficients; ++i) {
-      hn::Store(hn::LoadU(Tag(), first + i * tile.pitch), Tag(), rows[i]);
+      hn::Store(hn::LoadU(Tag(), first + i * pitch), Tag(), rows[i]);
     }
   }
 
@@ -49,8 +49,10 @@ void filterLanes(const CpuTile tile, std::ptrdiff_t section) {
   const Tag tag;
   const std::ptrdiff_t pitch = tile.pitch;
   for (int lane = 0; lane < tile.lanes; lane += static_cast<int>(hn::Lanes(tag))) {
-    const LaneSection<Tag> first(tile, section, lane);
-    const LaneSection<Tag> second(tile, Two ? section + 1 : section, lane);
+    const double* coefficients =
+        tile.coefficients + section * CpuTile::kCoefficients * pitch + lane;
+    const LaneSection<Tag> first(coefficients, pitch);
+    const LaneSection<Tag> second(coefficients + (Two ? CpuTile::kCoefficients * pitch : 0), pitch);
     double* state = tile.state + 2 * section * pitch + lane;
     Vector s0 = hn::LoadU(tag, state);
     Vector s1 = hn::LoadU(tag, state + pitch);
@@ -68,103 +70,117 @@ void filterLanes(const CpuTile tile, std::ptrdiff_t section) {
   }
 }
 
-bool checkFinite(const CpuTile tile) {
-  const WideTag tag;
-  auto differences = hn::Zero(tag);  // x - x is zero unless x is non-finite
-  for (int i = 0; i < tile.frames * tile.pitch; i += static_cast<int>(hn::Lanes(tag))) {
-    const auto x = hn::LoadU(tag, tile.samples + i);
-    differences = hn::Or(differences, hn::Sub(x, x));
+#if HWY_ARCH_X86 && HWY_MAX_BYTES >= 32
+constexpr int kWideLanes = hn::MaxLanes(WideTag());
+constexpr int kSectionsInAVector = kWideLanes / CpuTile::kNarrowPitch;
+
+// Successive sections of a narrow tile, side by side in a vector. Each runs kSkew frames behind the
+// one before it, whose output is then ready.
+struct SkewedSections {
+  using Vector = hn::Vec<WideTag>;
+  static constexpr int kSkew = 2;
+
+  // Its input is the last frame in `before`. Only lanes with a frame in the tile change their
+  // state.
+  template <bool AllInside>
+  HWY_INLINE void step(const LaneSection<WideTag>& sections, Vector before, int turn, int frames) {
+    const WideTag tag;
+    constexpr std::array<std::int64_t, 8> kShifts{kWideLanes - 2, kWideLanes - 1, 0, 1, 2, 3, 4, 5};
+    const auto shifts = hn::SetTableIndices(tag, kShifts.data());
+    const Vector x = hn::IfThenElse(hn::FirstN(tag, 2), hn::TableLookupLanes(before, shifts),
+                                    hn::TableLookupLanes(older, shifts));
+    Vector next0 = s0;
+    Vector next1 = s1;
+    older = newer;
+    newer = sections.step(next0, next1, x);
+    const auto inside =
+        hn::And(hn::Le(lags, hn::Set(tag, turn)), hn::Gt(lags, hn::Set(tag, turn - frames)));
+    s0 = AllInside ? next0 : hn::IfThenElse(inside, next0, s0);
+    s1 = AllInside ? next1 : hn::IfThenElse(inside, next1, s1);
   }
-  return hn::AllTrue(tag, hn::Eq(differences, hn::Zero(tag)));
-}
 
-using Square = samples::HWY_NAMESPACE::Point<double>;
-constexpr int kSide = samples::HWY_NAMESPACE::kLanes<double>;
-using Floats [[gnu::vector_size(kSide * sizeof(float))]] = float;
+  Vector s0;
+  Vector s1;
+  Vector lags;
+  Vector newer = hn::Zero(WideTag());  // the last two outputs
+  Vector older = newer;
+};
 
-// Where each lane's floats are successive, in either direction, moves squares of them between the
-// tile and the view. Returns the tile's frames that are left.
-template <bool Loads>
-CpuTile moveSquares(CpuTile tile, const SampleView& view) {
-  if (std::abs(view.frameStride) != 1 || view.complex || tile.lanes <= CpuTile::kNarrowPitch)
-    return tile;
-  const bool backward = view.frameStride < 0;
-  const std::ptrdiff_t step = backward ? -tile.pitch : tile.pitch;
-  for (; tile.frames >= kSide; tile.frames -= kSide, tile.firstFrame += kSide) {
-    const int lowest = backward ? kSide - 1 : 0;
-    for (int lane = 0; lane < tile.lanes; lane += kSide) {
-      float* floats = reinterpret_cast<float*>(view.data) +
-                      view.indexOf(tile.firstFrame + lowest, tile.firstLane + lane);
-      double* doubles = tile.samples + std::ptrdiff_t{lowest} * tile.pitch + lane;
-      Square::Vector square[kSide];
-#pragma GCC unroll 8
-      for (int i = 0; i < kSide; ++i) {
-        Floats line{};
-        if (Loads && lane + i < tile.lanes)
-          __builtin_memcpy(&line, floats + i * view.channelStride, sizeof line);
-        square[i] = Loads ? __builtin_convertvector(line, Square::Vector)
-                          : *reinterpret_cast<Square::Vector*>(doubles + i * step);
-      }
-      samples::HWY_NAMESPACE::exchangeBlocks<double>(square);
-#pragma GCC unroll 8
-      for (int i = 0; i < kSide; ++i) {
-        const Floats line = __builtin_convertvector(square[i], Floats);
-        if (Loads) *reinterpret_cast<Square::Vector*>(doubles + i * step) = square[i];
-        if (!Loads && lane + i < tile.lanes)
-          __builtin_memcpy(floats + i * view.channelStride, &line, sizeof line);
-      }
+// Gives the same bits as filterLanes.
+template <int Vectors>
+void filterSkewed(const CpuTile tile, std::ptrdiff_t section) {
+  constexpr int kLanes = Vectors * kWideLanes;
+  constexpr int kLast = (Vectors - 1) * kWideLanes;
+  const WideTag tag;
+  const auto used = std::min<std::ptrdiff_t>(kLanes, 2 * (tile.sections - section));
+  const auto lag = static_cast<int>(SkewedSections::kSkew * (used / 2 - 1));
+  const std::array<std::int64_t, kWideLanes> lastLanes{used - 2 - kLast, used - 1 - kLast};
+  const auto outputs = hn::SetTableIndices(tag, lastLanes.data());
+  double coefficients[CpuTile::kCoefficients][kLanes]{};
+  double state[3][kLanes]{};  // and the lags
+  for (std::ptrdiff_t lane = 0; lane < kLanes; lane += 2) {
+    state[2][lane] = state[2][lane + 1] = static_cast<double>(SkewedSections::kSkew * lane) / 2;
+    for (std::ptrdiff_t i = 0; lane < used && i < CpuTile::kCoefficients; ++i) {
+      std::copy_n(tile.coefficients + (2 * section + lane) * CpuTile::kCoefficients + 2 * i, 2,
+                  &coefficients[i][lane]);
+      if (i < 2) std::copy_n(tile.state + 4 * section + 2 * (lane + i), 2, &state[i][lane]);
     }
-    tile.samples += std::ptrdiff_t{kSide} * tile.pitch;
   }
-  return tile;
-}
-
-// Flattened, so that the loops are compiled for this instruction set.
-HWY_FLATTEN void widen(const CpuTile tile, const SampleView view) {
-  forEachNumber<const float>(moveSquares<true>(tile, view), view,
-                             [](double& number, float stored) { number = stored; });
-}
-
-HWY_FLATTEN void narrow(const CpuTile tile, const SampleView view) {
-  forEachNumber<float>(moveSquares<false>(tile, view), view,
-                       [](double number, float& stored) { stored = static_cast<float>(number); });
-}
-
-HWY_FLATTEN void widenShorts(const CpuTile tile, const SampleView view) {
-  forEachNumber<const std::int16_t>(
-      tile, view, [](double& number, std::int16_t stored) { number = toReal<double>(stored); });
-}
-
-// As fromReal. It overwrites the tile.
-HWY_FLATTEN unsigned narrowToShorts(const CpuTile tile, const SampleView view) {
-  constexpr double kScale = kFullScale<std::int16_t>;
-  const WideTag tag;
-  const int count = tile.frames * tile.pitch;
-  std::size_t clipped = 0;
-  for (int i = 0; i < count; i += static_cast<int>(hn::Lanes(tag))) {
-    const auto x = hn::LoadU(tag, tile.samples + i);
-    const auto exists = hn::And(hn::FirstN(tag, count - i), hn::Eq(x, x));
-    const auto level = hn::IfThenElseZero(exists, hn::Round(hn::Mul(x, hn::Set(tag, kScale))));
-    const auto whole = hn::Min(hn::Max(level, hn::Set(tag, -kScale)), hn::Set(tag, kScale - 1));
-    clipped += hn::CountTrue(tag, hn::Ne(whole, level));
-    hn::StoreU(whole, tag, tile.samples + i);
+  const LaneSection<WideTag> firstSections(coefficients[0], kLanes);
+  const LaneSection<WideTag> lastSections(coefficients[0] + kLast, kLanes);
+  SkewedSections first{hn::LoadU(tag, state[0]), hn::LoadU(tag, state[1]),
+                       hn::LoadU(tag, state[2])};
+  SkewedSections last{hn::LoadU(tag, state[0] + kLast), hn::LoadU(tag, state[1] + kLast),
+                      hn::LoadU(tag, state[2] + kLast)};
+  for (int turn = 0; turn < tile.frames + lag; ++turn) {
+    const auto input =
+        hn::LoadDup128(tag, tile.samples + 2 * std::ptrdiff_t{std::min(turn, tile.frames - 1)});
+    if (turn < lag || turn >= tile.frames) {
+      last.step<false>(lastSections, Vectors > 1 ? first.older : input, turn, tile.frames);
+      if (Vectors > 1) first.step<false>(firstSections, input, turn, tile.frames);
+    } else {
+      last.step<true>(lastSections, Vectors > 1 ? first.older : input, turn, tile.frames);
+      if (Vectors > 1) first.step<true>(firstSections, input, turn, tile.frames);
+    }
+    if (turn < lag) continue;
+    const auto lanes = hn::TableLookupLanes(last.newer, outputs).raw;
+    const hn::Vec<NarrowTag> output{__builtin_shufflevector(lanes, lanes, 0, 1)};
+    hn::StoreU(output, NarrowTag(), tile.samples + 2 * std::ptrdiff_t{turn - lag});
   }
-  forEachNumber<std::int16_t>(tile, view, [](double whole, std::int16_t& stored) {
-    stored = static_cast<std::int16_t>(whole);
-  });
-  return static_cast<unsigned>(clipped);
+  hn::StoreU(first.s0, tag, state[0]);
+  hn::StoreU(first.s1, tag, state[1]);
+  hn::StoreU(last.s0, tag, state[0] + kLast);
+  hn::StoreU(last.s1, tag, state[1] + kLast);
+  for (std::ptrdiff_t lane = 0; lane < used; lane += 2) {
+    for (int i = 0; i < 2; ++i)
+      std::copy_n(&state[i][lane], 2, tile.state + 4 * section + 2 * (lane + i));
+  }
 }
+
+// Returns the first section that is left.
+int filterMostSkewed(const CpuTile& tile) {
+  constexpr int kLeastFrames = 64;
+  int section = 0;
+  for (; tile.frames >= kLeastFrames && section + 2 < tile.sections;
+       section += 2 * kSectionsInAVector) {
+    (section + kSectionsInAVector < tile.sections ? filterSkewed<2> : filterSkewed<1>)(tile,
+                                                                                       section);
+  }
+  return section;
+}
+#else
+int filterMostSkewed(const CpuTile& /*tile*/) { return 0; }
+#endif
 
 template <class Tag>
-void filterInPairs(const CpuTile& tile) {
-  int section = 0;
+void filterInPairs(const CpuTile& tile, int section) {
   for (; section + 2 <= tile.sections; section += 2) filterLanes<Tag, true>(tile, section);
   if (section < tile.sections) filterLanes<Tag, false>(tile, section);
 }
 
 void filterAll(const CpuTile tile) {
-  if (tile.pitch == CpuTile::kNarrowPitch) return filterInPairs<NarrowTag>(tile);
-  filterInPairs<WideTag>(tile);
+  if (tile.pitch != CpuTile::kNarrowPitch) return filterInPairs<WideTag>(tile, 0);
+  filterInPairs<NarrowTag>(tile, filterMostSkewed(tile));
 }
 
 }  // namespace
@@ -174,30 +190,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cudadsp::kernels::sos {
 
-HWY_EXPORT(checkFinite);
-HWY_EXPORT(widen);
-HWY_EXPORT(narrow);
-HWY_EXPORT(widenShorts);
-HWY_EXPORT(narrowToShorts);
 HWY_EXPORT(filterAll);
-
-bool isAllFinite(const CpuTile& tile) { return HWY_DYNAMIC_DISPATCH(checkFinite)(tile); }
-
-void loadFloats(const CpuTile& tile, const SampleView& view) {
-  HWY_DYNAMIC_DISPATCH(widen)(tile, view);
-}
-
-void storeFloats(const CpuTile& tile, const SampleView& view) {
-  HWY_DYNAMIC_DISPATCH(narrow)(tile, view);
-}
-
-void loadShorts(const CpuTile& tile, const SampleView& view) {
-  HWY_DYNAMIC_DISPATCH(widenShorts)(tile, view);
-}
-
-unsigned storeShorts(const CpuTile& tile, const SampleView& view) {
-  return HWY_DYNAMIC_DISPATCH(narrowToShorts)(tile, view);
-}
 
 void filterTile(const CpuTile& tile) { HWY_DYNAMIC_DISPATCH(filterAll)(tile); }
 

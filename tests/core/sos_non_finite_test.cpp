@@ -182,6 +182,17 @@ TEST_P(SosNonFiniteTest, RunsMaySpanTheSegmentsOfLargeBuffers) {
   }
 }
 
+// The CPU lays such segments side by side, and some frames are left over.
+TEST_P(SosNonFiniteTest, OneChannelMayHaveManyShortSegments) {
+  for (const SosSettings& settings : everyStart()) {
+    for (const int frames : {3001, 20011}) {
+      Recording recording(audioFormat(), frames);
+      recording.spoilAtRandom(frames);
+      expectHeld(recording, butterworth(Lowpass, 6, 9000), settings, {});
+    }
+  }
+}
+
 TEST_P(SosNonFiniteTest, WholeBuffersMayBeNonFinite) {
   constexpr std::int64_t kBuffer = 30000;
   Recording recording(audioFormat(2), 4 * kBuffer);

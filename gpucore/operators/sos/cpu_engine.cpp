@@ -1,13 +1,15 @@
 // Always in float64, where one plain recursion is accurate enough. Threads share out the lanes, and
-// a long pass is also cut into segments of time. Where lanes are few, the segments of a channel
-// fill the vectors instead. Where a pass is cut depends on the pass alone, so the number of threads
-// changes no bit.
+// a long pass is also cut into segments of time. Those of a single lane are folded into the lanes
+// of a vector. Where a pass is cut depends on the pass alone, so the number of threads changes no
+// bit.
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <optional>
 #include <thread>
 #include <vector>
 
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/operators/sos/cpu_walk.h"
 #include "gpucore/operators/sos/engine.h"
 #include "gpucore/runtime/workers.h"
@@ -19,9 +21,8 @@ namespace {
 constexpr std::int64_t kMostSegments = 64;
 // A segment is this many times as long as its warm-up, at least.
 constexpr std::int64_t kWarmUpsInASegment = 8;
-
-constexpr int kMostLanesToFold = 2;
-constexpr std::int64_t kLeastLanesInAFold = 8;
+// Fewer segments than this are quicker one by one than folded.
+constexpr std::int64_t kLeastFolded = 7;
 
 // As parallelFor, for items of `size` numbers, so that even two large ones are shared out.
 template <class Body>
@@ -39,7 +40,7 @@ class Engine final : public SosEngine {
         warmUpFrames_(spec.cascades.settlingFrames + spec.cascades.settlingFrames / 4 + 1) {}
 
   void run(const SosPass& pass) override {
-    const std::int64_t segments = segmentsOf(pass);
+    const std::int64_t segments = segmentsOf(pass.frames);
     if (pass.startsAtRest) {
       std::fill_n(pass.state, tables_.states() * tables_.lanes, 0);
       if (pass.held != nullptr) std::fill_n(pass.held, tables_.lanes, 0);
@@ -53,14 +54,12 @@ class Engine final : public SosEngine {
   }
 
  private:
-  [[nodiscard]] bool folds() const {
-    return tables_.lanes <= kMostLanesToFold && tables_.bypassed == nullptr;
-  }
+  [[nodiscard]] bool folds() const { return tables_.lanes == 1 && tables_.bypassed == nullptr; }
 
-  [[nodiscard]] std::int64_t segmentsOf(const SosPass& pass) const {
-    // A power of two divides evenly among most counts of cores.
-    const auto most = [&](std::int64_t warmUps, std::int64_t frames, std::int64_t limit) {
-      const std::int64_t segments = pass.frames / std::max(warmUps * warmUpFrames_, frames);
+  [[nodiscard]] std::int64_t segmentsOf(std::int64_t frames) const {
+    const auto most = [&](std::int64_t warmUps, std::int64_t leastFrames, std::int64_t limit) {
+      const std::int64_t segments = frames / std::max(warmUps * warmUpFrames_, leastFrames);
+      // A power of two divides evenly among most counts of cores.
       return static_cast<std::int64_t>(
           std::bit_floor<std::uint64_t>(std::clamp(segments, 1L, limit)));
     };
@@ -69,8 +68,7 @@ class Engine final : public SosEngine {
              folds() ? kMostSegments * kWidestTile : kMostSegments);
     // Those that fill a vector are nearly free, and so worth more warming up.
     const std::int64_t forVectors = folds() ? most(2, 256, kWidestTile) : 1;
-    const bool fills = forVectors * pass.input.lanesPerChannel() >= kLeastLanesInAFold;
-    return std::max(forThreads, fills ? forVectors : 1);
+    return forVectors >= kLeastFolded ? std::max(forThreads, forVectors) : forThreads;
   }
 
   void walkFrom(const SosPass& pass, std::int64_t first) {
@@ -79,61 +77,44 @@ class Engine final : public SosEngine {
     if (walk.pass.frames > 0) walkAll(1, walk.pass.frames, [&](std::int64_t) { return walk; });
   }
 
-  // As walkAll, for segments that lie `spacing` frames apart. A lane's bits are the same either
-  // way.
+  // As walkAll, for segments that lie `spacing` frames apart. Folding changes no bit, so it may
+  // depend on the cores, each of which is to have work.
   template <class WalkOf>
   void walkSegments(std::int64_t segments, std::int64_t spacing, WalkOf walkOf) {
     static const std::int64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-    const Walk model = walkOf(0);
-    const std::int64_t frames = model.pass.frames;
-    const int parts = model.pass.input.lanesPerChannel();
-    const std::int64_t channels = tables_.lanes / parts;
-    const bool large = segments * frames * tables_.lanes >= 4 * kLeastNumbersForAWorker;
-    const std::int64_t width =
-        std::min<std::int64_t>({kWidestTile / parts, segments,
-                                large ? (segments * channels + cores - 1) / cores : segments});
-    if (!folds() || 2 * width * parts <= kLeastLanesInAFold)
-      return walkAll(segments, frames, walkOf);
-
-    while (std::ssize(foldedTables_) < channels) {
-      foldedTables_.emplace_back(tables_, static_cast<int>(foldedTables_.size()) * parts, parts);
-    }
-    const std::int64_t items = (segments + width - 1) / width * channels;
-    forEachItem(items, width * parts * frames, [&](std::int64_t item, std::int64_t end) {
-      for (; item < end; ++item) {
-        const std::int64_t first = item / channels * width;
-        walkFolded(static_cast<int>(item % channels), std::min(width, segments - first), spacing,
-                   [&](std::int64_t index) { return walkOf(first + index); });
-      }
-    });
+    const std::int64_t frames = walkOf(0).pass.frames;
+    const std::int64_t threads =
+        std::clamp(segments * frames / (2 * kLeastNumbersForAWorker), 1L, cores);
+    const auto width = std::min<std::int64_t>(kWidestTile, (segments + threads - 1) / threads);
+    if (!folds() || width < kLeastFolded) return walkAll(segments, frames, walkOf);
+    if (!foldedTables_) foldedTables_ = tables_.widened();
+    const WalkTables& tables = *foldedTables_;
+    forEachItem((segments + width - 1) / width, width * frames,
+                [&](std::int64_t item, std::int64_t end) {
+                  for (; item < end; ++item) {
+                    walkFolded(tables, walkOf(item * width),
+                               std::min(width, segments - item * width), spacing);
+                  }
+                });
   }
 
-  // Walks some segments of one channel as if they were the channels of one.
-  template <class WalkOf>
-  void walkFolded(int channel, std::int64_t segments, std::int64_t spacing, WalkOf walkOf) {
-    Walk walk = walkOf(0);
-    const int parts = walk.pass.input.lanesPerChannel();
-    walk.lanes = static_cast<int>(segments) * parts;
+  // Walks this segment and those after it as if they were the channels of one.
+  void walkFolded(const WalkTables& tables, Walk walk, std::int64_t segments,
+                  std::int64_t spacing) {
     for (SampleView* view : {&walk.pass.input, &walk.pass.output, &walk.pass.original}) {
-      if (view->data == nullptr) continue;
-      view->data += channel * view->channelStride * sampleBytes(view->type);
       view->channelStride = spacing * view->frameStride;
     }
-    // The held samples are the last row, as in `starts_`.
-    std::vector<double> state((tables_.states() + 1) * walk.lanes);
-    walk.pass.state = state.data();
-    if (walk.pass.held != nullptr) walk.pass.held = &state[tables_.states() * walk.lanes];
-    const auto forEachState = [&](auto visit) {
-      for (int lane = 0; lane < walk.lanes; ++lane) {
-        double* own = walkOf(lane / parts).pass.state + channel * parts + lane % parts;
-        for (std::int64_t row = 0; row <= tables_.states(); ++row) {
-          visit(own[row * tables_.lanes], state[row * walk.lanes + lane]);
-        }
-      }
-    };
-    forEachState([](double own, double& folded) { folded = own; });
-    walkGroups(foldedTables_[channel], walk, 0, 1, *queue_.tally(), sawNonFinite_);
-    forEachState([](double& own, double folded) { own = folded; });
+    const std::int64_t rows = tables_.states() + 1;
+    double* starts = walk.pass.state;
+    std::vector<double> folded(rows * segments);
+    transposeSamples(queue_,
+                     {starts, rows, folded.data(), segments, segments, rows, SampleType::F64});
+    walk.lanes = static_cast<int>(segments);
+    walk.pass.state = folded.data();
+    if (walk.pass.held != nullptr) walk.pass.held = &folded[tables_.states() * segments];
+    walkGroups(tables, walk, 0, 1, *queue_.tally(), sawNonFinite_);
+    transposeSamples(queue_,
+                     {folded.data(), segments, starts, rows, rows, segments, SampleType::F64});
   }
 
   // Calls walkOf(segment), and runs what it returns on all lanes.
@@ -201,7 +182,7 @@ class Engine final : public SosEngine {
 
   Queue& queue_;
   WalkTables tables_;
-  std::vector<WalkTables> foldedTables_;  // for each channel, once they are needed
+  std::optional<WalkTables> foldedTables_;
   std::int64_t warmUpFrames_;
   std::vector<double> starts_;  // of each segment: the state, and then the held samples
   std::atomic<bool> sawNonFinite_ = false;

@@ -146,13 +146,14 @@ WalkTables::WalkTables(const SosEngineSpec& spec)
   }
 }
 
-WalkTables::WalkTables(const WalkTables& tables, int first, int count)
-    : lanes(kWidestTile), pitch(kWidestTile), sections(tables.sections), firstCoefficients{0} {
-  for (int row = 0; row < CpuTile::kCoefficients * sections; ++row) {
-    for (int i = 0; i < pitch; ++i) {
-      coefficients.push_back(tables.coefficients[row * tables.pitch + first + i % count]);
-    }
+WalkTables WalkTables::widened() const {
+  WalkTables wide = *this;
+  wide.lanes = wide.pitch = kWidestTile;
+  wide.coefficients.clear();
+  for (std::size_t i = 0; i < coefficients.size(); i += pitch) {
+    wide.coefficients.insert(wide.coefficients.end(), kWidestTile, coefficients[i]);
   }
+  return wide;
 }
 
 void walkGroups(const WalkTables& tables, const Walk& walk, int firstGroup, int groups,

@@ -14,8 +14,8 @@ inline constexpr int kWidestTile = 16;
 
 struct WalkTables {
   explicit WalkTables(const SosEngineSpec& spec);
-  // For one full group, which repeats `count` lanes of `tables` from `first` on.
-  WalkTables(const WalkTables& tables, int first, int count);
+  // For one full group, in which every lane has the first filter.
+  [[nodiscard]] WalkTables widened() const;
 
   [[nodiscard]] std::int64_t states() const { return std::int64_t{2} * sections; }
   [[nodiscard]] int groups() const { return (lanes + pitch - 1) / pitch; }
