@@ -19,35 +19,22 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/samples/lanes_cpu.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::convolution::HWY_NAMESPACE {
 namespace {
 
-// Complex points side by side, in the compiler's own vectors. A spectrum is an array of these.
-template <class Real>
-struct Points {
-  static constexpr int kBytes = HWY_ARCH_X86 && HWY_MAX_BYTES >= 32 ? 32 : 16;
-  static constexpr int kLanes = kBytes / sizeof(Real);
-  static constexpr auto kEachLane = std::make_integer_sequence<int, kLanes>{};
-  using Vector [[gnu::vector_size(kBytes), gnu::may_alias, gnu::aligned(sizeof(Real))]] = Real;
+// A spectrum is an array of Points.
+using samples::HWY_NAMESPACE::kLanes;
+using samples::HWY_NAMESPACE::Point;
 
-  Vector x;
-  Vector y;
-
-  HWY_INLINE Points operator+(const Points& b) const { return {x + b.x, y + b.y}; }
-  HWY_INLINE Points operator-(const Points& b) const { return {x - b.x, y - b.y}; }
-  HWY_INLINE Points operator*(const Points& b) const {
-    return {x * b.x - y * b.y, x * b.y + y * b.x};
-  }
-
-  // Lane l of the result is lane Pick(l) of this and then `b`.
-  template <auto Pick, int... Lane>
-  [[nodiscard]] HWY_INLINE Points picked(const Points& b,
-                                         std::integer_sequence<int, Lane...> /*lanes*/) const {
-    return {__builtin_shufflevector(x, b.x, Pick(Lane)...),
-            __builtin_shufflevector(y, b.y, Pick(Lane)...)};
-  }
-};
+// Lane l of the result is lane Pick(l) of `a` and then `b`.
+template <auto Pick, class P, int... Lane>
+HWY_INLINE P picked(const P& a, const P& b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return {__builtin_shufflevector(a.x, b.x, Pick(Lane)...),
+          __builtin_shufflevector(a.y, b.y, Pick(Lane)...)};
+}
 
 template <int Lanes, int Half>
 constexpr int zipped(int lane) {
@@ -79,7 +66,7 @@ HWY_INLINE void merge(P& a, P& b, const P& w) {
 // One item, whose points lie in two arrays.
 template <class Real>
 struct Transform {
-  using P = Points<Real>;
+  using P = Point<Real>;
   using Vector = typename P::Vector;
 
   Vector* real;
@@ -102,20 +89,19 @@ struct Transform {
   // A pair of vectors holds `Nodes` nodes of one level, from `node` on, with their points in turns.
   template <int Nodes>
   HWY_INLINE void convolveLanes(P& a, P& b, int node, int at) const {
-    if constexpr (Nodes > P::kLanes) {
+    if constexpr (Nodes > kLanes<Real>) {
       workOnBins(a, at);
       workOnBins(b, at + 1);
     } else {
-      const P next{*reinterpret_cast<const Vector*>(twiddles + node),
-                   *reinterpret_cast<const Vector*>(twiddles + points + node)};
-      const P w = next.template picked<repeated<Nodes>>(next, P::kEachLane);
-      P low = Nodes == 1 ? a : a.template picked<zipped<P::kLanes, 0>>(b, P::kEachLane);
-      P high = Nodes == 1 ? b : a.template picked<zipped<P::kLanes, 1>>(b, P::kEachLane);
+      const P next = P::loadPlanes(twiddles + node, points);
+      const P w = picked<repeated<Nodes>>(next, next, P::kEach);
+      P low = Nodes == 1 ? a : picked<zipped<kLanes<Real>, 0>>(a, b, P::kEach);
+      P high = Nodes == 1 ? b : picked<zipped<kLanes<Real>, 1>>(a, b, P::kEach);
       split(low, high, w);
       convolveLanes<2 * Nodes>(low, high, 2 * node, at);
       merge(low, high, w);
-      a = Nodes == 1 ? low : low.template picked<unzipped<0>>(high, P::kEachLane);
-      b = Nodes == 1 ? high : low.template picked<unzipped<1>>(high, P::kEachLane);
+      a = Nodes == 1 ? low : picked<unzipped<0>>(low, high, P::kEach);
+      b = Nodes == 1 ? high : picked<unzipped<1>>(low, high, P::kEach);
     }
   }
 
@@ -176,28 +162,28 @@ struct Transform {
   }
 
   void convolve() const {
-    const int count = points / P::kLanes;
+    const int count = points / kLanes<Real>;
     std::countr_zero(static_cast<unsigned>(count)) % 2 == 0 ? convolveBy<2>(0, count, 1)
                                                             : convolveBy<4>(0, count, 1);
   }
 
   [[nodiscard]] bool isFinite() const {
     Vector zeros{};
-    for (int i = 0; i < points / P::kLanes; ++i) zeros += real[i] * 0 + imaginary[i] * 0;
-    for (int lane = 1; lane < P::kLanes; ++lane) zeros[0] += zeros[lane];
+    for (int i = 0; i < points / kLanes<Real>; ++i) zeros += real[i] * 0 + imaginary[i] * 0;
+    for (int lane = 1; lane < kLanes<Real>; ++lane) zeros[0] += zeros[lane];
     return zeros[0] == 0;
   }
 };
 
 template <class Real>
 Transform<Real> transformOf(const Pass& pass, std::int64_t item, const Held<Real>& held) {
-  using P = Points<Real>;
+  using P = Point<Real>;
   const Spectra& spectra = pass.spectra;
   const int channels = pass.source.signal.channels;
   const std::int64_t channel = item % channels;
   const std::int64_t slot = (spectra.firstSlot + item / channels) % spectra.slots;
   const auto at = [&](auto* table, std::int64_t index) {
-    return table == nullptr ? nullptr : table + index * (pass.shape.points() / P::kLanes);
+    return table == nullptr ? nullptr : table + index * (pass.shape.points() / kLanes<Real>);
   };
   return {reinterpret_cast<typename P::Vector*>(&held.at(0, 0)),
           reinterpret_cast<typename P::Vector*>(&held.at(1, 0)),
@@ -251,14 +237,15 @@ std::uint64_t convolveItemsAs(const Pass& pass, std::int64_t firstItem, std::int
 
 template <class Real>
 void addPastAs(const PastSum sum, int channel) {
-  using P = Points<Real>;
-  const int count = sum.points / P::kLanes;
+  using P = Point<Real>;
+  const int count = sum.points / kLanes<Real>;
   P* totals = static_cast<P*>(sum.sums) + std::int64_t{channel} * count;
   if (!sum.begun) std::fill_n(totals, count, P{});
   for (int age = sum.oldest; age >= sum.youngest; --age) {
-    const P* bins = static_cast<const P*>(sum.spectra) + sum.spectrumAt(age, channel) / P::kLanes;
+    const P* bins =
+        static_cast<const P*>(sum.spectra) + sum.spectrumAt(age, channel) / kLanes<Real>;
     const P* gains =
-        static_cast<const P*>(sum.responses) + sum.responseAt(age, channel) / P::kLanes;
+        static_cast<const P*>(sum.responses) + sum.responseAt(age, channel) / kLanes<Real>;
     for (int i = 0; i < count; ++i) totals[i] = totals[i] + bins[i] * gains[i];
   }
 }
@@ -267,7 +254,7 @@ void addPastAs(const PastSum sum, int channel) {
 void readBins(const void* spectrum, int points, Precision precision, int first, int count,
               void* bins) {
   visitReal(precision, [&]<class Real>(Real) {
-    constexpr unsigned kLanes = Points<Real>::kLanes;
+    constexpr unsigned kWidth = kLanes<Real>;
     for (int i = 0; i < count; ++i) {
       unsigned leaf = __builtin_bswap32(~static_cast<unsigned>(first + i));
       leaf = (leaf & 0x0f0f0f0f) << 4 | (leaf >> 4 & 0x0f0f0f0f);
@@ -275,9 +262,9 @@ void readBins(const void* spectrum, int points, Precision precision, int first, 
       leaf = (leaf & 0x55555555) << 1 | (leaf >> 1 & 0x55555555);
       leaf >>= std::countl_zero(static_cast<unsigned>(points)) + 1;
       const auto& vector =
-          static_cast<const Points<Real>*>(spectrum)[leaf / (2 * kLanes) * 2 + leaf % 2];
-      static_cast<fir::Complex<Real>*>(bins)[i] = {vector.x[leaf / 2 % kLanes],
-                                                   vector.y[leaf / 2 % kLanes]};
+          static_cast<const Point<Real>*>(spectrum)[leaf / (2 * kWidth) * 2 + leaf % 2];
+      static_cast<fir::Complex<Real>*>(bins)[i] = {vector.x[leaf / 2 % kWidth],
+                                                   vector.y[leaf / 2 % kWidth]};
     }
   });
 }
@@ -316,7 +303,7 @@ Offers offersOnCpu(Precision precision) {
 std::vector<double> twiddlesOnCpu(Shape shape) {
   const int points = shape.points();
   // A vector that is read at the last node may reach beyond it.
-  std::vector<double> table(2 * points + 8);
+  std::vector<double> table(2 * points + 16);
   std::vector<double> turns(points, 0.125);
   for (int node = 2; node < points; ++node) turns[node] = turns[node / 2] / 2 + 0.25 * (node % 2);
   for (int node = 1; node < points; ++node) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernels/fft/array_launches.h"
+#include "kernels/samples/transpose.h"
 #include "kernels/samples/vectors_cpu.h"
 
 namespace cudadsp::kernels::fft {
@@ -40,6 +41,34 @@ std::uint64_t copyRun(const Rearrangement& pass, const Route& start, std::int64_
                                           0, count);
 }
 
+// Whether the two fastest axes only change places, as they do between the steps of a block.
+bool onlyTransposes(const Rearrangement& pass) {
+  const int parts = pass.complexTarget ? 2 : 1;
+  const auto isPlain = [](const Axis& axis) {
+    return axis.available >= axis.length && axis.rotation == 0 && axis.realSize == 0;
+  };
+  const Axis& across = pass.axes[0];
+  const Axis& along = pass.axes[1];
+  return pass.rank > 1 && pass.scale == 1 && pass.tally == nullptr &&
+         std::all_of(pass.axes, pass.axes + pass.rank, isPlain) && across.targetStride == parts &&
+         along.sourceStride == parts && across.sourceStride % parts == 0 &&
+         along.targetStride % parts == 0;
+}
+
+template <class Real>
+void transposePlanes(const Rearrangement& pass) {
+  const int parts = pass.complexTarget ? 2 : 1;
+  const Axis& across = pass.axes[0];
+  const Axis& along = pass.axes[1];
+  for (std::int64_t plane = 0; plane < pass.items / across.length / along.length; ++plane) {
+    const Route start = pass.routeOf(plane, 2);
+    runOnCpu(samples::Transposition{
+        static_cast<const Real*>(pass.real) + start.source, across.sourceStride / parts,
+        static_cast<Real*>(pass.target) + start.target, along.targetStride / parts, across.length,
+        along.length, floatType(pass.precision), pass.complexTarget});
+  }
+}
+
 template <class Real>
 std::uint64_t rearrange(const Rearrangement& pass) {
   const Axis axis = pass.axes[0];
@@ -47,6 +76,10 @@ std::uint64_t rearrange(const Rearrangement& pass) {
   const bool inRuns =
       pass.imaginary == (pass.complexTarget ? static_cast<const Real*>(pass.real) + 1 : nullptr) &&
       (pass.tally == nullptr || axis.sourceStride == parts);
+  if (inRuns && onlyTransposes(pass)) {
+    transposePlanes<Real>(pass);
+    return 0;
+  }
   // From this index of the source on, an item is missing or has to be made real.
   const std::int64_t plainEnd = std::min(
       {axis.length, axis.available, axis.realSize > 0 ? (axis.realSize + 1) / 2 : axis.length});

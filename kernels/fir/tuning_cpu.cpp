@@ -68,7 +68,28 @@ void sumColumns(const Real* taps, const Real* samples, std::ptrdiff_t pitch, std
   if constexpr (Lanes > 2) {
     if (count < lanes) return sumColumns<Real, Lanes / 2>(taps, samples, pitch, terms, count, sums);
   }
-  for (std::ptrdiff_t next = 0; next < count; next += lanes) {
+  std::ptrdiff_t next = 0;
+  // Terms that lie a power of two apart push each other out of the cache, so take long runs of
+  // each.
+  for (; next + 4 * lanes <= count; next += 4 * lanes) {
+    auto a = hn::Zero(tag);
+    auto b = a;
+    auto c = a;
+    auto d = a;
+    for (std::ptrdiff_t i = next; i < next + terms * pitch; i += pitch) {
+      a = hn::MulAdd(hn::LoadU(tag, taps + i), hn::LoadU(tag, samples + i), a);
+      b = hn::MulAdd(hn::LoadU(tag, taps + i + lanes), hn::LoadU(tag, samples + i + lanes), b);
+      c = hn::MulAdd(hn::LoadU(tag, taps + i + 2 * lanes), hn::LoadU(tag, samples + i + 2 * lanes),
+                     c);
+      d = hn::MulAdd(hn::LoadU(tag, taps + i + 3 * lanes), hn::LoadU(tag, samples + i + 3 * lanes),
+                     d);
+    }
+    hn::StoreU(a, tag, sums + next);
+    hn::StoreU(b, tag, sums + next + lanes);
+    hn::StoreU(c, tag, sums + next + 2 * lanes);
+    hn::StoreU(d, tag, sums + next + 3 * lanes);
+  }
+  for (; next < count; next += lanes) {
     const std::ptrdiff_t first = std::min(next, count - lanes);
     auto sum = hn::Zero(tag);
     for (std::ptrdiff_t i = first; i < first + terms * pitch; i += pitch) {

@@ -99,10 +99,13 @@ std::uint64_t countRow(const Slices& slices, std::int64_t start, const Real* row
   return count;
 }
 
+// The two rows are equal or apart.
 template <int Parts, class Real>
-void applyWindow(const Real* HWY_RESTRICT window, std::ptrdiff_t size, Real* HWY_RESTRICT row) {
+void applyWindow(const Real* window, std::ptrdiff_t size, const Real* row, Real* target) {
+#pragma GCC ivdep
   for (std::ptrdiff_t i = 0; i < size; ++i) {
-    for (int part = 0; part < Parts; ++part) row[i * Parts + part] *= window[i];
+    for (int part = 0; part < Parts; ++part)
+      target[i * Parts + part] = row[i * Parts + part] * window[i];
   }
 }
 
@@ -120,11 +123,17 @@ std::uint64_t gatherAs(const Gather& gather) {
     const auto channel = static_cast<int>(row % signal.channels);
     const bool many = std::min<std::int64_t>(signal.channels - channel, end - row) >= kLanes<Real>;
     const int channels = transposes && many ? kLanes<Real> : 1;
-    readRows(signal, start, slices.size, channel, channels, target);
+    const bool inPlace = window != nullptr && signal.lanes() == signal.parts() &&
+                         isFloat(signal.fresh.type) && start >= signal.freshStart &&
+                         start + slices.size <= signal.end;
+    if (!inPlace) readRows(signal, start, slices.size, channel, channels, target);
     for (int i = 0; i < channels; ++i, ++row) {
-      if (slices.tally != nullptr) nonFinite += countRow(slices, start, target);
-      if (window != nullptr && !signal.fresh.complex) applyWindow<1>(window, slices.size, target);
-      if (window != nullptr && signal.fresh.complex) applyWindow<2>(window, slices.size, target);
+      const Real* source = inPlace ? signal.freshAs<Real>() + signal.locate(start, 0) : target;
+      if (slices.tally != nullptr) nonFinite += countRow(slices, start, source);
+      if (window != nullptr) {
+        (signal.fresh.complex ? applyWindow<2, Real> : applyWindow<1, Real>)(window, slices.size,
+                                                                             source, target);
+      }
       target += std::int64_t{slices.size} * signal.parts();
     }
   }

@@ -43,11 +43,11 @@ struct Point {
   // The conjugate if `sign` is -1.
   [[nodiscard]] HWY_INLINE Point withSign(Real sign) const { return {x, y * sign}; }
 
-  // From numbers that lie as in a Point, but need not be aligned.
-  static HWY_INLINE Point loadPlanes(const Real* numbers) {
+  // From real parts and imaginary parts, which need not be aligned.
+  static HWY_INLINE Point loadPlanes(const Real* numbers, std::ptrdiff_t apart = Lanes) {
     Point point;
     __builtin_memcpy(&point.x, numbers, sizeof(Vector));
-    __builtin_memcpy(&point.y, numbers + Lanes, sizeof(Vector));
+    __builtin_memcpy(&point.y, numbers + apart, sizeof(Vector));
     return point;
   }
 
@@ -128,17 +128,19 @@ HWY_INLINE std::ptrdiff_t within(std::ptrdiff_t count, std::ptrdiff_t first) {
   return std::min(first, count - kLanes<Real>);
 }
 
+// It keeps every bit, and a double may stand for a pair of floats.
 template <class Real>
 void transpose(const Real* from, std::ptrdiff_t fromPitch, Real* to, std::ptrdiff_t toPitch,
                std::ptrdiff_t lines, std::ptrdiff_t columns) {
   if (std::min(lines, columns) < kLanes<Real>) {
+    using Loose [[gnu::aligned(sizeof(float)), gnu::may_alias]] = Real;
     const bool tall = lines > columns;
     const std::ptrdiff_t fromStep = tall ? fromPitch : 1;
     const std::ptrdiff_t toStep = tall ? 1 : toPitch;
     const std::ptrdiff_t many = std::max(lines, columns);
     for (std::ptrdiff_t few = 0; few < std::min(lines, columns); ++few) {
-      const Real* source = from + few * (tall ? 1 : fromPitch);
-      Real* target = to + few * (tall ? toPitch : 1);
+      const Loose* source = from + few * (tall ? 1 : fromPitch);
+      Loose* target = to + few * (tall ? toPitch : 1);
 #pragma GCC unroll 4
       for (std::ptrdiff_t i = 0; i < many; ++i) target[i * toStep] = source[i * fromStep];
     }

@@ -77,9 +77,11 @@ TEST_P(Layouts, ChannelMajorAndPaddedDataGiveWhatDenseFramesDo) {
   FirFilter fir(queue(), iq, {.decimation = 2});
   Stft stft(queue(), audio, {.fftSize = 16});
   Istft istft(queue(), stft.outputFormat());
+  Stft wideStft(queue(), {.channels = 37, .rate = 8000}, {.fftSize = 64});
+  Istft wideIstft(queue(), wideStft.outputFormat());
   Demodulator demodulator(queue(), integerIq, {.deviation = 4000});
-  for (Operator* op :
-       std::initializer_list<Operator*>{&filter, &zeroPhase, &fir, &stft, &istft, &demodulator}) {
+  for (Operator* op : std::initializer_list<Operator*>{&filter, &zeroPhase, &fir, &stft, &istft,
+                                                       &wideStft, &wideIstft, &demodulator}) {
     const Signal input = noise(kFrames * op->inputFormat().numbersPerFrame());
     const Signal expected = runWhole(*op, queue(), input);
     for (const Layout layout : {channelMajor, paddedPlanes, paddedFrames}) {

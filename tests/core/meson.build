@@ -37,7 +37,7 @@ core_test_sources = files(
   'waterfall_test.cpp',
 )
 
-core_test_dependencies = test_dependencies
+core_test_dependencies = test_dependencies + cpu_kernel_dependencies
 if with_cuda
   core_test_sources += files('warp_test.cpp')
   core_test_dependencies += declare_dependency(link_with: test_kernels, dependencies: cuda_headers)

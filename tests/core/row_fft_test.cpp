@@ -1,5 +1,7 @@
 #include "gpucore/operators/fft/row_fft.h"
 
+#include <hwy/targets.h>
+
 #include <thread>
 
 #include "gpucore/operators/fft/plan_cache.h"
@@ -150,6 +152,42 @@ TEST_P(RowFftTest, BadSizesAreRefused) {
 }
 
 CUDADSP_TEST_ON(RowFftTest, kBothBackends);
+
+// The width of the vectors decides which rows lie in lanes, and how the others are cut up.
+TEST(CpuRowFftTest, EveryInstructionSetEqualsTheDefinition) {
+  const auto queue = cpuDevice().makeQueue({});
+  constexpr int kRows = 19;
+  for (const int size : {1, 2, 6, 15, 32, 34, 61, 67, 134, 143, 256, 323, 512, 578}) {
+    for (const FftKind kind : {Forward, Backward, RealForward}) {
+      const Signal row = noise(RowFftSpec{kind, Single, size}.inputNumbers());
+      const Signal rowBins = expectedBins(row, {kind, Single, size});
+      Signal input;
+      Signal bins;
+      for (int i = 0; i < kRows; ++i) {
+        const double gain = std::ldexp(i % 2 == 0 ? 1 : -1, i % 3);
+        std::ranges::copy(scaled(row, gain), std::back_inserter(input));
+        std::ranges::copy(scaled(rowBins, gain), std::back_inserter(bins));
+      }
+      for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+        hwy::SetSupportedTargetsForTest(target);
+        planCache(queue->device()).clear();
+        for (const SampleType type : {F32, F64}) {
+          SCOPED_TRACE(concat(hwy::TargetName(target), ", size ", size));
+          const RowFftSpec spec{kind, precisionFor(type), size};
+          const Signal all = run(*queue, spec, input);
+          EXPECT_TRUE(isAccurate(all, bins, type));
+          EXPECT_TRUE(
+              std::ranges::equal(run(*queue, spec, row), std::span(all).first(rowBins.size())));
+          if (kind != RealForward) continue;
+          EXPECT_TRUE(isAccurate(run(*queue, {RealBackward, spec.precision, size}, all),
+                                 scaled(input, size), type));
+        }
+      }
+      hwy::SetSupportedTargetsForTest(0);
+    }
+  }
+  planCache(queue->device()).clear();
+}
 
 class PlanCacheTest : public testing::Test {
  protected:

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "gpucore/operators/fft/plan_cache.h"
+#include "gpucore/runtime/workers.h"
 #include "kernels/fft/dft.h"
 
 namespace cudadsp::cpu {
@@ -13,12 +14,23 @@ using namespace kernels::fft;
 class CpuRowFft final : public RowFft {
  public:
   CpuRowFft(const Queue& queue, const RowFftSpec& spec)
-      : plan_(std::static_pointer_cast<const Plan>(
+      : spec_(spec),
+        plan_(std::static_pointer_cast<const Plan>(
             planCache(queue.device()).get(spec, [&] { return std::make_shared<Plan>(spec); }))),
         scratch_(plan_->dft.scratchItems()) {}
 
   void run(const void* input, void* output, std::int64_t rows) override {
-    plan_->dft.run(input, output, rows, scratch_.data());
+    // Each worker needs scratch of its own, which very long rows make too dear.
+    constexpr std::size_t kMostSharedBytes = 16 << 20;
+    const bool shares = scratch_.size() * sizeof(RowDft::Scratch) <= kMostSharedBytes;
+    const std::int64_t grain = 2 * kLeastNumbersForAWorker / spec_.inputNumbers() + 1;
+    const std::int64_t bytes = realBytes(spec_.precision);
+    parallelFor(rows, shares ? grain : rows + 1, [&](std::int64_t first, std::int64_t end) {
+      std::vector<RowDft::Scratch> own(end - first == rows ? 0 : scratch_.size());
+      plan_->dft.run(static_cast<const std::byte*>(input) + first * spec_.inputNumbers() * bytes,
+                     static_cast<std::byte*>(output) + first * spec_.outputNumbers() * bytes,
+                     end - first, (own.empty() ? scratch_ : own).data());
+    });
   }
 
  private:
@@ -27,6 +39,7 @@ class CpuRowFft final : public RowFft {
     RowDft dft;
   };
 
+  RowFftSpec spec_;
   std::shared_ptr<const Plan> plan_;
   std::vector<RowDft::Scratch> scratch_;
 };

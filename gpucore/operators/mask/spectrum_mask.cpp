@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "gpucore/operators/fft/spectrum_input.h"
+#include "gpucore/operators/samples/samples.h"
 #include "gpucore/runtime/for_each.h"
-#include "kernels/mask/mask.h"
+#include "kernels/mask/mask_cpu.h"
 
 namespace cudadsp {
 
@@ -67,10 +68,15 @@ void SpectrumMask::multiply(const Input& input, const Output& output) {
   }
   const Gains& gains = given.empty() ? fixed_ : given_;
   visitReal(precisionFor(input.type), [&]<class Real>(Real) {
-    forEachInRows(queue(), bins / gains.count, gains.count,
-                  kernels::mask::Masking<Real>{static_cast<const NumberPair<Real>*>(input.data),
-                                               gains.values.as<Real>(),
-                                               static_cast<NumberPair<Real>*>(output.data)});
+    const kernels::mask::Masking<Real> job{static_cast<const NumberPair<Real>*>(input.data),
+                                           gains.values.as<Real>(),
+                                           static_cast<NumberPair<Real>*>(output.data)};
+    if (queue().device().backend() != Backend::Cpu) {
+      return forEachInRows(queue(), bins / gains.count, gains.count, job);
+    }
+    countNonFinite(queue(), {input.data, input.type, true, bins});
+    parallelFor(bins, kLeastNumbersForAWorker,
+                [&](auto first, auto end) { maskOnCpu(job, gains.count, first, end); });
   });
 }
 

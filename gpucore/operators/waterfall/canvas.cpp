@@ -5,6 +5,7 @@
 
 #include "gpucore/runtime/for_each.h"
 #include "kernels/waterfall/launches.h"
+#include "kernels/waterfall/painting_cpu.h"
 
 namespace cudadsp::waterfall {
 namespace {
@@ -128,7 +129,14 @@ void Canvas::paint(const GridView& rows, const GridView& measured, Legend legend
       .redFirst =
           video_.pixelFormat == PixelFormat::Rgbx || video_.pixelFormat == PixelFormat::Rgba,
   };
-  forEachInRows(queue_, video_.height, video_.width, job);
+  if (queue_.device().backend() == Backend::Cpu) {
+    parallelFor(video_.height, kLeastNumbersForAWorker / video_.width + 1,
+                [&](auto first, auto end) {
+                  paintOnCpu(job, video_.width, static_cast<int>(first), static_cast<int>(end));
+                });
+  } else {
+    forEachInRows(queue_, video_.height, video_.width, job);
+  }
   paintTrace(job, legend_->traceLevels);
 }
 
