@@ -70,8 +70,9 @@ class Demodulator final : public Operator, public SlotEdges {
   void onReset() override;
   void onResetChannel(int channel) override;
 
-  std::unique_ptr<Operator> detector_;
   std::unique_ptr<demod::Leveller> leveller_;  // with squelch or AGC
+  std::unique_ptr<Operator> detector_;
+  std::int64_t alignment_ = 1;
 };
 
 }  // namespace cudadsp

@@ -82,13 +82,17 @@ struct Demodulation {
     for (int i = 0; i < kSamplesPerItem; ++i) {
       const std::int64_t index = item + i * items();
       if (index >= samples) break;
-      if (!frequency) {
-        output[index] = magnitude(values[i], tally);
-        continue;
-      }
-      output[index] = gain * turn(index < channels ? previous[index] : before[i], values[i], tally);
-      if (index >= samples - channels) last[index - (samples - channels)] = values[i];
+      write(index, before[i], values[i], tally);
     }
+  }
+
+  // Returns what it has written. In the first frame `before` is ignored.
+  CUDADSP_HOST_DEVICE Real write(std::int64_t index, Iq before, Iq value, Tally& tally) const {
+    if (!frequency) return output[index] = magnitude(value, tally);
+    const Real audio = gain * turn(index < channels ? previous[index] : before, value, tally);
+    output[index] = audio;
+    if (index >= samples - channels) last[index - (samples - channels)] = value;
+    return audio;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <span>
+#include <tuple>
 
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
@@ -45,6 +46,49 @@ TEST_P(DemodElementTest, AnyCutGivesTheSameOutputAndASeekForgetsThePast) {
     const Signal whole = harness.runWhole(input);
     harness.seek(0);
     EXPECT_LE(relativeError(harness.runWhole(input, randomCuts(1, 500)), whole), 1e-6) << settings;
+  }
+}
+
+// Buffers of one block are walked through in turn, and the whole in chunks of chunks.
+TEST_P(DemodElementTest, ALongBufferGetsTheGainsAndMessagesOfShortOnes) {
+  constexpr int kBlock = 32;
+  constexpr int kNumbers = 2 * 2 * kBlock;
+  Signal input = noise(kNumbers * 600);
+  const Signal chance = noise(600, 2);
+  double level = 0;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    const double draw = chance[i / kNumbers];
+    if (i % kNumbers == 0 && std::abs(draw) > 0.3) level = draw > 0 ? draw : 0.2 * draw * draw;
+    input[i] *= i / kNumbers / 150 == 1 ? 0.001 : level;
+  }
+  for (const char* mode : {"fm", "am", "usb"}) {
+    Harness harness(concat("cudademod squelch=-24 agc=true mode=", mode), backend(),
+                    iqCaps(4000, 2));
+    const Signal whole = harness.runWhole(input, {600 * kBlock});
+    const std::size_t changes = harness.messages(GST_MESSAGE_ELEMENT).size();
+    EXPECT_GE(changes, 8) << mode;
+    harness.seek(0);
+    EXPECT_LE(relativeError(harness.runWhole(input, {kBlock + 1}), whole), 1e-6) << mode;
+    EXPECT_EQ(harness.messages(GST_MESSAGE_ELEMENT).size(), changes) << mode;
+  }
+}
+
+TEST_P(DemodElementTest, AChannelThatIsResetSoundsAsANewOne) {
+  for (const auto& [settings, rate, parts] :
+       {std::tuple{"mode=fm-stereo", kRate, 2}, {"mode=usb", 8000, 1}}) {
+    const Signal next = noise(2 * 3000);
+    Harness used(concat("cudademod ", settings), backend(), iqCaps(rate));
+    ASSERT_EQ(used.push(noise(2 * 1001)), GST_FLOW_OK);
+    used.send(gst_event_new_custom(
+        GST_EVENT_CUSTOM_DOWNSTREAM,
+        gst_structure_new("cudadsp-reset-channel", "channel", G_TYPE_INT, 0, nullptr)));
+    Harness silent(concat("cudademod ", settings), backend(), iqCaps(rate));
+    ASSERT_EQ(silent.push(Signal(2 * 1001)), GST_FLOW_OK);
+    const auto end = [count = 3000 * parts](const Signal& all) {
+      return Signal(all.end() - count, all.end());
+    };
+    EXPECT_LE(relativeError(end(used.runWhole(next)), end(silent.runWhole(next))), 1e-6)
+        << settings;
   }
 }
 

@@ -69,6 +69,18 @@ def test_stereo_keeps_the_sides_apart_and_is_mono_without_a_pilot(backend, rate)
     np.testing.assert_allclose(fit_tones(settled[:, 4], [1000, 9000], rate)[0], 0.4, rtol=0.015)
 
 
+@pytest.mark.parametrize(("rate", "dtype"), [(192000, np.complex128), (240000, np.complex64)])
+def test_no_note_disturbs_the_pilot_and_a_hole_leaves_no_trace(backend, rate, dtype):
+    # A whole number of cycles away from the pilot in a block of 32 or 64 frames, or nearly.
+    pitches = [19000 - 2 * 3750 - 50, 19000 - 2 * 6000 + 50]
+    signal = broadcast(*pitches, 19004, rate, rate // 8)
+    signal[1000] = np.nan
+    audio = demodulate("mode=fm-stereo", signal, rate, backend, parts=2, dtype=dtype)
+    assert np.argwhere(np.isnan(audio)).tolist() == [[1000, 0], [1000, 1]]
+    for side in range(2):
+        assert fit_tones(audio[rate // 16 :, side], pitches, rate)[1] > 60
+
+
 def test_stereo_refuses_a_rate_that_cannot_hold_it():
     with pytest.raises(PipelineError, match=r"rate=48000.* at least 120000"):
         demodulate("mode=fm-stereo", np.ones(9), 48000, "cpu")
@@ -92,6 +104,25 @@ def test_the_squelch_lets_no_noise_through_and_makes_no_click(backend):
     inside = (time > starts + 0.011) & (time < ends - 0.011)
     np.testing.assert_array_equal(audio[inside], plain[inside])
     assert np.abs(np.diff(audio, axis=0)).max() < 0.04
+
+
+@pytest.mark.parametrize("mode", ["am", "iq"])
+def test_deep_modulation_by_a_low_note_does_not_close_the_squelch(backend, mode):
+    rate, parts = 8000, 1 + (mode == "iq")
+    envelopes = [1 + 0.95 * tone(pitch, rate // 2, rate).real for pitch in (40, 60, 100, 130)]
+    signal = keyed_carrier(rate, rate // 2, 0.1013, 0.4007)[:, None] * np.stack(envelopes, axis=1)
+    signal += 1e-4 * noise(*signal.shape, dtype=np.complex128)
+    audio = demodulate(f"mode={mode} squelch=-26", signal, rate, backend, parts)
+    plain = demodulate(f"mode={mode}", signal, rate, backend, parts)
+    np.testing.assert_array_equal(audio[1000:3000], plain[1000:3000])
+    assert not audio[:810].any()
+    assert not audio[3206:].any()
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1e30, np.complex64), (1e200, np.complex128)])
+def test_a_huge_signal_opens_the_squelch(backend, size, dtype):
+    audio = demodulate("mode=am squelch=200", np.full(800, size), 8000, backend, dtype=dtype)
+    np.testing.assert_allclose(audio[100:-100], size, rtol=1e-6)
 
 
 @pytest.mark.parametrize(("mode", "pauses_close_it"), [("fm", True), ("usb", False)])

@@ -25,6 +25,11 @@ StreamFormat audioFormatFor(const StreamFormat& input, const DemodSettings& sett
   return {StreamKind::Audio, floatTypeFor(input.type), channels, input.rate};
 }
 
+std::unique_ptr<Operator> makeDetector(const demod::DetectorSetup& setup) {
+  if (setup.settings.mode == DemodMode::FmStereo) return makeStereoDecoder(setup);
+  return setup.settings.isSideband() ? makeSidebandDetector(setup) : makeSampleDetector(setup);
+}
+
 }  // namespace
 
 Demodulator::Demodulator(Queue& queue, const StreamFormat& input, const DemodSettings& settings,
@@ -34,10 +39,12 @@ Demodulator::Demodulator(Queue& queue, const StreamFormat& input, const DemodSet
   kDeemphasisRange.require("deemphasis", settings.deemphasis);
   kSquelchRange.require("squelch", settings.squelch);
   setOutputFormat(audioFormatFor(input, settings));
-  const demod::DetectorSetup setup{queue, input, outputFormat(), settings};
-  detector_ = settings.isSideband() ? makeSidebandDetector(setup) : makeSampleDetector(setup);
+  demod::DetectorSetup setup{queue, input, outputFormat(), settings};
   if (settings.squelches() || settings.agc)
     leveller_ = std::make_unique<demod::Leveller>(setup, std::move(listener));
+  setup.leveller = leveller_.get();
+  detector_ = makeDetector(setup);
+  alignment_ = leveller_ ? leveller_->blockFrames() : demod::alignmentFor(settings, input.rate);
 }
 
 Demodulator::~Demodulator() = default;
@@ -66,16 +73,13 @@ std::int64_t Demodulator::memoryFrames() const {
   return detector_->memoryFrames() + (leveller_ ? leveller_->memoryFrames() : 0);
 }
 
-std::int64_t Demodulator::startAlignment() const {
-  return leveller_ ? leveller_->blockFrames() : 1;
-}
+std::int64_t Demodulator::startAlignment() const { return alignment_; }
 
 void Demodulator::onProcess(const Input& input, const Output& output) {
   if (!leveller_) {
     detector_->process(input, output);
     return;
   }
-  leveller_->measure(input);
   detector_->process(input, leveller_->roomForAudio(detector_->outputFrames(input.frames)));
   leveller_->decide(false);
   leveller_->write(output);

@@ -13,13 +13,17 @@ struct DetectorSetup {
   const StreamFormat& input;
   const StreamFormat& output;
   const DemodSettings& settings;
+  Leveller* leveller = nullptr;  // if there is one, the detector has it measure all IQ
 };
 
-// For fm, fm-stereo, am and iq.
+// The frames in a block of the detector's own, or 1.
+int alignmentFor(const DemodSettings& settings, double rate);
+// FM's treble cut, which may have no sections.
+Sos deemphasisFor(const DetectorSetup& setup);
+
+// For fm, am and iq.
 std::unique_ptr<Operator> makeSampleDetector(const DetectorSetup& setup);
 std::unique_ptr<Operator> makeSidebandDetector(const DetectorSetup& setup);
-
-// From a broadcast's multiplex signal to left and right, which also pass through `deemphasis`.
-std::unique_ptr<Operator> makeStereoDecoder(const DetectorSetup& setup, const Sos& deemphasis);
+std::unique_ptr<Operator> makeStereoDecoder(const DetectorSetup& setup);
 
 }  // namespace cudadsp::demod

@@ -1,13 +1,13 @@
 // The detectors that need no more than a sample and the one before it.
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "gpucore/operators/demod/detectors.h"
+#include "gpucore/operators/demod/discriminator.h"
+#include "gpucore/operators/demod/leveller.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/operators/sos_filter.h"
 #include "gpucore/runtime/for_each.h"
-#include "kernels/demod/demodulation.h"
 
 namespace cudadsp::demod {
 namespace {
@@ -26,10 +26,7 @@ Biquad deemphasisSection(double samples) {
 
 // What FM passes through after the discriminator, or null.
 std::unique_ptr<Operator> makeAudioStage(const DetectorSetup& setup) {
-  if (!setup.settings.isFm()) return nullptr;
-  const double samples = setup.settings.deemphasis * 1e-6 * setup.input.rate;
-  const Sos deemphasis = samples > 0 ? Sos{deemphasisSection(samples)} : Sos{};
-  if (setup.settings.mode == DemodMode::FmStereo) return makeStereoDecoder(setup, deemphasis);
+  const Sos deemphasis = deemphasisFor(setup);
   if (deemphasis.empty()) return nullptr;
   return std::make_unique<SosFilter>(setup.queue, setup.output, deemphasis);
 }
@@ -39,14 +36,11 @@ class SampleDetector final : public Operator {
   explicit SampleDetector(const DetectorSetup& setup)
       : Operator(setup.queue, setup.input),
         mode_(setup.settings.mode),
-        gain_(setup.input.rate / (2 * pi * setup.settings.deviation)),
-        valueBytes_(std::size_t{2} * sampleBytes(setup.output.type)),
-        previous_(setup.queue, setup.input.channels * valueBytes_),
-        last_(setup.queue, setup.input.channels * valueBytes_),
+        leveller_(setup.leveller),
+        discriminator_(setup),
         audioStage_(makeAudioStage(setup)),
         detected_(setup.queue) {
     setOutputFormat(setup.output);
-    SampleDetector::onReset();
   }
 
   [[nodiscard]] std::int64_t outputFrames(std::int64_t inputFrames) const override {
@@ -63,6 +57,7 @@ class SampleDetector final : public Operator {
     const SampleType real = outputFormat().type;
     const std::int64_t samples = input.frames * channels;
     if (mode_ == DemodMode::Iq) {
+      if (leveller_) leveller_->measure(input);
       countNonFinite(queue(), {input.data, input.type, true, samples});
       convertSamples(queue(), {input.data, input.type, output.data, real, 2 * samples});
       return;
@@ -70,21 +65,10 @@ class SampleDetector final : public Operator {
     if (audioStage_) detected_.reserve(samples * sampleBytes(real));
     void* target = audioStage_ ? detected_.data() : output.data;
     visitReal(precisionFor(real), [&]<class Real>(Real) {
-      using Job = kernels::demod::Demodulation<Real>;
-      const Job job{.input = input.data,
-                    .type = input.type,
-                    .samples = samples,
-                    .channels = channels,
-                    .frequency = mode_ != DemodMode::Am,
-                    // Non-finite samples keep their places, so the next filter counts them.
-                    .counts = !audioStage_,
-                    .gain = static_cast<Real>(gain_),
-                    .previous = previous_.as<typename Job::Iq>(),
-                    .last = last_.as<typename Job::Iq>(),
-                    .output = static_cast<Real*>(target)};
+      const auto job = discriminator_.jobFor(input, static_cast<Real*>(target), !audioStage_);
+      if (leveller_) return leveller_->runAndMeasure(job, !audioStage_);
       forEach(queue(), job.items(), job);
     });
-    std::swap(previous_, last_);
     if (audioStage_) audioStage_->process({target, input.frames, real}, output);
   }
 
@@ -92,25 +76,28 @@ class SampleDetector final : public Operator {
   void onDrain(const Output& /*output*/) override {}
 
   void onReset() override {
-    queue().clear(previous_.data(), previous_.capacity());
+    discriminator_.reset();
     if (audioStage_) audioStage_->reset();
   }
 
   void onResetChannel(int channel) override {
-    queue().clear(previous_.data() + channel * valueBytes_, valueBytes_);
+    discriminator_.resetChannel(channel);
     if (audioStage_) audioStage_->resetChannel(channel);
   }
 
   DemodMode mode_;
-  double gain_;
-  std::size_t valueBytes_;
-  DeviceMemory previous_;
-  DeviceMemory last_;
+  Leveller* leveller_;
+  Discriminator discriminator_;
   std::unique_ptr<Operator> audioStage_;
   DeviceMemory detected_;
 };
 
 }  // namespace
+
+Sos deemphasisFor(const DetectorSetup& setup) {
+  const double samples = setup.settings.deemphasis * 1e-6 * setup.input.rate;
+  return setup.settings.isFm() && samples > 0 ? Sos{deemphasisSection(samples)} : Sos{};
+}
 
 std::unique_ptr<Operator> makeSampleDetector(const DetectorSetup& setup) {
   return std::make_unique<SampleDetector>(setup);

@@ -2,9 +2,10 @@
 #include <algorithm>
 
 #include "gpucore/operators/demod/detectors.h"
+#include "gpucore/operators/demod/leveller.h"
 #include "gpucore/operators/fir/fir_filter.h"
 #include "gpucore/runtime/for_each.h"
-#include "kernels/demod/subcarriers.h"
+#include "kernels/demod/sideband.h"
 
 namespace cudadsp::demod {
 namespace {
@@ -24,6 +25,7 @@ class SidebandDetector final : public Operator {
  public:
   explicit SidebandDetector(const DetectorSetup& setup)
       : Operator(setup.queue, setup.input),
+        leveller_(setup.leveller),
         direction_(setup.settings.mode == DemodMode::Usb ? 1 : -1),
         filter_(setup.queue, setup.input, halfBand(setup.input.rate, direction_)),
         filtered_(setup.queue) {
@@ -38,6 +40,7 @@ class SidebandDetector final : public Operator {
 
  private:
   void onProcess(const Input& input, const Output& output) override {
+    if (leveller_) leveller_->measure(input);
     filter_.process(input, roomFor(output.frames));
     moveBack(output);
   }
@@ -66,6 +69,7 @@ class SidebandDetector final : public Operator {
     });
   }
 
+  Leveller* leveller_;
   int direction_;
   FirFilter filter_;
   DeviceMemory filtered_;
