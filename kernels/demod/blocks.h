@@ -4,6 +4,9 @@
 #include <cstdint>
 
 #include "kernels/demod/demodulation.h"
+#if CUDADSP_WITH_CUDA
+#include "kernels/common/stream.h"
+#endif
 
 namespace cudadsp::kernels::demod {
 
@@ -73,5 +76,11 @@ struct DemodulateAndMeasure {
     sums[index] = sum;
   }
 };
+
+#if CUDADSP_WITH_CUDA
+template <class Real, class Meter>
+cudaError_t launchMeasuring(const Stream& stream, const DemodulateAndMeasure<Real, Meter>& pass,
+                            Tally* tally);
+#endif
 
 }  // namespace cudadsp::kernels::demod

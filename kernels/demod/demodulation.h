@@ -1,7 +1,9 @@
 // The arithmetic of AM and FM, for both backends.
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <numbers>
 
@@ -25,14 +27,23 @@ CUDADSP_HOST_DEVICE void loadIq(NumberPair<Real> (&values)[Count], const void* s
   });
 }
 
-// a b - c d, which keeps its digits when the products nearly cancel.
+// a b - c d, which keeps its digits when the products nearly cancel, and the sign of a zero.
 CUDADSP_HOST_DEVICE float differenceOfProducts(float a, float b, float c, float d) {
 #ifdef __CUDA_ARCH__
   const float rounded = __fmul_rn(c, d);
-  return std::fma(a, b, -rounded) + std::fma(-c, d, rounded);
+  return std::fma(a, b, -rounded) - std::fma(c, d, -rounded);
 #else
   return static_cast<float>(double{a} * b - double{c} * d);
 #endif
+}
+
+// Up to this, and down to its inverse, a float holds a product of two samples with all its digits.
+inline constexpr float kLargestProduct = 1e25F;
+
+// A minimax fit to (atan(x) - x) / x^3, by falling powers of x^2.
+CUDADSP_HOST_DEVICE constexpr std::array<float, 7> angleSeries() {
+  return {-0.004822520F, 0.024734018F, -0.060203072F, 0.099684695F,
+          -0.140413267F, 0.199742139F, -0.333323916F};
 }
 
 // atan2 within 3e-7 of its value, for numbers that are finite and not both zero.
@@ -41,11 +52,11 @@ CUDADSP_HOST_DEVICE float quickAngle(float across, float along) {
   const bool isSteep = std::abs(across) > std::abs(along);
   const float slope = std::abs((isSteep ? along : across) / (isSteep ? across : along));
   const float square = slope * slope;
-  // A minimax fit to atan(slope) / slope.
-  float series = -0.004822520F * square + 0.024734018F;
-  series = (series * square - 0.060203072F) * square + 0.099684695F;
-  series = (series * square - 0.140413267F) * square + 0.199742139F;
-  const float octant = (series * square - 0.333323916F) * square * slope + slope;
+  constexpr auto kTerms = angleSeries();
+  float series = kTerms[0];
+#pragma unroll
+  for (std::size_t i = 1; i < kTerms.size(); ++i) series = series * square + kTerms[i];
+  const float octant = series * square * slope + slope;
   const float quadrant = isSteep ? kHalfTurn / 2 - octant : octant;
   return std::copysign(along < 0 ? kHalfTurn - quadrant : quadrant, across);
 }
@@ -100,9 +111,8 @@ struct Demodulation {
     return std::isfinite(value.first) && std::isfinite(value.second);
   }
 
-  // Whether a float holds that product of two samples with all its digits.
   static CUDADSP_HOST_DEVICE bool isOrdinary(Real product) {
-    return product > static_cast<Real>(1e-25) && product < static_cast<Real>(1e25);
+    return product > 1 / kLargestProduct && product < kLargestProduct;
   }
 
   CUDADSP_HOST_DEVICE Real magnitude(Iq value, Tally& tally) const {

@@ -102,6 +102,19 @@ TEST_P(DemodElementTest, ANonFiniteSampleKeepsItsPlaceAndIsCountedOnce) {
   }
 }
 
+TEST_P(DemodElementTest, InASidebandANonFiniteSampleSpoilsOnlyItsOwnTime) {
+  for (const int part : {0, 1}) {
+    Signal input = noise(2 * 200);
+    input[2 * 100 + part] = std::nan("");
+    Harness harness("cudademod mode=usb", backend(), iqCaps(8000));
+    const Signal output = harness.runWhole(input, {37});
+    EXPECT_THAT(output.at(100), IsNan());
+    EXPECT_THAT(std::span(output).first(100 - 27), testing::Each(DoubleNear(0, 3)));
+    EXPECT_THAT(std::span(output).subspan(100 + 28), testing::Each(DoubleNear(0, 3)));
+    EXPECT_EQ(harness.stat("cudademod", "non-finite"), 1);
+  }
+}
+
 TEST_P(DemodElementTest, ResettingAChannelForgetsItsPastAlone) {
   Harness harness("cudademod deemphasis=50", backend(), iqCaps(kRate, 2));
   ASSERT_EQ(harness.push({1, 0, 1, 0, 0, 1, 0, 1}), GST_FLOW_OK);

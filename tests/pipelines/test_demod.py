@@ -30,14 +30,32 @@ def test_fm_is_right_at_every_angle_and_keeps_the_digits_of_a_small_one(backend)
     np.testing.assert_allclose(audio[1:, 0], exact, rtol=1e-6)
 
 
+def test_an_exact_half_turn_has_the_sign_that_numpy_gives_it(backend):
+    signal = np.array([1, -1, 1, 1j, complex(0, -1), 1j, 1 + 1j, -1 - 1j, 1 + 1j])
+    audio = demodulate(f"deviation={48000 / (2 * np.pi)}", signal, 48000, backend)
+    np.testing.assert_allclose(audio[1:, 0], np.angle(signal[1:] * signal[:-1].conj()), rtol=1e-6)
+
+
 @pytest.mark.parametrize(("mode", "sign"), [("usb", 1), ("lsb", -1)])
-@pytest.mark.parametrize(("rate", "dtype"), [(8000, np.complex128), (48000, np.complex64)])
+@pytest.mark.parametrize(
+    ("rate", "dtype"), [(8000, np.complex128), (48000, np.complex64), (96000, np.complex64)]
+)
 def test_a_sideband_keeps_its_tones_in_time_and_loses_the_other(backend, mode, sign, rate, dtype):
     pitches = np.array([300, 410, 1000, 3000, -300, -333, -1000, -3000])
     signal = np.stack([0.3 * tone(sign * pitch, rate // 4, rate) for pitch in pitches], axis=1)
     audio = demodulate(f"mode={mode}", signal, rate, backend, dtype=dtype)
     settled = slice(rate // 100, -rate // 100)
     np.testing.assert_allclose(audio[settled], signal[settled].real * (pitches > 0), atol=0.3e-3)
+
+
+@pytest.mark.parametrize(
+    ("rate", "channels", "frames"),
+    [(25000, 1, 9001), (8000, 3, 3000), (44100, 35, 401), (12000, 2, 9)],
+)
+def test_a_sideband_is_the_same_in_32_and_64_bits(backend, rate, channels, frames):
+    signal = noise(frames, channels, dtype=np.complex64)
+    exact = demodulate("mode=lsb", signal, rate, "cpu", dtype=np.complex128)
+    np.testing.assert_allclose(demodulate("mode=lsb", signal, rate, backend), exact, atol=3e-6)
 
 
 def broadcast(left, right, pilot, rate, count):

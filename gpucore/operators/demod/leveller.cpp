@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "gpucore/operators/demod/passes.h"
 #include "gpucore/operators/samples/samples.h"
-#include "gpucore/runtime/for_each.h"
 #include "kernels/demod/gains.h"
 #include "kernels/demod/scan.h"
 
@@ -101,13 +101,11 @@ void Leveller::measure(const Input& iq) {
 template <class Real>
 void Leveller::runAndMeasure(const Demodulation<Real>& job, bool makesFinalAudio) {
   const BlockSpan span = sums_.spanOf(iqFrames_, job.samples / channels_);
-  forEachInRows<std::int64_t>(
-      queue_, span.rows(), channels_,
-      DemodulateAndMeasure<Real, LevelMeter<Real>>{
-          job,
-          {.findsPeaks = makesFinalAudio && settings_.agc},
-          span,
-          sums_.from<LevelSum<Real>>(iqFrames_ / blockFrames_, span.blocks())});
+  demodulate(queue_, DemodulateAndMeasure<Real, LevelMeter<Real>>{
+                         job,
+                         {.findsPeaks = makesFinalAudio && settings_.agc},
+                         span,
+                         sums_.from<LevelSum<Real>>(iqFrames_ / blockFrames_, span.blocks())});
   iqFrames_ += span.frames;
   if (makesFinalAudio) measuredFrames_ = iqFrames_;
 }

@@ -5,9 +5,9 @@
 #include "gpucore/operators/demod/detectors.h"
 #include "gpucore/operators/demod/discriminator.h"
 #include "gpucore/operators/demod/leveller.h"
+#include "gpucore/operators/demod/passes.h"
 #include "gpucore/operators/samples/samples.h"
 #include "gpucore/operators/sos_filter.h"
-#include "gpucore/runtime/for_each.h"
 
 namespace cudadsp::demod {
 namespace {
@@ -67,7 +67,7 @@ class SampleDetector final : public Operator {
     visitReal(precisionFor(real), [&]<class Real>(Real) {
       const auto job = discriminator_.jobFor(input, static_cast<Real*>(target), !audioStage_);
       if (leveller_) return leveller_->runAndMeasure(job, !audioStage_);
-      forEach(queue(), job.items(), job);
+      demodulate(queue(), job);
     });
     if (audioStage_) audioStage_->process({target, input.frames, real}, output);
   }

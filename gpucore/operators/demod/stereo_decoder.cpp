@@ -8,8 +8,8 @@
 #include "gpucore/operators/demod/block_sums.h"
 #include "gpucore/operators/demod/discriminator.h"
 #include "gpucore/operators/demod/leveller.h"
+#include "gpucore/operators/demod/passes.h"
 #include "gpucore/operators/sos_filter.h"
-#include "gpucore/runtime/for_each.h"
 #include "kernels/demod/stereo.h"
 
 namespace cudadsp::demod {
@@ -31,7 +31,7 @@ constexpr IirDesign kAudioFilter{.type = FilterType::Lowpass,
                                  .ripple = 0.05,
                                  .attenuation = 65};
 
-const StreamFormat& checkedInput(const StreamFormat& input) {
+StreamFormat checkedInput(const StreamFormat& input) {
   if (input.rate < kLowestRate) {
     throw SettingError("mode=fm-stereo: the input has rate=", input.rate,
                        ", but the stereo signal needs at least ", kLowestRate);
@@ -138,12 +138,11 @@ class StereoDecoder final : public Operator {
     const std::uint64_t step = byFrames_.step * blockFrames_;
     const PilotOscillator byBlocks{step * block, step};
 
-    forEachInRows<std::int64_t>(queue(), span.rows(), channels,
-                                DemodulateAndMeasure<Real, PilotMeter<Real>>{
-                                    discriminator_.jobFor(input, multiplex_.as<Real>(), false),
-                                    {weights_.as<Sum>()},
-                                    span,
-                                    sums_.from<Sum>(block, span.blocks())});
+    demodulate(queue(), DemodulateAndMeasure<Real, PilotMeter<Real>>{
+                            discriminator_.jobFor(input, multiplex_.as<Real>(), false),
+                            {weights_.as<Sum>()},
+                            span,
+                            sums_.from<Sum>(block, span.blocks())});
     forEachInRows<std::int64_t>(
         queue(), ended, channels,
         GatherPilot<Real>{sums_.from<Sum>(block - 1, ended), span.pieces, channels, byBlocks,
