@@ -131,18 +131,19 @@ constexpr int kSumsAtOnce = 8;  // vectors
 void sumColumns(const Phasing& phasing, float* numbers, std::int64_t count, std::int64_t width) {
   const Tag tag;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
-  for (float* first = numbers; first < numbers + count; first += kSumsAtOnce * lanes) {
-    Vector sums[kSumsAtOnce];
-    for (Vector& sum : sums) sum = hn::Zero(tag);
+  // The sums are parameters, since an array cannot hold Arm's scalable vectors.
+  const auto sumAt = [&](float* first, auto... sums) {
+    static_assert(sizeof...(sums) == kSumsAtOnce);
     for (int tap = 0; tap < phasing.tapCount; ++tap) {
       const Vector weight = hn::Set(tag, phasing.taps[tap]);
-#pragma GCC unroll 8
-      for (int i = 0; i < kSumsAtOnce; ++i) {
-        sums[i] = hn::MulAdd(weight, hn::LoadU(tag, first + tap * width + i * lanes), sums[i]);
-      }
+      const float* next = first + tap * width;
+      ((sums = hn::MulAdd(weight, hn::LoadU(tag, next), sums), next += lanes), ...);
     }
-#pragma GCC unroll 8
-    for (int i = 0; i < kSumsAtOnce; ++i) hn::StoreU(sums[i], tag, first + i * lanes);
+    ((hn::StoreU(sums, tag, first), first += lanes), ...);
+  };
+  const Vector zero = hn::Zero(tag);
+  for (std::int64_t done = 0; done < count; done += kSumsAtOnce * lanes) {
+    sumAt(numbers + done, zero, zero, zero, zero, zero, zero, zero, zero);
   }
 }
 
