@@ -178,6 +178,8 @@ void transformRows(const DftPlan<Real>& plan, const Real* input, Real* output, s
   const std::ptrdiff_t outputPitch = plan.spec.outputNumbers();
   const std::ptrdiff_t pitch = 2 * plan.points;
   Real* between = scratch + plan.passNumbers() + plan.matrixNumbers() + plan.paddedNumbers();
+  constexpr std::size_t kPrefetchedBytes = 32 << 10;
+  constexpr std::size_t kLineBytes = 64;
   const bool odd = plan.spec.isReal() && plan.spec.size % 2 != 0;
   const bool before = odd || plan.spec.kind == FftKind::RealBackward;
   const bool after = odd || plan.spec.kind == FftKind::RealForward;
@@ -185,6 +187,11 @@ void transformRows(const DftPlan<Real>& plan, const Real* input, Real* output, s
     const std::ptrdiff_t rows = std::min<std::int64_t>(plan.rowsAtOnce(), count - first);
     const Real* from = input + first * inputPitch;
     Real* to = output + first * outputPitch;
+    // Rows are written out of order, which the processor does not foresee.
+    const auto cached =
+        std::min<std::ptrdiff_t>(rows * outputPitch, kPrefetchedBytes / sizeof(Real));
+    for (std::ptrdiff_t i = 0; i < cached; i += kLineBytes / sizeof(Real))
+      __builtin_prefetch(to + i, 1, 2);
     for (std::ptrdiff_t row = 0; before && row < rows; ++row) {
       (odd ? widen<Real> : splitOrMerge<Real>)(plan, from + row * inputPitch,
                                                between + row * pitch);

@@ -18,8 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace cudadsp::kernels::samples::HWY_NAMESPACE {
 
 template <class Real>
-inline constexpr int kLanes =
-    (HWY_ARCH_X86 && HWY_MAX_BYTES > 16 ? HWY_MAX_BYTES : 16) / sizeof(Real);
+inline constexpr int kLanes = std::max(HWY_ARCH_X86 ? HWY_MAX_BYTES : 0, 16) / sizeof(Real);
 
 // The compiler's own vectors, because Highway's cannot be members on every processor.
 template <class Real, int Lanes = kLanes<Real>>

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/sos/tile_cpu.h"
 
@@ -84,19 +85,23 @@ struct SkewedSections {
   // state.
   template <bool AllInside>
   HWY_INLINE void step(const LaneSection<WideTag>& sections, Vector before, int turn, int frames) {
-    const WideTag tag;
-    constexpr std::array<std::int64_t, 8> kShifts{kWideLanes - 2, kWideLanes - 1, 0, 1, 2, 3, 4, 5};
-    const auto shifts = hn::SetTableIndices(tag, kShifts.data());
-    const Vector x = hn::IfThenElse(hn::FirstN(tag, 2), hn::TableLookupLanes(before, shifts),
-                                    hn::TableLookupLanes(older, shifts));
-    Vector next0 = s0;
-    Vector next1 = s1;
+    const Vector x = shifted(before, older, std::make_integer_sequence<int, kWideLanes>());
+    const Vector last0 = s0;
+    const Vector last1 = s1;
     older = newer;
-    newer = sections.step(next0, next1, x);
-    const auto inside =
-        hn::And(hn::Le(lags, hn::Set(tag, turn)), hn::Gt(lags, hn::Set(tag, turn - frames)));
-    s0 = AllInside ? next0 : hn::IfThenElse(inside, next0, s0);
-    s1 = AllInside ? next1 : hn::IfThenElse(inside, next1, s1);
+    newer = sections.step(s0, s1, x);
+    if constexpr (!AllInside) {
+      const auto inside = hn::And(hn::Le(lags, hn::Set(WideTag(), turn)),
+                                  hn::Gt(lags, hn::Set(WideTag(), turn - frames)));
+      s0 = hn::IfThenElse(inside, s0, last0);
+      s1 = hn::IfThenElse(inside, s1, last1);
+    }
+  }
+
+  template <int... Lane>
+  static HWY_INLINE Vector shifted(Vector low, Vector high,
+                                   std::integer_sequence<int, Lane...> /*lanes*/) {
+    return {__builtin_shufflevector(low.raw, high.raw, (Lane + kWideLanes - 2)...)};
   }
 
   Vector s0;
