@@ -117,7 +117,7 @@ void splitOrMerge(const DftPlan<Real>& plan, const Real* from, Real* to) {
   using Points = Point<Real, Lanes>;
   const std::ptrdiff_t points = plan.points;
   if constexpr (Lanes > 1) {
-    if (points <= Lanes) return splitOrMerge<Real, 1>(plan, from, to);
+    if (points <= Lanes) return splitOrMerge<Real, std::max(Lanes / 4, 1)>(plan, from, to);
   }
   const bool merges = plan.isBackward();
   const Real sign = merges ? -1 : 1;
