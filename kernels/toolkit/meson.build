@@ -77,7 +77,8 @@ endif
 nvcc_args = []
 foreach arch : gpu_archs
   code = arch.endswith('-virtual') ? 'compute_@0@' : '[sm_@0@,compute_@0@]'
-  nvcc_args += ('-gencode=arch=compute_@0@,code=' + code).format(arch.split('-')[0])
+  # ccache takes the short form, -gencode, for debug information, and then serves one folder only.
+  nvcc_args += ('--generate-code=arch=compute_@0@,code=' + code).format(arch.split('-')[0])
 endforeach
 cuda_summary = 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(gpu_archs))
 

@@ -23,7 +23,7 @@ def code_for(tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
         output_of("meson", "setup", tmp_path / "out", ROOT, "-Dplugin=false", *options)
         command = output_of("ninja", "-C", tmp_path / "out", "-t", "commands", "product")
-        return set(re.findall(r"-gencode=arch=compute_(\d+),code=([^ ']+)", command))
+        return set(re.findall(r"--generate-code=arch=compute_(\d+),code=([^ ']+)", command))
 
     return configure
 
