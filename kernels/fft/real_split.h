@@ -1,5 +1,4 @@
-// What every transform shares, on the card and the CPU. A Point is a complex number whose x and y
-// are floats, doubles or a processor's vectors of them.
+// What the card's transforms share. A Point is a complex number whose x and y are floats or doubles.
 #pragma once
 
 #include <cmath>
@@ -36,11 +35,5 @@ CUDADSP_HOST_DEVICE void splitReal(Point& own, Point& mirror, Twiddle w, Turn tu
   butterfly(even, turn(odd), w, own, mirror);
   mirror.y = -mirror.y;
 }
-
-// A Point or a Twiddle of plain numbers, for the CPU.
-template <class Real>
-struct Cartesian {
-  Real x, y;
-};
 
 }  // namespace cudadsp::kernels::fft
