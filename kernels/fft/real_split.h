@@ -1,4 +1,4 @@
-// What the card's transforms share. A Point is a complex number whose x and y are floats or doubles.
+// What transforms on the card share. A Point is a complex number, with floats or doubles x and y.
 #pragma once
 
 #include <cmath>
