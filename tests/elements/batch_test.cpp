@@ -370,11 +370,16 @@ TEST_P(Batch, ARefusedOrFailingStreamDisturbsNoOther) {
   EXPECT_EQ(other.push(share(buffers[0])), GST_FLOW_NOT_NEGOTIATED);
   EXPECT_THAT(rig.messages(GST_MESSAGE_ERROR),
               testing::ContainsRegex("sink_1 is refused: it has .*16000.*must have .*8000"));
+  GstFlowReturn flow = GST_FLOW_OK;
   for (const auto& buffer : buffers) {
-    if (failing.push(share(buffer)) != GST_FLOW_OK) break;
+    if (flow == GST_FLOW_OK) flow = failing.push(share(buffer));
   }
-  failing.awaitFrames(2 * kTick);
-  EXPECT_EQ(failing.push(share(buffers[0])), GST_FLOW_ERROR);
+  // The sink's first answer may have come back already, and has at the latest by its second buffer.
+  if (flow == GST_FLOW_OK) {
+    failing.awaitFrames(2 * kTick);
+    flow = failing.push(share(buffers[0]));
+  }
+  EXPECT_EQ(flow, GST_FLOW_ERROR);
   failing.send(gst_event_new_eos());
   expectAsAlone(good, filter(), buffers);
 }
