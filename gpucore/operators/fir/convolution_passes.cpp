@@ -40,7 +40,7 @@ void runSegments(Queue& queue, Pass pass, [[maybe_unused]] DeviceMemory& scratch
               });
 }
 
-void runPastSum(Queue& queue, const PastSum& sum) {
+void runPastSum([[maybe_unused]] Queue& queue, const PastSum& sum) {
 #if CUDADSP_WITH_CUDA
   if (queue.device().backend() == Backend::Cuda) {
     return cuda::launch(queue, PastSum::kAction, launchPastSum, sum);
