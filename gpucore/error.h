@@ -43,6 +43,12 @@ class MissingLibraryError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+// Another thread has called exit(), so a card may no longer be used.
+class ExitingError : public DeviceError {
+ public:
+  ExitingError() : DeviceError("the process is exiting") {}
+};
+
 template <class T>
 struct Range {
   T lowest;

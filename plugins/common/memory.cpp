@@ -1,6 +1,8 @@
 #include "plugins/common/memory.h"
 
+#include <chrono>
 #include <cstring>
+#include <thread>
 
 #include "gpucore/error.h"
 #include "plugins/common/messages.h"
@@ -10,6 +12,8 @@ namespace {
 
 constexpr const char* kMemoryType = "CudaDspMemory";
 constexpr gsize kAlignmentMask = 255;
+// Not for ever, because a later exit handler may stop the pipeline and wait for its threads.
+constexpr std::chrono::seconds kLongestExit{3};
 
 struct Memory : GstMemory {
   BufferPtr buffer;
@@ -40,6 +44,11 @@ gpointer mapMemory(GstMemory* memory, gsize /*size*/, GstMapFlags flags) {
     const bool writes = (flags & GST_MAP_WRITE) != 0;
     return static_cast<Memory*>(memory)->buffer->map(writes ? Buffer::Access::Write
                                                             : Buffer::Access::Read);
+  } catch (const ExitingError&) {
+    // Stock elements do not all survive a map that fails, so let the process end first.
+    static const auto deadline = std::chrono::steady_clock::now() + kLongestExit;
+    std::this_thread::sleep_until(deadline);
+    return nullptr;
   } catch (const std::exception& error) {
     GST_ERROR("cannot map a buffer: %s", error.what());
     // Many readers, such as filesink, skip such a buffer without a word.

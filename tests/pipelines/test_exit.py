@@ -4,12 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from pipeline import TIMEOUT_SECONDS
 
-ENDLESS = (
-    "audiotestsrc ! cudasosfilter type=highpass cutoff=80 ! cudastft fft-size=300 ! cudaistft "
-    "! queue ! cudastft ! cudawaterfall ! video/x-raw,width=240,height=120 ! filesink location={}"
-)
+ENDLESS = {
+    "chain": (
+        "audiotestsrc ! cudasosfilter type=highpass cutoff=80 ! cudastft fft-size=300 ! cudaistft "
+        "! queue ! cudastft ! cudawaterfall ! video/x-raw,width=240,height=120"
+    ),
+    # The sink goes on mapping buffers that wait on the card, in a thread that never enters ours.
+    "backlog": "audiotestsrc ! cudafft ! queue ! identity sleep-time=20000",
+}
 PROGRAM = """
 import ctypes, os, sys, threading, time
 from pipeline import run
@@ -20,11 +25,13 @@ ctypes.CDLL(None).exit(7)
 """
 
 
-def test_exit_while_playing_gives_the_programs_own_status(backend, tmp_path):
+@pytest.mark.parametrize("elements", ENDLESS.values(), ids=ENDLESS)
+def test_exit_while_playing_gives_the_programs_own_status(backend, tmp_path, elements):
     for attempt in range(3):
         output = tmp_path / str(attempt)
+        description = f"{elements} ! filesink buffer-mode=unbuffered location={output}"
         ended = subprocess.run(
-            [sys.executable, "-c", PROGRAM, output, ENDLESS.format(output), backend],
+            [sys.executable, "-c", PROGRAM, output, description, backend],
             cwd=Path(__file__).parent,
             timeout=TIMEOUT_SECONDS,
             check=False,

@@ -45,7 +45,7 @@ ExitGatePass::ExitGatePass() {
   ++passes;
   if (!closed || exiting) return;
   --passes;
-  throw DeviceError("the process is exiting");
+  throw ExitingError();
 }
 
 ExitGatePass::~ExitGatePass() { --passes; }

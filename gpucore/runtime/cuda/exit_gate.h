@@ -7,7 +7,7 @@ namespace cudadsp::cuda {
 // Held around calls into CUDA.
 class ExitGatePass {
  public:
-  // Throws a DeviceError once another thread has begun to exit.
+  // Throws an ExitingError once another thread has begun to exit.
   ExitGatePass();
   ExitGatePass(const ExitGatePass&) = delete;
   ExitGatePass& operator=(const ExitGatePass&) = delete;
