@@ -12,8 +12,6 @@ constexpr GstClockTimeDiff kJitter = 40 * GST_MSECOND;
 constexpr GstClockTime kPatience = GST_SECOND;
 // Half of it, so that the output stays within the jitter while patience lasts.
 constexpr GstClockTimeDiff kDrift = kJitter / 2;
-// Matroska and others round timestamps to the millisecond.
-constexpr GstClockTimeDiff kRounding = 2 * GST_MSECOND;
 // A filter rides out a step back of up to this much within a segment.
 constexpr GstClockTimeDiff kLongestOverlap = GST_SECOND;
 // The share of its duration that a buffer may give up.

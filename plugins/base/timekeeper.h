@@ -12,6 +12,9 @@
 
 namespace cudadsp::gst {
 
+// Matroska and others round timestamps to the millisecond.
+inline constexpr GstClockTimeDiff kRounding = 2 * GST_MSECOND;
+
 // What upstream says about a buffer.
 struct Arrival {
   GstClockTime time = GST_CLOCK_TIME_NONE;

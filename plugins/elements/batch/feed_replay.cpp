@@ -50,11 +50,11 @@ bool Feed::resume() {
 
 // There is none if no filter would keep its state until the parcel.
 void Feed::checkLeadIn(const Parcel& parcel) {
-  constexpr GstClockTime kRounding = 2 * GST_MSECOND;
   const Placement placement = time_.judge(arrivalOf(parcel), {});
   hole_ = placement.room.value_or(0);
   const bool isUnknown = parcel.arrival.discont && !GST_CLOCK_TIME_IS_VALID(parcel.arrival.time);
-  const bool isLong = !holeIsJitter_ && hole_ > std::max(plan_->chain.most.leadIn, kRounding);
+  const bool isLong =
+      !holeIsJitter_ && hole_ > std::max<GstClockTime>(plan_->chain.most.leadIn, kRounding);
   if (placement.startsOver || isUnknown || isLong) leadIn_ = 0;
 }
 
