@@ -74,7 +74,6 @@ struct Demodulation {
   std::int64_t samples;
   int channels;
   bool frequency;      // or else the magnitude
-  bool counts;         // the non-finite samples
   Real gain;           // for each radian that a sample turns from the one before
   const Iq* previous;  // the frame before the input
   Iq* last;            // receives the input's last frame
@@ -118,7 +117,7 @@ struct Demodulation {
   CUDADSP_HOST_DEVICE Real magnitude(Iq value, Tally& tally) const {
     const Real power = value.first * value.first + value.second * value.second;
     if (isOrdinary(power)) return std::sqrt(power);
-    tally.nonFinite += counts && !isFinite(value) ? 1 : 0;
+    tally.nonFinite += isFinite(value) ? 0 : 1;
     return std::hypot(value.first, value.second);
   }
 
@@ -130,7 +129,7 @@ struct Demodulation {
       if (isOrdinary(std::abs(along) + std::abs(across))) return quickAngle(across, along);
     }
     if (!isFinite(to)) {
-      tally.nonFinite += counts ? 1 : 0;
+      ++tally.nonFinite;
       return static_cast<Real>(NAN);
     }
     const double along = double{to.first} * from.first + double{to.second} * from.second;

@@ -102,6 +102,16 @@ TEST_P(DemodElementTest, ANonFiniteSampleKeepsItsPlaceAndIsCountedOnce) {
   }
 }
 
+TEST_P(DemodElementTest, StereoCountsANonFiniteSampleOnce) {
+  for (const char* settings : {"", "squelch=-50 agc=true"}) {
+    Signal input = noise(2 * 1000);
+    input[2 * 100] = std::nan("");
+    Harness harness(concat("cudademod mode=fm-stereo ", settings), backend(), iqCaps(240000));
+    harness.runWhole(input);
+    EXPECT_EQ(harness.stat("cudademod", "non-finite"), 1) << settings;
+  }
+}
+
 TEST_P(DemodElementTest, InASidebandANonFiniteSampleSpoilsOnlyItsOwnTime) {
   for (const int part : {0, 1}) {
     Signal input = noise(2 * 200);

@@ -23,16 +23,15 @@ class Discriminator {
     reset();
   }
 
-  // The caller must run it. Non-finite samples keep their places, so a later filter may count them.
+  // The caller must run it. It counts the non-finite samples, which keep their places.
   template <class Real>
-  kernels::demod::Demodulation<Real> jobFor(const Input& input, Real* output, bool counts) {
+  kernels::demod::Demodulation<Real> jobFor(const Input& input, Real* output) {
     std::swap(previous_, last_);
     return {.input = input.data,
             .type = input.type,
             .samples = input.frames * channels_,
             .channels = channels_,
             .frequency = isFm_,
-            .counts = counts,
             .gain = static_cast<Real>(gain_),
             .previous = previous_.as<NumberPair<Real>>(),
             .last = last_.as<NumberPair<Real>>(),

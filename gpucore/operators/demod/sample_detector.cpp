@@ -28,7 +28,8 @@ Biquad deemphasisSection(double samples) {
 std::unique_ptr<Operator> makeAudioStage(const DetectorSetup& setup) {
   const Sos deemphasis = deemphasisFor(setup);
   if (deemphasis.empty()) return nullptr;
-  return std::make_unique<SosFilter>(setup.queue, setup.output, deemphasis);
+  return std::make_unique<SosFilter>(setup.queue, setup.output, deemphasis,
+                                     SosSettings{.countsNonFinite = false});
 }
 
 class SampleDetector final : public Operator {
@@ -65,7 +66,7 @@ class SampleDetector final : public Operator {
     if (audioStage_) detected_.reserve(samples * sampleBytes(real));
     void* target = audioStage_ ? detected_.data() : output.data;
     visitReal(precisionFor(real), [&]<class Real>(Real) {
-      const auto job = discriminator_.jobFor(input, static_cast<Real*>(target), !audioStage_);
+      const auto job = discriminator_.jobFor(input, static_cast<Real*>(target));
       if (leveller_) return leveller_->runAndMeasure(job, !audioStage_);
       demodulate(queue(), job);
     });

@@ -100,9 +100,10 @@ class StereoDecoder final : public Operator {
         pilotFilter_(queue(),
                      {StreamKind::Iq, setup.output.type, setup.input.channels,
                       setup.input.rate / blockFrames_},
-                     pilotSections(setup.input.rate / blockFrames_)),
+                     pilotSections(setup.input.rate / blockFrames_), {.countsNonFinite = false}),
         pilots_(queue(), setup.output.frameBytes()),
-        audioFilter_(queue(), setup.output, audioSections(setup.input.rate, deemphasisFor(setup))),
+        audioFilter_(queue(), setup.output, audioSections(setup.input.rate, deemphasisFor(setup)),
+                     {.countsNonFinite = false}),
         multiplex_(queue()),
         unfiltered_(queue()) {
     setOutputFormat(setup.output);
@@ -139,7 +140,7 @@ class StereoDecoder final : public Operator {
     const PilotOscillator byBlocks{step * block, step};
 
     demodulate(queue(), DemodulateAndMeasure<Real, PilotMeter<Real>>{
-                            discriminator_.jobFor(input, multiplex_.as<Real>(), false),
+                            discriminator_.jobFor(input, multiplex_.as<Real>()),
                             {weights_.as<Sum>()},
                             span,
                             sums_.from<Sum>(block, span.blocks())});

@@ -69,7 +69,8 @@ RunningCascade::RunningCascade(Queue& queue, std::shared_ptr<const CascadeSet> c
       spareState_(queue, settings.zeroPhase || settings.scipyState ? stateBytes() : 0),
       waiting_(queue, lanes_),
       heldBeforeMirror_(queue, settings.zeroPhase ? rowBytes() : 0),
-      forwardOutput_(queue) {
+      forwardOutput_(queue),
+      counts_(settings.countsNonFinite) {
   const SosSet& given = cascade_->given;
   if (!given.isShared()) {
     std::vector<int> indices(format.channels);

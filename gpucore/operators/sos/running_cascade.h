@@ -108,7 +108,7 @@ class RunningCascade {
   std::set<int> channelsToReset_;
   std::int64_t framesSearched_ = 0;  // for a finite sample, from the start of the next span
   bool begun_ = false;
-  bool counts_ = true;
+  bool counts_;
 };
 
 }  // namespace cudadsp

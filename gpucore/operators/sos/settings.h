@@ -56,6 +56,7 @@ struct SosSettings {
   // Lets SosBlockFilter take and give SciPy's states. The sections then run in the given order, in
   // float64.
   bool scipyState = false;
+  bool countsNonFinite = true;  // false behind a step that has counted the same samples
   // Time kSosShapeChoices, and take the fastest in place of `shape`. Neither affects the CPU.
   bool tune = false;
   SosShapeChoice shape;
