@@ -90,6 +90,8 @@ plugin = shared_library(
   plugin_sources,
   cpp_args: plugin_args,
   dependencies: [plugin_dependencies, unwinding_dep],
+  # Optimising instrumented code takes minutes, and the plugin does no arithmetic to repay them.
+  override_options: get_option('b_sanitize') == 'none' ? [] : ['optimization=0'],
   link_args: '-Wl,--push-state,--no-as-needed,@0@,--pop-state'.format(pango_ft2),
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',

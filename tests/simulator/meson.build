@@ -8,14 +8,15 @@ kernel_options = {
     '-DCUDADSP_WITH_CUDA=1',
     '-fno-strict-aliasing',
     '-fvisibility-inlines-hidden',
-    '-fno-sanitize=all',
+    # Without debug information, ccache serves the builds of both sanitizers from one compilation.
+    get_option('debug') ? '-g' : '-g0',
     # A card faults on a misaligned access, and the host would not.
     '-fsanitize=alignment',
     '-fsanitize-undefined-trap-on-error',
   ],
   'include_directories': root_include,
   'dependencies': cuda_headers,
-  'override_options': ['optimization=1'],
+  'override_options': ['optimization=1', 'b_sanitize=none', 'b_ndebug=false'],
 }
 simulated_kernels = static_library(
   'simulated-kernels',
