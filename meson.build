@@ -4,7 +4,13 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'debug=false', 'optimization=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=2',
+    'debug=false',
+    'optimization=2',
+    'b_ndebug=true', # or else a recent Meson turns on the checks of libstdc++
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
