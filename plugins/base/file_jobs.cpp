@@ -105,8 +105,10 @@ constexpr std::array kTakersOfBlocks{
 }  // namespace
 
 Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad) {
-  GstElement* owner = GST_PAD_PARENT(sinkPad);
-  if (gst_object_has_active_control_bindings(&owner->object) != FALSE || !readsFiles(sinkPad)) {
+  // Another thread may release a request pad at any moment.
+  const Owned<GstElement> owner(gst_pad_get_parent_element(sinkPad));
+  if (!owner || gst_object_has_active_control_bindings(&owner->object) != FALSE ||
+      !readsFiles(sinkPad)) {
     return Gathering::Never;
   }
   std::set<GstElement*> ownSinks;
@@ -124,13 +126,13 @@ Gathering gatheringFor(GstPad* sinkPad, GstPad* srcPad) {
     return true;
   });
   // While a mixer waits for us, its other input stops, and with it a source that both may share.
-  if (ownSinks.empty() || (joins && (forks || feedsABatch || !sourcesCanWait(owner)))) {
+  if (ownSinks.empty() || (joins && (forks || feedsABatch || !sourcesCanWait(owner.get())))) {
     return Gathering::Never;
   }
 
   bool hasOtherSink = false;
   bool hasAppSink = false;
-  for (const Owned<GstElement>& element : everyElementAround(owner)) {
+  for (const Owned<GstElement>& element : everyElementAround(owner.get())) {
     if (waitsOnTheClock(element.get())) return Gathering::Never;
     hasOtherSink |= GST_IS_BASE_SINK(element.get()) && !ownSinks.contains(element.get());
     hasAppSink |= isMadeBy(element.get(), "appsink");

@@ -8,6 +8,7 @@
 #include <map>
 #include <thread>
 
+#include "plugins/base/file_jobs.h"
 #include "tests/elements/batch_rig.h"
 #include "tests/support/backends.h"
 
@@ -382,6 +383,15 @@ TEST_P(Batch, ARefusedOrFailingStreamDisturbsNoOther) {
   EXPECT_EQ(flow, GST_FLOW_ERROR);
   failing.send(gst_event_new_eos());
   expectAsAlone(good, filter(), buffers);
+}
+
+// The batching thread asks this of each pad, while the application may be releasing it.
+TEST_P(Batch, AReleasedPadBelongsToNoFileJob) {
+  const Rig rig(Rig::around(filter().description, "slots=2"), backend());
+  const Owned<GstPad> input(gst_element_request_pad_simple(rig.element("in"), "sink_0"));
+  const Owned<GstPad> output(gst_element_get_static_pad(rig.element("in"), "src"));
+  gst_element_release_request_pad(rig.element("in"), input.get());
+  EXPECT_EQ(gst::gatheringFor(input.get(), output.get()), gst::Gathering::Never);
 }
 
 TEST_P(Batch, ASettingThatRestartsAnElementBeginsANewRunForEveryStream) {

@@ -161,7 +161,6 @@ class SigmfSource {
     if (!feedsAFileJob_) {
       const Owned<GstPad> peer(gst_pad_get_peer(GST_BASE_SRC_PAD(owner_)));
       feedsAFileJob_ = offered != nullptr && peer &&
-                       GST_IS_ELEMENT(GST_OBJECT_PARENT(peer.get())) &&
                        gatheringFor(peer.get(), GST_BASE_SRC_PAD(owner_)) == Gathering::AtOnce;
     }
     return std::max(layout.blockFrames(), *feedsAFileJob_ ? kFileJobBlockBytes / frameBytes : 0);
