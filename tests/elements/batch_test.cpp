@@ -385,6 +385,26 @@ TEST_P(Batch, ARefusedOrFailingStreamDisturbsNoOther) {
   expectAsAlone(good, filter(), buffers);
 }
 
+TEST_P(Batch, ReleasingAStreamThatHasEndedDoesNotTakeTheBatchUpAgain) {
+  std::atomic<int> starts = 0;
+  const Rig rig(Rig::around(filter().description, "slots=2"), backend());
+  Call call(rig, 0, filter().caps(kRate));
+  play(call, ticksOf(filter(), kTick, 1));
+  const Owned<GstPad> output(gst_element_get_static_pad(rig.element("in"), "src"));
+  while (!Owned<GstEvent>(gst_pad_get_sticky_event(output.get(), GST_EVENT_EOS, 0))) {
+    std::this_thread::sleep_for(1ms);
+  }
+  const auto count = [](GstPad*, GstPadProbeInfo* info, gpointer counter) {
+    const bool begins = gst_pad_probe_info_get_event(info)->type == GST_EVENT_STREAM_START;
+    *static_cast<std::atomic<int>*>(counter) += begins ? 1 : 0;
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(output.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count, &starts, nullptr);
+  call.hangUp();
+  std::this_thread::sleep_for(100ms);
+  EXPECT_EQ(starts, 0);
+}
+
 // The batching thread asks this of each pad, while the application may be releasing it.
 TEST_P(Batch, AReleasedPadBelongsToNoFileJob) {
   const Rig rig(Rig::around(filter().description, "slots=2"), backend());

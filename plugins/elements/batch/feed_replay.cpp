@@ -27,7 +27,7 @@ bool Feed::stepOutside() {
   const bool passesGaps = plan_->isLive && !isHeld();
   const auto needsNoRun = [&](const Parcel& parcel) {
     return parcel.kind == Parcel::Kind::Flush ||
-           (passesGaps && parcel.isGap() && parcel.ends == Parcel::Ends::Nothing);
+           (passesGaps && parcel.is(GST_EVENT_GAP) && parcel.ends == Parcel::Ends::Nothing);
   };
   if (front != nullptr && needsNoRun(**front)) {
     handle(**front);

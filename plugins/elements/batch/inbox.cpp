@@ -67,6 +67,10 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
   } else if (parcel->ends == Parcel::Ends::AnyRun) {
     isExpected_ = false;
   }
+  // A stream that has ended leaves with the next batch. To begin a run for it would send a query
+  // just as the application stops, and the queue of GStreamer 1.22 may then never answer.
+  if (lastWasEos_ && parcel->kind == Parcel::Kind::Leave) parcel->ends = Parcel::Ends::Nothing;
+  lastWasEos_ = parcel->is(GST_EVENT_EOS);
   account(*parcel, 1);
   parcels_.push_back(std::move(parcel));
   restand();
@@ -97,7 +101,7 @@ void Inbox::flush() {
   parcels_.push_back(std::make_shared<Parcel>(Parcel::Kind::Flush, Parcel::Ends::AnyRun));
   account(*parcels_.back(), 1);
   due_.reset();
-  isExpected_ = false;
+  isExpected_ = lastWasEos_ = false;
   isInterrupted_ = true;
   room_.notify_all();
   restand();

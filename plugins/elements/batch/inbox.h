@@ -40,7 +40,7 @@ struct Parcel {
   Arrival arrival;
   Clock::duration overdue{};  // against the pace of the buffers before
 
-  [[nodiscard]] bool isGap() const { return event && GST_EVENT_TYPE(event.get()) == GST_EVENT_GAP; }
+  [[nodiscard]] bool is(GstEventType type) const { return event && event->type == type; }
 };
 
 using ParcelPtr = std::shared_ptr<Parcel>;
@@ -137,7 +137,7 @@ class Inbox {
   // Whether the end of a run has come, so that nothing has to wait for the stream.
   [[nodiscard]] bool hasAnEnd() const;
   [[nodiscard]] bool endsInAGap() const {
-    return frames_ == 0 && !parcels_.empty() && parcels_.back()->isGap();
+    return frames_ == 0 && !parcels_.empty() && parcels_.back()->is(GST_EVENT_GAP);
   }
   [[nodiscard]] bool canFill(std::int64_t frames) const { return frames_ >= frames || hasAnEnd(); }
   [[nodiscard]] bool endsWithoutAFormat() const {
@@ -170,6 +170,7 @@ class Inbox {
   int waiters_ = 0;
   bool isLive_ = false;
   bool isInterrupted_ = false;
+  bool lastWasEos_ = false;
   bool isExpected_ = false;  // more will come, so a batch without live sources waits for it
   bool isExcused_ = false;   // from the next batch
   std::optional<Clock::time_point> due_;  // of the next buffer
