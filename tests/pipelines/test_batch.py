@@ -117,6 +117,7 @@ def test_python_reads_the_meta_and_a_stream_may_join_after_the_end(backend):
             print(meta.slots, span.stream, span.slot)
             print(span.first, span.frames, span.time, span.flags)
             assert np.frombuffer(meta.spans.get_data(), "u4")[6:].tolist() == [slot, 0, 300, 3]
+            del meta, sample  # the appsink of 1.22 may complain of one that outlasts a flush
             pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.EOS)
         pipeline.set_state(Gst.State.NULL)
     """)
