@@ -8,6 +8,7 @@ kernel_options = {
     '-DCUDADSP_WITH_CUDA=1',
     '-fno-strict-aliasing',
     '-fvisibility-inlines-hidden',
+    '-fno-sanitize=all',
     # Without debug information, ccache serves the builds of both sanitizers from one compilation.
     get_option('debug') ? '-g' : '-g0',
     # A card faults on a misaligned access, and the host would not.
@@ -16,12 +17,13 @@ kernel_options = {
   ],
   'include_directories': root_include,
   'dependencies': cuda_headers,
-  'override_options': ['optimization=1', 'b_sanitize=none', 'b_ndebug=false'],
 }
+kernel_overrides = ['optimization=1', 'b_ndebug=false']
 simulated_kernels = static_library(
   'simulated-kernels',
   as_cpp.process(kernel_sources, preserve_path_from: meson.project_source_root()),
   pic: true,
+  override_options: kernel_overrides + ['b_sanitize=none'],
   kwargs: kernel_options,
 )
 
@@ -52,6 +54,7 @@ shared_library(
   'test-kernels',
   as_cpp.process(test_kernel_source, preserve_path_from: meson.project_source_root()),
   link_with: simulated_core,
+  override_options: kernel_overrides,
   kwargs: kernel_options,
 )
 
