@@ -1,5 +1,6 @@
 #include "kernels/fir/interpolation.h"
 
+#include <algorithm>
 #include <array>
 
 // Highway compiles this file once for each instruction set.
@@ -27,33 +28,49 @@ HWY_INLINE auto evaluate(Tag tag, const Real* terms, std::ptrdiff_t pitch, Real 
   return sum;
 }
 
-// A vector holds whole frames, so each weight is there once for each lane.
-template <int kLanes, class Real>
+// Adds the upper half of kCount numbers to the lower, until one is left for each lane.
+template <std::size_t kCount, std::size_t kLanes, class Real>
+HWY_INLINE void fold(Real* sums) {
+  if constexpr (kCount > kLanes) {
+    const hn::CappedTag<Real, kCount / 2> tag;
+    for (std::size_t i = 0; i < kCount / 2; i += hn::Lanes(tag)) {
+      hn::StoreU(hn::Add(hn::LoadU(tag, sums + i), hn::LoadU(tag, sums + kCount / 2 + i)), tag,
+                 sums + i);
+    }
+    fold<kCount / 2, kLanes>(sums);
+  }
+}
+
+// A vector holds whole frames, so each weight is there once for each lane. The last vector ends
+// with the last frame, and has zero weights where it overlaps the one before.
+template <std::size_t kLanes, class Real>
 void alongTime(const Interpolation<Real> job, std::int64_t first, std::int64_t end) {
-  constexpr int kNumbers = kInterpolatorTaps * kLanes;
-  constexpr int kWidth = kTapsAtOnce * kLanes;
-  const hn::CappedTag<Real, kWidth> tag;
-  alignas(64) std::array<Real, std::size_t{kInterpolatorPowers} * kNumbers> terms;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    terms[i] = job.terms[i / kNumbers][i % kNumbers / kLanes];
+  constexpr hn::CappedTag<Real, 16> kTag;
+  constexpr std::size_t kWidth = std::max(hn::MaxLanes(kTag), kLanes);
+  constexpr std::size_t kNumbers = kInterpolatorTaps * kLanes;
+  constexpr std::size_t kPitch = (kNumbers + kWidth - 1) / kWidth * kWidth;
+  alignas(64) std::array<Real, kInterpolatorPowers * kPitch> terms{};
+  for (std::size_t power = 0; power < kInterpolatorPowers; ++power) {
+    for (std::size_t i = 0; i < kNumbers; ++i) {
+      const std::size_t overlap = i < kPitch - kWidth ? 0 : kPitch - kNumbers;
+      terms[power * kPitch + overlap + i] = job.terms[power][i / kLanes];
+    }
   }
   for (std::int64_t row = first; row < end; ++row) {
     const Real place = job.placeOf(row);
     const Real* samples = job.firstFrameOf(row);
     alignas(64) std::array<Real, kWidth> sums;
-    for (std::size_t part = 0; part < kWidth; part += hn::Lanes(tag)) {
-      auto sum = hn::Zero(tag);
+    for (std::size_t part = 0; part < kWidth; part += hn::Lanes(kTag)) {
+      auto sum = hn::Zero(kTag);
 #pragma GCC unroll 8
-      for (std::size_t i = 0; i < kNumbers; i += kWidth) {
-        sum = hn::MulAdd(evaluate(tag, &terms[i + part], kNumbers, place),
-                         hn::LoadU(tag, samples + i + part), sum);
+      for (std::size_t i = 0; i < kPitch; i += kWidth) {
+        sum = hn::MulAdd(evaluate(kTag, &terms[i + part], kPitch, place),
+                         hn::LoadU(kTag, samples + std::min(i, kNumbers - kWidth) + part), sum);
       }
-      hn::Store(sum, tag, &sums[part]);
+      hn::Store(sum, kTag, &sums[part]);
     }
-    for (int lane = 0; lane < kLanes; ++lane) {
-      job.output[row * kLanes + lane] =
-          (sums[lane] + sums[2 * kLanes + lane]) + (sums[kLanes + lane] + sums[3 * kLanes + lane]);
-    }
+    fold<kWidth, kLanes>(sums.data());
+    std::copy_n(sums.begin(), kLanes, job.output + row * std::int64_t{kLanes});
   }
 }
 

@@ -1,10 +1,12 @@
 #include "gpucore/operators/fir/resampler.h"
 
 #include <gmock/gmock.h>
+#include <hwy/targets.h>
 
 #include <cmath>
 #include <numbers>
 
+#include "kernels/fir/interpolation.h"
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
@@ -215,6 +217,37 @@ TEST_P(ResamplerTest, BadSettingsAreRefusedByName) {
 }
 
 CUDADSP_TEST_ON(ResamplerTest, kAllTargets);
+
+// Random polynomials, because a real interpolator's outer weights are too small to be missed.
+template <class Real>
+void expectTheCardsSums(int lanes, double tolerance) {
+  using namespace kernels::fir;
+  constexpr int kRows = 30;
+  const Signal samples = noise(lanes * (kRows + kInterpolatorTaps));
+  const std::vector<Real> input(samples.begin(), samples.end());
+  std::vector<Real> output(lanes * kRows);
+  Interpolation<Real> job{Positions::of(7, 5), input.data(), output.data(), lanes, 1, {}};
+  const Signal terms = noise(kInterpolatorPowers * kInterpolatorTaps);
+  for (int i = 0; i < std::ssize(terms); ++i) {
+    job.terms[i / kInterpolatorTaps][i % kInterpolatorTaps] = static_cast<Real>(terms[i]);
+  }
+  interpolateOnCpu(job, 0, kRows);
+  const Signal actual(output.begin(), output.end());
+  for (int row = 0; row < kRows; ++row) job.template weigh<Real>(row, 0, lanes);
+  EXPECT_LE(relativeError(actual, {output.begin(), output.end()}), tolerance) << lanes << " lanes";
+}
+
+TEST(Interpolation, EveryInstructionSetGivesTheCardsSums) {
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    for (const int lanes : {1, 2, 23}) {
+      expectTheCardsSums<float>(lanes, 1e-6);
+      expectTheCardsSums<double>(lanes, 1e-14);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
 
 }  // namespace
 }  // namespace cudadsp::test
