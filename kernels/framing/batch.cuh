@@ -32,12 +32,14 @@ CUDADSP_DEVICE void loadBatch(const SignalView& signal, const std::int64_t (&ind
 CUDADSP_DEVICE unsigned nonFiniteAmong(const Slices& slices, std::int64_t start, int channel,
                                        int first, int step) {
   const SignalView& signal = slices.signal;
+  const std::int64_t origin =
+      (start - signal.freshStart) * signal.lanes() + std::int64_t{channel} * signal.parts();
   unsigned count = 0;
 #pragma unroll 1
   for (int offset = first; offset < slices.size; offset += step) {
     if (!slices.counts(start, offset)) continue;
     const float* sample =
-        signal.freshAs<float>() + signal.locate(start + offset, channel * signal.parts());
+        signal.freshAs<float>() + (origin + std::int64_t{offset} * signal.lanes());
     count += !std::isfinite(sample[0]) || !std::isfinite(sample[signal.parts() - 1]);
   }
   return count;

@@ -84,7 +84,7 @@ CUDADSP_DEVICE void stageRows(const FusedStft& stft, unsigned firstRow, int rows
     const RowOrigin origin = originOf(slices, firstRow + slot);
     const std::int64_t start = slices.start + origin.offset;
     const auto pointOf = [&](int i) { return job % kJobsPerRow + i * kJobsPerRow; };
-    const auto load = [&](auto locate, float (&target)[2 * kPointsAtOnce]) {
+    const auto load = [&](auto locate, float(&target)[2 * kPointsAtOnce]) {
       std::int64_t indexes[2 * kPointsAtOnce];
       unroll<2 * kPointsAtOnce>([&]<int I> {
         const int offset = Fft::kReal ? 2 * pointOf(I / 2) + I % 2 : pointOf(I / 2);
@@ -129,19 +129,12 @@ CUDADSP_DEVICE void applyWindow(const float* window, int t, float2* v) {
 template <class Fft>
 CUDADSP_DEVICE void tallyNonFinite(const Slices& slices, unsigned row, int t) {
   constexpr int kSamplesPerPoint = Fft::kReal ? 2 : 1;
-  const SignalView& signal = slices.signal;
   const RowOrigin origin = originOf(slices, row);
-  const std::int64_t start = slices.start + origin.offset;
-  const std::int64_t first =
-      (start - signal.freshStart) * signal.lanes() + std::int64_t{origin.channel} * signal.parts();
   unsigned count = 0;
 #pragma unroll 1
-  for (int i = 0; i < Fft::kLoaded * kSamplesPerPoint; ++i) {
-    const int offset =
-        (t + i / kSamplesPerPoint * Fft::kTeam) * kSamplesPerPoint + i % kSamplesPerPoint;
-    if (!slices.counts(start, offset)) continue;
-    const float* sample = signal.freshAs<float>() + (first + std::int64_t{offset} * signal.lanes());
-    count += !std::isfinite(sample[0]) || !std::isfinite(sample[Fft::kReal ? 0 : 1]);
+  for (int i = 0; i < kSamplesPerPoint; ++i) {
+    count += framing::nonFiniteAmong(slices, slices.start + origin.offset, origin.channel,
+                                     t * kSamplesPerPoint + i, Fft::kTeam * kSamplesPerPoint);
   }
   addToTally(slices.tally->nonFinite, count);
 }
