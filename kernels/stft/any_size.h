@@ -28,9 +28,6 @@ constexpr int melListsOf(const fft::MixedPlan& plan) { return plan.threads / pla
 struct AnySizeStft : FusedStft {
   fft::MixedPlan plan;
   const float* levelWindow;  // `window` over the full scale of the fresh input's type
-  // A row of output is one channel's sum of the powers of so many slices, or of the last few.
-  int bundleFrames;
-  bool maximum;  // in place of the sum
 };
 
 // So that a Divisor finds a row's channel.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/stft/any_size_tile.cuh"
+#include "kernels/stft/tile_output.cuh"
 
 namespace cudadsp::kernels::stft {
 
@@ -101,16 +102,6 @@ struct PowerSummer {
     fft::repeat<kQuads>([&](int q) {
       sums[q] = {powers[4 * q], powers[4 * q + 1], powers[4 * q + 2], powers[4 * q + 3]};
     });
-  }
-
-  // As integers, powers keep their order, and NaN is above them all.
-  static CUDADSP_DEVICE float greaterPower(float a, float b) {
-    unsigned bits[2];
-    memcpy(&bits[0], &a, sizeof a);
-    memcpy(&bits[1], &b, sizeof b);
-    bits[0] = max(bits[0], bits[1]);
-    memcpy(&a, &bits[0], sizeof a);
-    return a;
   }
 };
 

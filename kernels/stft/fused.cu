@@ -99,6 +99,49 @@ __global__ __launch_bounds__(T::kThreads,
   finishRows<T>(stft, layout, firstRow, rows, v);
 }
 
+// A block works through one bundle of a lone IQ channel, and each thread keeps its bins' sums.
+template <class T>
+__global__ __launch_bounds__(T::kThreads,
+                             T::kSummingBlocks) void fusedBundleKernel(FusedStft stft,
+                                                                       TileLayout layout) {
+  using Fft = typename T::Fft;
+  if (blockIdx.x >= layout.tiles) {
+    return carryItem(stft.carry, (blockIdx.x - layout.tiles) * T::kThreads + threadIdx.x);
+  }
+  const unsigned first = blockIdx.x * stft.bundleFrames;
+  const unsigned end = min(first + stft.bundleFrames, layout.rows);
+  const auto* twiddles = reinterpret_cast<const float2*>(stft.twiddles);
+  const auto syncTeam = [] { Fft::syncTeam(); };
+  float2* const row = dynamicShared<float2>() + T::laterSlot() * Fft::kPitch;
+  float2 v[Fft::kHeld];
+  float sums[Fft::kHeld] = {};
+#pragma unroll 1
+  for (unsigned firstRow = first; firstRow < end; firstRow += T::kRows) {
+    const int rows = min(end - firstRow, unsigned{T::kRows});
+    prefetchAhead<T>(stft.slices.signal.fresh.data, layout, firstRow);
+    beginRows<T>(stft, layout, firstRow, rows, Fft::kPitch, v);
+    syncTeam();
+    Fft::laterPasses(v, row, T::laterMember(), twiddles, syncTeam);
+    if (T::laterSlot() < rows && stft.maximum) {
+      unroll<Fft::kHeld>([&]<int I> { sums[I] = greaterPower(sums[I], powerOf(v[I].x, v[I].y)); });
+    } else if (T::laterSlot() < rows) {
+      unroll<Fft::kHeld>([&]<int I> { sums[I] += powerOf(v[I].x, v[I].y); });
+    }
+    __syncthreads();
+  }
+  unroll<Fft::kHeld>([&]<int I> { v[I].x = sums[I]; });
+  Fft::forEachBin(v, T::laterMember(), twiddles, [&](int bin, float2 sum) { row[bin].x = sum.x; });
+  __syncthreads();
+  for (int bin = threadIdx.x; bin < Fft::kBins; bin += T::kThreads) {
+    float sum = 0;
+    unroll<T::kRows>([&]<int Slot> {
+      const float more = dynamicShared<float2>()[Slot * Fft::kPitch + bin].x;
+      sum = stft.maximum ? greaterPower(sum, more) : sum + more;
+    });
+    stft.output[std::uint64_t{blockIdx.x} * Fft::kBins + bin] = sum;
+  }
+}
+
 template <class T>
 std::size_t sharedBytesFor(int bands) {
   const int floats = std::max(2 * T::kSpreadPitch, T::kPowerPitch + quadPitch(bands));
@@ -132,6 +175,8 @@ Reader readerFor(const Slices& slices, const FreshRows& source, const Clips& cli
       return dense ? Reader::DenseF32 : Reader::StridedF32;
     case SampleType::S16:
       return dense ? Reader::DenseS16 : iq ? Reader::General : Reader::StridedS16;
+    case SampleType::S24:
+      return iq ? Reader::General : Reader::StridedS24;
     case SampleType::S8:
       return dense && iq ? Reader::DenseS8 : Reader::General;
     case SampleType::RtlU8:
@@ -159,9 +204,11 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
   const Reader reader = readerFor(slices, stft.source, stft.clips);
   const bool readsInOrder = slices.hop <= slices.size && stft.source.data == signal.fresh.data;
   const int bytes = signal.parts() * sampleBytes(signal.fresh.type);
+  const bool sums = stft.bundleFrames > 1;
+  const int blockRows = sums ? stft.bundleFrames : T::kRows;
   return {
       .rows = static_cast<unsigned>(slices.rows()),
-      .tiles = static_cast<unsigned>((slices.rows() + T::kRows - 1) / T::kRows),
+      .tiles = static_cast<unsigned>((slices.rows() + blockRows - 1) / blockRows),
       .firstFreshRow = rowsStartingBefore(signal.freshStart),
       .endFreshRow =
           reader == Reader::General ? 0 : rowsStartingBefore(signal.end - T::kPlan.size() + 1),
@@ -169,7 +216,8 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
       .acrossChannels = stft.source.step() > 2 * signal.parts(),
       .bulkStores = stream.bulkCopies,
       .bytesPerRow = readsInOrder ? static_cast<unsigned>(slices.hop * bytes) : 0,
-      .prefetchRows = prefetchRowsFor<T>(stream, std::int64_t{slices.hop} * bytes),
+      .prefetchRows =
+          sums ? 2 * T::kRows : prefetchRowsFor<T>(stream, std::int64_t{slices.hop} * bytes),
       .prefetchEnd = (signal.end - signal.freshStart) * signal.channels * bytes +
                      (stft.clips.count - 1) * stft.clips.inputPitch,
       .quadsReciprocal = quadsReciprocalFor(stft.mel.bands),
@@ -180,7 +228,10 @@ TileLayout layoutFor(const Stream& stream, const FusedStft& stft) {
 
 std::optional<FusedStftShape> fusedStftShape(const Stream& stream, const FusedStftJob& job) {
   std::optional<FusedStftShape> shape;
-  chooseTile(stream, job, [&]<class T>(T) { shape = {T::kPlan, T::kMelLists, T::kRows}; });
+  chooseTile(stream, job, [&]<class T>(T) {
+    const int summingBlocks = job.channels == 1 ? T::kSummingBlocks : 0;
+    shape = {T::kPlan, T::kMelLists, T::kRows, stream.multiprocessors * summingBlocks};
+  });
   return shape;
 }
 
@@ -193,7 +244,11 @@ cudaError_t launchFusedStft(const Stream& stream, const FusedStftJob& job, const
     const Grid grid{{layout.tiles + carryBlocks, stft.clips.count},
                     T::kThreads,
                     sharedBytesFor<T>(stft.mel.bands)};
-    result = launch(fusedStftKernel<T>, grid, stream, stft, layout);
+    auto* kernel = fusedStftKernel<T>;
+    if constexpr (T::kSummingBlocks > 0) {
+      if (stft.bundleFrames > 1) kernel = fusedBundleKernel<T>;
+    }
+    result = launch(kernel, grid, stream, stft, layout);
   });
   return result;
 }

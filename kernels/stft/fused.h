@@ -52,6 +52,7 @@ struct FusedStftShape {
   fft::Plan plan;
   int melLists;
   int tileRows;
+  int bundlesInWave;  // 0 if it sums none
 };
 
 // None if there is no kernel for that size, or if the card's shared memory is too small for it.
@@ -92,6 +93,9 @@ struct FusedStft {
   Steps<float> steps;
   Cepstrum cepstrum;
   Clips clips;
+  // A row of output is one channel's sum of the powers of so many slices, or of the last few.
+  int bundleFrames = 1;
+  bool maximum = false;  // in place of the sum
 };
 
 inline constexpr int kMostFusedClips = 65535;

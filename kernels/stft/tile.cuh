@@ -27,6 +27,7 @@ struct Policy {
   // The steps of steps.h have kernels of their own, so that they cost other jobs nothing.
   bool steps = false;
   int sliceSize = 0;  // if not 0, only for slices of this size that lie wholly under their window
+  int summingBlocks = 0;  // as `blocks`, of the kernel that sums bundles, if there is one
 };
 
 // The fastest on Hopper. The first that suits a job and the card's shared memory is taken.
@@ -49,9 +50,9 @@ inline constexpr auto kPolicies = std::to_array<Policy>({
     {.plan = fft::complexPlan(256), .rows = 8, .blocks = 8},
     {.plan = fft::complexPlan(400), .rows = 8, .blocks = 5},
     {.plan = fft::complexPlan(512), .rows = 8, .blocks = 4},
-    {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4},
-    {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4},
-    {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4},
+    {.plan = fft::complexPlan(1024), .rows = 4, .blocks = 4, .summingBlocks = 3},
+    {.plan = fft::complexPlan(2048), .rows = 2, .blocks = 4, .summingBlocks = 3},
+    {.plan = fft::complexPlan(4096), .rows = 1, .blocks = 4, .summingBlocks = 3},
     {.plan = {32, 16, 16}, .rows = 1, .blocks = 2},  // 8192 points
     {.plan = fft::realPlan(256), .rows = 16, .blocks = 8, .steps = true},
     {.plan = fft::realPlan(400), .rows = 16, .blocks = 6, .steps = true},
@@ -81,6 +82,7 @@ struct Tile {
   static constexpr int kRows = kPolicy.rows;
   static constexpr int kThreads = kRows * Fft::kTeam;
   static constexpr int kBlocksPerMultiprocessor = kPolicy.blocks;
+  static constexpr int kSummingBlocks = kPolicy.summingBlocks;
 
   // After the first pass, 16 neighbouring threads are groups from successive rows. At that pass's
   // pitch they then meet 16 different pairs of banks, whatever the size of a team.
@@ -113,6 +115,7 @@ enum class Reader : std::uint8_t {
   DenseRtl,
   StridedF32,  // a number in each load
   StridedS16,
+  StridedS24,
 };
 
 // What the host works out once for all blocks.

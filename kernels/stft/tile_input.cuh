@@ -36,6 +36,15 @@ CUDADSP_DEVICE void readDense(const FreshRows& source, std::int64_t first, int t
   unroll<Fft::kLoaded>([&]<int R> { v[R] = loadPoint(own + 2 * R * Fft::kTeam); });
 }
 
+template <class Stored>
+CUDADSP_DEVICE float loadNumber(const Stored* number) {
+  if constexpr (std::is_same_v<Stored, Int24>) {
+    return toReal<float>(Int24{__ldg(&number->low), __ldg(&number->middle), __ldg(&number->high)});
+  } else {
+    return toReal<float>(__ldg(number));
+  }
+}
+
 template <class Fft, class Stored>
 CUDADSP_DEVICE void readStrided(const FreshRows& source, std::int64_t first, int t, float2* v) {
   const int step = (Fft::kReal ? 2 : 1) * source.step();
@@ -43,7 +52,7 @@ CUDADSP_DEVICE void readStrided(const FreshRows& source, std::int64_t first, int
   const Stored* y = x + (Fft::kReal ? source.step() : 1);
   unroll<Fft::kLoaded>([&]<int R> {
     const std::int64_t offset = std::int64_t{R * Fft::kTeam} * step;
-    v[R] = {toReal<float>(__ldg(x + offset)), toReal<float>(__ldg(y + offset))};
+    v[R] = {loadNumber(x + offset), loadNumber(y + offset)};
   });
 }
 
@@ -61,7 +70,8 @@ CUDADSP_DEVICE void readFresh(const FusedStft& stft, Reader reader, unsigned row
   } else if (reader == Reader::StridedF32) {
     readStrided<Fft, float>(source, first, t, v);
   } else if constexpr (Fft::kReal) {
-    readStrided<Fft, std::int16_t>(source, first, t, v);
+    reader == Reader::StridedS16 ? readStrided<Fft, std::int16_t>(source, first, t, v)
+                                 : readStrided<Fft, Int24>(source, first, t, v);
   } else if (reader == Reader::DenseS8) {
     readDense<Fft, std::int8_t>(source, first, t, v);
   } else {

@@ -2,48 +2,29 @@
 // stores would be short and misaligned, which costs a third of the memory's speed.
 #pragma once
 
-#include "kernels/common/bulk_copy.cuh"
+#include "kernels/common/store_tile.cuh"
 #include "kernels/stft/tile.cuh"
 
 namespace cudadsp::kernels::stft {
 
-CUDADSP_DEVICE unsigned floatsPastAlignment(const float* address) {
-  return reinterpret_cast<std::uintptr_t>(address) / sizeof(float) % 4;
-}
-
 // A tile is aligned as its target is, if its numbers allow that.
 CUDADSP_DEVICE unsigned skewFor(const float* target, BinForm form) {
-  return floatsPastAlignment(target) & (form == BinForm::Complex ? 2 : 3);
+  return numbersPastAlignment(target) & (form == BinForm::Complex ? 2 : 3);
+}
+
+// As integers, powers keep their order, and NaN is above them all.
+CUDADSP_DEVICE float greaterPower(float a, float b) {
+  unsigned bits[2];
+  memcpy(&bits[0], &a, sizeof a);
+  memcpy(&bits[1], &b, sizeof b);
+  bits[0] = max(bits[0], bits[1]);
+  memcpy(&a, &bits[0], sizeof a);
+  return a;
 }
 
 // The work of a thread in the blocks that follow the tiles.
 CUDADSP_DEVICE void carryItem(const framing::Carry& carry, unsigned item) {
   if (item < carry.items() && carry.copy<float>(item)) addToTally(carry.tally->nonFinite, 1);
-}
-
-// Copies `count` floats from `skew` floats into shared memory.
-CUDADSP_DEVICE void storeTile(int threads, float* target, unsigned skew, int count, bool bulk) {
-  const float* tile = dynamicShared<float>() + skew;
-  const int thread = threadIdx.x;
-  if (bulk) fenceForBulkCopy();
-  __syncthreads();
-  if (skew != floatsPastAlignment(target)) {
-#pragma unroll 1
-    for (int i = thread; i < count; i += threads) target[i] = tile[i];
-    return;
-  }
-  const int head = (4 - skew) % 4;
-  const int quads = (count - head) / 4;
-  if (thread < head) target[thread] = tile[thread];
-  if (const int i = head + 4 * quads + thread; i < count) target[i] = tile[i];
-  if (bulk) {
-    if (thread == 0) bulkStore(target + head, tile + head, quads * sizeof(float4));
-    return;
-  }
-#pragma unroll 4
-  for (int i = thread; i < quads; i += threads) {
-    reinterpret_cast<float4*>(target + head)[i] = reinterpret_cast<const float4*>(tile + head)[i];
-  }
 }
 
 // Rows of powers, each a quadPitch long, at the start of shared memory.
@@ -113,7 +94,7 @@ CUDADSP_DEVICE void writeBands(const FusedStft& stft, const PowerTile& tile, con
                                int rows, float* target) {
   const int bands = stft.mel.bands;
   const int quads = (bands + 3) / 4;
-  const bool aligned = bands % 4 == 0 && floatsPastAlignment(stft.output) == 0;
+  const bool aligned = bands % 4 == 0 && numbersPastAlignment(stft.output) == 0;
 #pragma unroll 1
   for (int i = threadIdx.x; i < rows * quads; i += tile.threads) {
     const int row = __umulhi(2 * i, tile.quadsReciprocal);

@@ -98,8 +98,22 @@ TEST_P(AnySizeTest, BundlesOfAnAverageNeedNotFitItsGroupsOrItsBuffers) {
     expectReference(average == 2 ? iq(1, S8) : audio(average == 7 ? 2 : 1), settings, 5 * slices,
                     {4 * slices + 3, 101});
   }
-  expectReference(iq(), {.fftSize = 4096, .hop = 16, .output = Dbfs, .average = 30},
-                  simulated() ? 1500 : 40000);
+}
+
+TEST_P(AnySizeTest, TheUsualSizesOfIqSumTheirBundlesToo) {
+  const std::int64_t samples = simulated() ? 1500 : 40000;
+  for (const int size : {1024, 2048, 4096, 8192}) {
+    const StftSettings mean{.fftSize = size, .hop = 16, .output = Dbfs, .average = 30};
+    expectReference(iq(), mean, samples);
+    const StftSettings peaks{.fftSize = size,
+                             .hop = 11,
+                             .center = false,
+                             .output = Power,
+                             .average = 21,
+                             .averageMode = AverageMode::Max,
+                             .shift = true};
+    expectReference(iq(1, S16), peaks, size + samples, {size + samples - 300});
+  }
 }
 
 TEST_P(AnySizeTest, AnAverageCountsAndShowsEachNonFiniteSample) {

@@ -12,9 +12,6 @@ namespace {
 using namespace kernels::stft;
 using namespace kernels::fft;
 
-// Longer sums of floats could leave the accuracy bound.
-constexpr int kMostBundleFrames = 64;
-
 std::int64_t rowsInWave(const kernels::Stream& stream, const AnySizeStftJob& job,
                         const MixedPlan& plan) {
   const int sharedBytes = anySizeStftTask(stream, job).sharedBytes(plan);
@@ -27,10 +24,9 @@ class AnySizeTransform final : public FusedTransform {
   AnySizeTransform(Queue& queue, const SliceTransformSpec& spec, const AnySizeStftJob& job,
                    const MixedPlan& plan)
       : FusedTransform(queue, spec, melListsOf(plan), job.channels < spec.channels && !spec.planar,
-                       mostAnySizeRows(spec.channels)),
-        job_(job),
+                       mostAnySizeRows(spec.channels),
+                       {job.bundles ? rowsInWave(streamOf(queue), job, plan) : 0, 1}),
         plan_(plan),
-        rowsInWave_(rowsInWave(streamOf(queue), job, plan)),
         window_(queue, windowOver(spec, 1)),
         levelWindow_(queue),
         butterflies_(queue) {
@@ -39,28 +35,6 @@ class AnySizeTransform final : public FusedTransform {
     butterflies_.assign(butterflyTable(plan, places));
     if (isFloat(spec.type)) return;
     levelWindow_.assign(windowOver(spec, std::ldexp(1.0, 8 * sampleBytes(spec.type) - 1)));
-  }
-
-  // Long bundles leave less to store and add up, and short ones fill the card more evenly.
-  [[nodiscard]] int bundleFramesFor(const Slices& slices, std::int64_t groupFrames) const override {
-    constexpr int kStoringInFrames = 1;
-    const auto longest = std::min<std::int64_t>(kMostBundleFrames, slices.rows() / rowsInWave_);
-    int best = 1;
-    std::int64_t least = INT64_MAX;
-    for (int frames = 1; job_.bundles && frames <= longest; ++frames) {
-      const std::int64_t time =
-          (slices.rows() / frames / rowsInWave_ + 1) * (frames + kStoringInFrames);
-      if (groupFrames % frames != 0 || time >= least) continue;
-      least = time;
-      best = frames;
-    }
-    return best;
-  }
-
-  void runInBundles(const FramerStep& step, int bundleFrames, bool maximum, void* output) override {
-    bundleFrames_ = bundleFrames;
-    maximum_ = maximum;
-    runParts(step, bundleFrames, output);
   }
 
  private:
@@ -78,14 +52,10 @@ class AnySizeTransform final : public FusedTransform {
     stft.twiddles = butterflies_.as<float>();
     const float* levelWindow = isFloat(stft.source.type) ? stft.window : levelWindow_.as<float>();
     cuda::launch(queue(), "transform frames", launchAnySizeStft,
-                 AnySizeStft{stft, plan_, levelWindow, bundleFrames_, maximum_});
+                 AnySizeStft{stft, plan_, levelWindow});
   }
 
-  AnySizeStftJob job_;
   MixedPlan plan_;
-  std::int64_t rowsInWave_;
-  int bundleFrames_ = 1;
-  bool maximum_ = false;
   DeviceMemory window_;
   DeviceMemory levelWindow_;
   DeviceMemory butterflies_;

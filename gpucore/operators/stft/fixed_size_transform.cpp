@@ -36,7 +36,7 @@ class FixedSizeTransform final : public FusedTransform {
  public:
   FixedSizeTransform(Queue& queue, const SliceTransformSpec& spec, const FusedStftShape& shape)
       : FusedTransform(queue, spec, shape.melLists, gainsByPlanes(spec, shape.tileRows),
-                       kMostFusedRows),
+                       kMostFusedRows, {shape.bundlesInWave, shape.tileRows}),
         job_(jobFor(spec)),
         rowNumbers_(spec.rowBytes() / realBytes(spec.precision)),
         window_(queue, fusedWindow(spec)),
@@ -87,6 +87,11 @@ class FixedSizeTransform final : public FusedTransform {
 };
 
 }  // namespace
+
+bool sumsInFixedSize(Queue& queue, const SliceTransformSpec& spec) {
+  const auto shape = fusedStftShape(streamOf(queue), jobFor(spec));
+  return shape && shape->bundlesInWave > 0;
+}
 
 std::unique_ptr<SliceTransform> makeFixedSizeTransform(Queue& queue,
                                                        const SliceTransformSpec& spec) {

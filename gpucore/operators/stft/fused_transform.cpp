@@ -13,6 +13,8 @@ using namespace kernels::stft;
 // Planes are made for this many numbers at a time.
 constexpr std::int64_t kFewestPlaneNumbers = 1 << 18;
 constexpr std::int64_t kMostPlaneNumbers = 1 << 26;
+// Longer sums of floats could leave the accuracy bound.
+constexpr int kMostBundleFrames = 64;
 
 struct MelTables {
   std::vector<MelStep> steps;
@@ -50,11 +52,12 @@ MelTables scheduleBands(const std::vector<MelBand>& bands, std::size_t lists) {
 }  // namespace
 
 FusedTransform::FusedTransform(Queue& queue, const SliceTransformSpec& spec, int melLists,
-                               bool wantsPlanes, std::int64_t mostRows)
+                               bool wantsPlanes, std::int64_t mostRows, Bundling bundling)
     : queue_(queue),
       size_(spec.size()),
       wantsPlanes_(wantsPlanes),
       mostRows_(mostRows),
+      bundling_(bundling),
       rowBytes_(spec.rowBytes()),
       melSteps_(queue),
       melWeights_(queue),
@@ -75,7 +78,28 @@ FusedTransform::FusedTransform(Queue& queue, const SliceTransformSpec& spec, int
   stft_.cepstrum = {spec.coefficients(), cepstrum_.as<float>()};
 }
 
-void FusedTransform::runParts(const FramerStep& step, int bundleFrames, void* output) {
+// Long bundles leave less to store and add up, and short ones fill the card more evenly.
+int FusedTransform::bundleFramesFor(const Slices& slices, std::int64_t groupFrames) const {
+  constexpr int kStoringInTurns = 1;
+  const auto [inWave, atOnce] = bundling_;
+  if (inWave == 0) return 1;
+  const auto longest = std::min<std::int64_t>(kMostBundleFrames, slices.rows() / inWave);
+  int best = 1;
+  std::int64_t least = INT64_MAX;
+  for (int frames = 1; frames <= longest; ++frames) {
+    const int turns = (frames + atOnce - 1) / atOnce;
+    const std::int64_t time = (slices.rows() / frames / inWave + 1) * (turns + kStoringInTurns);
+    if (groupFrames % frames != 0 || time >= least) continue;
+    least = time;
+    best = frames;
+  }
+  return best;
+}
+
+void FusedTransform::runInBundles(const FramerStep& step, int bundleFrames, bool maximum,
+                                  void* output) {
+  stft_.bundleFrames = bundleFrames;
+  stft_.maximum = maximum;
   const std::int64_t channels = step.slices.signal.channels;
   const std::int64_t rows =
       makesPlanes(step.slices)
@@ -151,9 +175,10 @@ std::unique_ptr<SliceTransform> makeFusedTransform(Queue& queue, const SliceTran
   using enum SampleType;
   if (spec.precision != Precision::Single) return nullptr;
   if (spec.planar) return makeAnySizeTransform(queue, spec);
-  // A kernel for one size is the faster, but reads only the usual types quickly, and sums nothing.
-  const bool usual = spec.type == F32 || (spec.iq ? spec.channels == 1 : spec.type == S16);
-  const bool sums = spec.averaged && spec.bands.empty();
+  // A kernel for one size is the faster, but reads only the usual types quickly, and few sum.
+  const bool usual =
+      spec.type == F32 || (spec.iq ? spec.channels == 1 : spec.type == S16 || spec.type == S24);
+  const bool sums = spec.averaged && spec.bands.empty() && !sumsInFixedSize(queue, spec);
   std::array makers{makeFixedSizeTransform, makeAnySizeTransform, makeLongTransform};
   if (!usual || sums) std::swap(makers[0], makers[1]);
   for (const auto make : makers) {
