@@ -28,6 +28,7 @@ kernel_paths = [
   'samples/transpose.cu',
   'slots/mend.cu',
   'sos/edges.cu',
+  'sos/serial_pass.cu',
   'sos/short_pass.cu',
   'stft/any_size.cu',
   'stft/any_size_iq.cu',

@@ -21,6 +21,12 @@ inline constexpr int kPartFrames = 13;
 template <class Real>
 struct LatticeSection {
   Real a00, a01, a11, c0, c1, d;
+
+  template <class Other>
+  [[nodiscard]] LatticeSection<Other> as() const {
+    const auto round = [](Real value) { return static_cast<Other>(value); };
+    return {round(a00), round(a01), round(a11), round(c0), round(c1), round(d)};
+  }
 };
 
 using Section = LatticeSection<double>;

@@ -26,6 +26,7 @@ core_test_sources = files(
   'sos_filter_test.cpp',
   'sos_layout_test.cpp',
   'sos_non_finite_test.cpp',
+  'sos_recording_test.cpp',
   'sos_retune_test.cpp',
   'sos_state_test.cpp',
   'sos_zero_phase_test.cpp',

@@ -149,6 +149,7 @@ Cascade planCascade(const Sos& sos, const CascadeGoal& goal) {
       .precision = best.arithmetic == Arithmetic::Float32 ? Precision::Single : Precision::Double,
       .innerPrecision =
           best.arithmetic == Arithmetic::Float64 ? Precision::Double : Precision::Single,
+      .runsUnbroken = best.arithmetic == Arithmetic::Float32 && best.estimate.unbroken <= 1,
       // Forgetting a part of the state does what rounding it by that part would.
       .negligible = best.arithmetic == Arithmetic::Float32
                         ? 1e-8

@@ -25,6 +25,8 @@ struct Cascade {
   // The least that will do: for the arithmetic, and for the signal between stages and passes.
   Precision precision = Precision::Double;
   Precision innerPrecision = Precision::Double;
+  // Whether float32 will do even if the recursion never restarts from a float64 state.
+  bool runsUnbroken = false;
   // A state that has decayed to this part of its size no longer shows in the output.
   double negligible = 0;
   // The length of the impulse response, up to a tail that is lost in the output's rounding.

@@ -78,7 +78,8 @@ void addNodes(StageNodes& stage, const Section& section, const Powers& stageInpu
 
 // The squared error at the output for a unit tone at each point, were the rounding unit 1.
 struct Errors {
-  explicit Errors(std::size_t points) : float32(points), float64(points), storage(points) {}
+  explicit Errors(std::size_t points)
+      : float32(points), unbroken(points), float64(points), storage(points) {}
 
   void addRecursion(const Node& node, const Powers& stageInput) {
     largestTerms = std::max(largestTerms, peakOf(node.terms));
@@ -89,6 +90,7 @@ struct Errors {
     const double ofChunks = node.peakInStage * node.largestAnswer;
     for (std::size_t i = 0; i < stageInput.size(); ++i) {
       float32[i] += node.terms[i] * chunkGain + stageInput[i] * ofChunks;
+      unbroken[i] += node.terms[i] * node.peakGain;
       float64[i] += node.terms[i] * (node.onward[i] + node.noiseGain) + stageInput[i] * ofChunks;
     }
   }
@@ -116,6 +118,7 @@ struct Errors {
   }
 
   Powers float32;
+  Powers unbroken;
   Powers float64;
   Powers storage;  // from storing the input of each stage
   double largestTerms = 0;
@@ -181,6 +184,8 @@ RoundingEstimate estimateRounding(std::span<const Section> sections, const Frequ
     raise(estimate.mixed, float64 + scale * kFloat32Unit * std::sqrt(errors.storage[i]));
     raise(estimate.float32,
           float64 + scale * kFloat32Unit * std::sqrt(errors.float32[i] + errors.storage[i]));
+    raise(estimate.unbroken,
+          scale * kFloat32Unit * std::sqrt(errors.unbroken[i] + errors.storage[i]));
   }
   if (errors.largestTerms > square(kFloat32Headroom)) estimate.float32 = kInfinity;
   return estimate;

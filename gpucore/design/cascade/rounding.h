@@ -16,7 +16,8 @@ struct Tolerance {
 struct RoundingEstimate {
   // As multiples of the tolerance.
   double float32 = 0;
-  double mixed = 0;  // float64 arithmetic, with float32 between stages and passes
+  double unbroken = 0;  // float32 that never restarts from a float64 state
+  double mixed = 0;     // float64 arithmetic, with float32 between stages and passes
   double float64 = 0;
 
   double peakGain = 0;

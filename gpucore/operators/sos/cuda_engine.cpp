@@ -10,6 +10,7 @@
 #include "gpucore/runtime/cuda/launch.h"
 #include "gpucore/runtime/device_memory.h"
 #include "kernels/sos/launch.h"
+#include "kernels/sos/serial_pass.h"
 #include "kernels/sos/short_pass.h"
 
 namespace cudadsp::cuda {
@@ -46,11 +47,16 @@ class Engine final : public SosEngine {
       memoryFrames_ =
           std::max(memoryFrames_, stages_.emplace_back(spec.cascades, first).memoryFrames());
     }
+    if (filterCount_ == 1 && stages_.size() == 1 && spec.cascades.cascades.front().runsUnbroken) {
+      std::ranges::transform(all, serialSections_.emplace().begin(), &Section::as<float>);
+    }
   }
 
   void run(const SosPass& whole) override {
     if (isShort(streamOf(queue_), whole.frames, lanes_, sections_)) {
       runShort(whole);
+    } else if (const std::optional<SerialPass> serial = asSerial(whole)) {
+      launch(queue_, "filter", launchSerialPass, *serial);
     } else {
       runAs(tunes_ ? tunedChoice(whole) : choice_, whole, queue_.tally());
     }
@@ -84,6 +90,24 @@ class Engine final : public SosEngine {
                      .tally = queue_.tally(),
                      .nonFiniteMark = nonFiniteMark_.as<std::uint64_t>(),
                      .mark = mark_});
+  }
+
+  [[nodiscard]] std::optional<SerialPass> asSerial(const SosPass& pass) const {
+    const SampleView& ofStream = pass.original.data != nullptr ? pass.original : pass.input;
+    if (!serialSections_ || isFloat(ofStream.type)) return std::nullopt;
+    const SerialPass serial{.input = pass.input,
+                            .output = pass.output,
+                            .frames = pass.frames,
+                            .memoryFrames = memoryFrames_,
+                            .lanes = lanes_,
+                            .sections = sections_,
+                            .coefficients = *serialSections_,
+                            .startsAtRest = pass.startsAtRest,
+                            .state = pass.state,
+                            .held = pass.held,
+                            .bypassed = bypassed_,
+                            .tally = queue_.tally()};
+    return suitsSerialPass(streamOf(queue_), serial) ? std::optional(serial) : std::nullopt;
   }
 
   void runAs(const SosShapeChoice& choice, const SosPass& whole, Tally* tally) {
@@ -230,6 +254,7 @@ class Engine final : public SosEngine {
   std::int64_t memoryFrames_ = 0;  // the longest of any stage
   DeviceMemory coefficients_;      // for a short pass
   std::map<int, Tables> tables_;   // for each count of parts in a chunk that has come up
+  std::optional<SerialSections> serialSections_;  // if the filter suits a serial pass
   DeviceMemory betweenGroups_;
   DeviceMemory segmentStates_;
   DeviceMemory segmentHeld_;

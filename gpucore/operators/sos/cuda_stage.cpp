@@ -26,10 +26,7 @@ StageTables<Real> tablesOf(const std::vector<Section>& sections, int chunkFrames
   const auto round = [](double value) { return static_cast<Real>(value); };
   StageTables<Real> tables{};
   std::ranges::copy(sections, tables.exactSections);
-  for (int i = 0; const Section& s : sections) {
-    tables.factors.sections[i++] = {round(s.a00), round(s.a01), round(s.a11),
-                                    round(s.c0),  round(s.c1),  round(s.d)};
-  }
+  std::ranges::transform(sections, tables.factors.sections, &Section::as<Real>);
   std::vector<double> state(2 * sections.size());
   for (int age = 0; age < kPartFrames; ++age) {
     stepSections(sections.data(), static_cast<int>(sections.size()), state.data(),
