@@ -28,7 +28,8 @@ int rowWidth(const kernels::Stream& stream, const StageGroup& group) {
   const std::int64_t segment = group.frames * (lanes / kWide) /
                                (std::int64_t{kMostThreads / kThreads} * stream.multiprocessors);
   const bool savesWarmUp =
-      group.firstMemoryFrames > segment / 2 && group.firstMemoryFrames < 2 * segment;
+      (group.firstMemoryFrames > segment / 2 && group.firstMemoryFrames < 2 * segment) ||
+      group.laterMemoryFrames > segment / 8;
   return lanes % kWide == 0 && lanes < kManyLanes && !savesWarmUp ? kWide : kWarp;
 }
 
