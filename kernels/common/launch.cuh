@@ -17,6 +17,8 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   std::size_t sharedBytes = 0;
+  // It may begin while the kernel before it runs, and then has to call awaitEarlierKernel.
+  bool beginsEarly = false;
 };
 
 // Raises a kernel's limit of dynamic shared memory if it is too low. Always to the most, so that a
@@ -45,7 +47,24 @@ template <class... Parameters, class... Arguments>
   config.blockDim = grid.threads;
   config.dynamicSmemBytes = grid.sharedBytes;
   config.stream = stream.handle;
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  config.attrs = &early;
+  config.numAttrs = grid.beginsEarly && stream.earlyLaunches ? 1 : 0;
   return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+// Once all blocks have called this, a next kernel that begins early may do so.
+CUDADSP_DEVICE void admitNextKernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+CUDADSP_DEVICE void awaitEarlierKernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 // A grid for a kernel that visits `count` items with `forEachItem`.
@@ -74,9 +93,8 @@ CUDADSP_DEVICE T* dynamicShared() {
 // Calls body<0>() to body<Count - 1>(), so that the index can select registers and templates.
 template <int Count, class Body>
 CUDADSP_DEVICE void unroll(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) {
-    (body.template operator()<I>(), ...);
-  }(std::make_integer_sequence<int, Count>{});
+  [&]<int... I>(std::integer_sequence<int, I...>) { (body.template operator()<I>(), ...); }
+  (std::make_integer_sequence<int, Count>{});
 }
 
 CUDADSP_DEVICE void addToTally(unsigned long long& counter, unsigned long long count) {

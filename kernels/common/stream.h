@@ -12,9 +12,10 @@ struct Stream {
   cudaStream_t handle = nullptr;
   int multiprocessors = 1;
   int sharedBytesPerBlock = kPortableSharedBytes;
-  double bytesPerCycle = 0;  // that memory can give each multiprocessor
-  bool bulkCopies = false;   // Hopper's copy engine; without it a kernel takes its portable path
-  bool tensorCores = false;  // whether the products of warp.cuh run
+  double bytesPerCycle = 0;    // that memory can give each multiprocessor
+  bool bulkCopies = false;     // Hopper's copy engine; without it a kernel takes its portable path
+  bool earlyLaunches = false;  // Hopper lets a kernel begin before the one before it has ended
+  bool tensorCores = false;    // whether the products of warp.cuh run
 };
 
 }  // namespace cudadsp::kernels

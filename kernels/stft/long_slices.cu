@@ -122,8 +122,9 @@ CUDADSP_DEVICE void readAnywhere(const Slices& slices, const Column& column, flo
     });
     float values[2 * kPointsAtOnce];
     framing::loadBatch(signal, indexes, values);
-    unroll<kPointsAtOnce>(
-        [&]<int I> { own[(r + I) * kAbreast] = {values[2 * I], values[2 * I + 1]}; });
+    unroll<kPointsAtOnce>([&]<int I> {
+      own[(r + I) * kAbreast] = {values[2 * I], values[2 * I + 1]};
+    });
   }
   unroll<S::kLoaded>([&]<int R> { v[R] = own[R * kAbreast]; });
 }
@@ -134,6 +135,7 @@ CUDADSP_DEVICE float2* scratchOfRow(const LongSlices& stft) {
 
 template <class S>
 __global__ __launch_bounds__(S::kThreads, S::kResidentBlocks) void columnsKernel(LongSlices stft) {
+  admitNextKernel();
   const int width = stft.matrix.width;
   const int team = threadIdx.x % kAbreast;
   const int member = threadIdx.x / kAbreast;
@@ -154,6 +156,7 @@ __global__ __launch_bounds__(S::kThreads, S::kResidentBlocks) void columnsKernel
   }
   S::secondPass(stft, team, member, 0, v);
 
+  awaitEarlierKernel();  // which reads the scratch memory
   float2* const target = scratchOfRow(stft) + across;
   unroll<S::kLoaded>([&]<int I> {
     const int line = S::template binOf<I>();
@@ -209,13 +212,15 @@ CUDADSP_DEVICE void storeBins(const LongSlices& stft, int line, float2* v) {
 // Neighbouring threads first share a line, which they read, and then a stretch of bins.
 template <class S>
 __global__ __launch_bounds__(S::kThreads, S::kResidentBlocks) void linesKernel(LongSlices stft) {
+  admitNextKernel();
   const int firstLine = blockIdx.x * kAbreast;
   const int team = threadIdx.x / S::kTeam;
   const int member = threadIdx.x % S::kTeam;
   const int readLine = min(firstLine + team, lastLineOf(stft));
   const float2* const source = scratchOfRow(stft) + readLine * S::kPoints + member;
   float2 v[S::kLoaded];
-  unroll<S::kLoaded>([&]<int R> { v[R] = __ldg(source + R * S::kTeam); });
+  awaitEarlierKernel();
+  unroll<S::kLoaded>([&]<int R> { v[R] = source[R * S::kTeam]; });
   S::template twiddledDft<S::kLoaded>(stft, readLine * S::kTeam, v);
 
   const int line = firstLine + static_cast<int>(threadIdx.x % kAbreast);
@@ -258,17 +263,20 @@ std::vector<float> longSliceTwiddles(const SliceMatrix& matrix) {
 }
 
 cudaError_t launchLongSlices(const Stream& stream, const LongSlices& stft) {
-  const auto gridOf = [&]<class S>(S, int teams) {
+  const auto gridOf = [&]<class S>(S, int teams, bool beginsEarly) {
     return Grid{{static_cast<unsigned>((teams + kAbreast - 1) / kAbreast), stft.rows},
                 S::kThreads,
-                S::kSharedBytes};
+                S::kSharedBytes,
+                beginsEarly};
   };
+  // The first rows have to wait for whatever makes the input.
   const cudaError_t result = visitSide<kLeastHeight>(stft.matrix.height, [&]<class S>(S side) {
-    return launch(columnsKernel<S>, gridOf(side, stft.matrix.width), stream, stft);
+    return launch(columnsKernel<S>, gridOf(side, stft.matrix.width, stft.firstRow > 0), stream,
+                  stft);
   });
   if (result != cudaSuccess) return result;
   return visitSide<kLeastWidth>(stft.matrix.width, [&]<class S>(S side) {
-    return launch(linesKernel<S>, gridOf(side, lastLineOf(stft) + 1), stream, stft);
+    return launch(linesKernel<S>, gridOf(side, lastLineOf(stft) + 1, true), stream, stft);
   });
 }
 

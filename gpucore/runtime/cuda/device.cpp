@@ -12,7 +12,7 @@ namespace cuda {
 namespace {
 
 constexpr int kFirstWithTensorCores = 80;
-constexpr int kFirstWithBulkCopies = 90;
+constexpr int kHopper = 90;
 
 int countDevices() {
   int count = 0;
@@ -66,7 +66,8 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
   abilities_ = {.multiprocessors = properties.multiProcessorCount,
                 .sharedBytesPerBlock = static_cast<int>(properties.sharedMemPerBlockOptin),
                 .bytesPerCycle = bytesPerCycleOf(index, properties),
-                .bulkCopies = compiledFor >= kFirstWithBulkCopies,
+                .bulkCopies = compiledFor >= kHopper,
+                .earlyLaunches = compiledFor >= kHopper,
                 .tensorCores = compiledFor >= kFirstWithTensorCores};
   allocator_ = std::make_unique<Allocator>(index);
   closeGateFirstAtExit();
