@@ -204,10 +204,11 @@ cudaError_t launchRows(const Stream& stream, const Pass& pass, Piece piece) {
   const fir::Signal& signal = pass.source.signal;
   const int neighbours =
       piece.scratch != nullptr ? 1 : neighboursIn(signal.samples, signal.channels);
-  const Blocks blocks = tileBlocks(
-      stream, pass.precision,
+  // A few items are done sooner if they spread over the card.
+  const int itemBits = std::min<int>(
       itemBitsFor(2 * kSectorBytes, {pass.precision, signal.samples.complex}, neighbours),
-      piece.shape.rowPoints);
+      std::bit_width((piece.items - 1) / stream.multiprocessors));
+  const Blocks blocks = tileBlocks(stream, pass.precision, itemBits, piece.shape.rowPoints);
   piece.itemBits = blocks.itemBits;
   // A block of double has half the threads, so it is never offered the last size.
   const std::array kernels{convolveRows<Real, 1>, convolveRows<Real, 2>, convolveRows<Real, 4>,
