@@ -285,6 +285,8 @@ void Runner::throttle(EventPtr step) {
   if (!step) return;
   inFlight_.push_back(std::move(step));
   if (inFlight_.size() <= kStepsInFlight) return;
+  // Even a wait for what is complete takes microseconds, so one wait serves several steps.
+  inFlight_.erase(inFlight_.begin(), inFlight_.begin() + kStepsInFlight / 2);
   inFlight_.front()->wait();
   inFlight_.pop_front();
 }
