@@ -11,6 +11,6 @@ import('python').find_installation(get_option('python_package')).extension_modul
   'native/operator.cpp',
   'native/pipeline.cpp',
   link_with: [binding, tensors],
-  dependencies: [plugin_dep, nanobind_dep],
+  dependencies: [plugin_dep, nanobind_dep, tbb_dep],
   gnu_symbol_visibility: 'default',  # for the entry points of the pipelines, which ctypes calls
 )

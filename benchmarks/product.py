@@ -17,6 +17,7 @@ from torch.utils.dlpack import to_dlpack
 
 BUILD = Path(os.environ.get("CUDADSP_BUILD", Path(__file__).resolve().parents[1] / "build"))
 LARGEST_BUFFER_BYTES = 64 << 20
+CORES = len(os.sched_getaffinity(0))
 
 
 @functools.cache
@@ -92,6 +93,7 @@ class _PipelineRun(ctypes.Structure):
         ("pushed_at", ctypes.c_void_p),
         ("last_output", ctypes.c_void_p),
         ("last_output_room", ctypes.c_int64),
+        ("cores", ctypes.c_int64),
         ("output_bytes", ctypes.c_int64),
     )
 
@@ -108,7 +110,7 @@ class PipelineResult:
 
 
 def run_pipeline(
-    elements: str, caps: str, buffers: NDArray[Any], count: int, memory: Memory
+    elements: str, caps: str, buffers: NDArray[Any], count: int, memory: Memory, cores: int = CORES
 ) -> PipelineResult:
     """Pushes `count` buffers, taking the rows of `buffers` round and round."""
     buffers = np.ascontiguousarray(buffers)
@@ -117,6 +119,7 @@ def run_pipeline(
     run = _PipelineRun(
         *(elements.encode(), caps.encode(), buffers.ctypes.data, buffers.nbytes),
         *(buffers[0].nbytes, memory, count, pushed_at.ctypes.data, last.ctypes.data, last.nbytes),
+        cores,
     )
     size = call("benchPipeline", ctypes.byref(run))
     return PipelineResult(pushed_at, last[:size], run.output_bytes)

@@ -1,4 +1,6 @@
 // Pushes buffers through a Rig as fast as they go.
+#include <oneapi/tbb/global_control.h>
+
 #include "benchmarks/native/rig.h"
 
 namespace cudadsp::bench {
@@ -18,12 +20,14 @@ struct PipelineRun {
   double* pushedAt;  // seconds: the start of each push, then when the last output was readable
   std::byte* lastOutput;
   std::int64_t lastOutputRoom;
+  std::int64_t cores;        // that the CPU backend may use
   std::int64_t outputBytes;  // set to the total
 };
 
 // Returns the size of the last output buffer.
 extern "C" std::int64_t benchPipeline(PipelineRun* run) {
   return entry([&] {
+    const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, run->cores);
     Received received{.readsEach = run->memory != Memory::Device};
     const Rig rig(run->description, received);
     const Owned<GstCaps> caps = parseCapsText(run->caps);

@@ -1,4 +1,4 @@
-"""The CPU backend on one core, beside the stock elements and the libraries that are installed."""
+"""The CPU backend on one core beside the stock elements and libraries, and on eight."""
 
 import functools
 import time
@@ -10,11 +10,12 @@ import scipy.fft
 import torch
 from harness import Bench, Result, Row, filter_error, is_installed, transform_error
 from numpy.typing import NDArray
-from product import Memory, PipelineResult, audio_caps, run_pipeline
+from product import CORES, Memory, PipelineResult, audio_caps, run_pipeline
 from scipy import signal
 
 RATE = 48000
 BUFFER_SAMPLES = 1 << 16
+LARGE_BUFFER_SAMPLES = 1 << 22
 SIZE = 1024
 
 
@@ -100,7 +101,30 @@ def levels(_bench: Bench) -> Result:
     return Result(rate, "Msample/s", error, peers=peers)
 
 
+def scaling(element: str, channels: int, _bench: Bench) -> Result:
+    """The rows above check the arithmetic, so here the bits need only be those of one core."""
+    shape = 4, LARGE_BUFFER_SAMPLES // channels, channels
+    buffers = np.random.default_rng().standard_normal(shape, np.float32)
+    caps = audio_caps(RATE, channels) + ",channel-mask=(bitmask)0"
+    one, several = (
+        run_pipeline(f"{element} backend=cpu", caps, buffers, 64, Memory.PAGEABLE, cores)
+        for cores in (1, min(CORES, 8))
+    )
+    rate, alone = (1e-6 * LARGE_BUFFER_SAMPLES / r.seconds_per_buffer(8) for r in (several, one))
+    error = 0 if np.array_equal(one.last_output, several.last_output) else np.inf
+    return Result(rate, "Msample/s", error, peers={"one core": alone})
+
+
+SCALING_JOBS = {
+    "filter, 8 poles, 64 ch": ("cudasosfilter type=lowpass order=8 cutoff=2400", 64),
+    "FIR low-pass, 64 ch": ("cudafirfilter type=lowpass cutoff=2400 transition=700", 64),
+    "STFT 1024/256, dBFS": ("cudastft fft-size=1024 hop=256 output=dbfs", 1),
+}
 ROWS = [
     *(Row(f"CPU: filter, 8 poles, {n} ch", functools.partial(low_pass, n)) for n in (2, 64)),
     Row("CPU: STFT 1024/1024, dBFS", levels),
+    *(
+        Row(f"CPU: {name}, on 8 cores", functools.partial(scaling, *job))
+        for name, job in SCALING_JOBS.items()
+    ),
 ]
