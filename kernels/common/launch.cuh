@@ -93,8 +93,9 @@ CUDADSP_DEVICE T* dynamicShared() {
 // Calls body<0>() to body<Count - 1>(), so that the index can select registers and templates.
 template <int Count, class Body>
 CUDADSP_DEVICE void unroll(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) { (body.template operator()<I>(), ...); }
-  (std::make_integer_sequence<int, Count>{});
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    (body.template operator()<I>(), ...);
+  }(std::make_integer_sequence<int, Count>{});
 }
 
 CUDADSP_DEVICE void addToTally(unsigned long long& counter, unsigned long long count) {

@@ -122,9 +122,8 @@ CUDADSP_DEVICE void readAnywhere(const Slices& slices, const Column& column, flo
     });
     float values[2 * kPointsAtOnce];
     framing::loadBatch(signal, indexes, values);
-    unroll<kPointsAtOnce>([&]<int I> {
-      own[(r + I) * kAbreast] = {values[2 * I], values[2 * I + 1]};
-    });
+    unroll<kPointsAtOnce>(
+        [&]<int I> { own[(r + I) * kAbreast] = {values[2 * I], values[2 * I + 1]}; });
   }
   unroll<S::kLoaded>([&]<int R> { v[R] = own[R * kAbreast]; });
 }

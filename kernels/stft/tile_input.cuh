@@ -94,7 +94,7 @@ CUDADSP_DEVICE void stageRows(const FusedStft& stft, unsigned firstRow, int rows
     const RowOrigin origin = originOf(slices, firstRow + slot);
     const std::int64_t start = slices.start + origin.offset;
     const auto pointOf = [&](int i) { return job % kJobsPerRow + i * kJobsPerRow; };
-    const auto load = [&](auto locate, float(&target)[2 * kPointsAtOnce]) {
+    const auto load = [&](auto locate, float (&target)[2 * kPointsAtOnce]) {
       std::int64_t indexes[2 * kPointsAtOnce];
       unroll<2 * kPointsAtOnce>([&]<int I> {
         const int offset = Fft::kReal ? 2 * pointOf(I / 2) + I % 2 : pointOf(I / 2);

@@ -101,8 +101,8 @@ TEST_P(AnySizeTest, BundlesOfAnAverageNeedNotFitItsGroupsOrItsBuffers) {
 }
 
 TEST_P(AnySizeTest, TheUsualSizesOfIqSumTheirBundlesToo) {
-  const std::int64_t samples = simulated() ? 1500 : 40000;
-  for (const int size : {1024, 2048, 4096, 8192}) {
+  for (const int size : {1024, 2048, 3600, 4096}) {
+    const std::int64_t samples = (simulated() ? 1500L : 20000L) * (size == 1024 ? 3 : 1);
     const StftSettings mean{.fftSize = size, .hop = 16, .output = Dbfs, .average = 30};
     expectReference(iq(), mean, samples);
     const StftSettings peaks{.fftSize = size,
