@@ -18,6 +18,20 @@ CUDADSP_HOST_DEVICE void loadIq(NumberPair<Real> (&values)[Count], const void* s
                                 SampleType type, std::int64_t first, std::int64_t step,
                                 std::int64_t last) {
   visitStored(type, [&]<class Stored>(Stored) {
+#ifdef __CUDA_ARCH__
+    // The usual case, in half the loads and with no bounds to keep.
+    if constexpr (std::is_same_v<Stored, Real>) {
+      using Sample = std::conditional_t<std::is_same_v<Real, float>, float2, double2>;
+      if (reinterpret_cast<std::uintptr_t>(samples) % sizeof(Sample) == 0 && first >= 0 &&
+          first + (Count - 1) * step <= last) {
+        for (int i = 0; i < Count; ++i) {
+          const Sample sample = static_cast<const Sample*>(samples)[first + i * step];
+          values[i] = {sample.x, sample.y};
+        }
+        return;
+      }
+    }
+#endif
     for (int i = 0; i < Count; ++i) {
       const std::int64_t wanted = first + i * step;
       const std::int64_t index = wanted < 0 ? 0 : (wanted < last ? wanted : last);

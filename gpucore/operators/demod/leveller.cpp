@@ -22,6 +22,7 @@ using LevelSum = typename LevelMeter<Real>::Sum;
 constexpr double kBlockSeconds = 0.005;
 constexpr int kShortestBlock = 32;  // fewer samples would misjudge the noise
 constexpr int kFramesInAPiece = 16;
+constexpr int kWarp = 32;
 // Outside FM the power follows the sound. So many blocks reach across the troughs of a low note.
 constexpr int kTroughBlocks = 3;
 // A sideband has no carrier, and so falls silent between words.
@@ -213,8 +214,10 @@ void Leveller::tellOfChanges() {
 void Leveller::write(const Output& output) {
   if (output.frames == 0) return;
   BlockSpan span = sums_.spanOf(writtenFrames_, output.frames);
-  span.pieces = blockFrames_ / kFramesInAPiece;
   const int parts = settings_.outputsPerChannel();
+  // A card is slow to write parts of sectors, so a warp's samples should lie side by side.
+  const int abreast = queue_.device().backend() == Backend::Cuda ? kWarp : 1;
+  span.pieces = std::max(blockFrames_ / kFramesInAPiece, abreast / (channels_ * parts));
   visitReal(precision_, [&]<class Real>(Real) {
     forEachInRows<std::int64_t>(
         queue_, span.rows(), std::int64_t{channels_} * parts,
