@@ -1,5 +1,6 @@
 element_test_sources = files(
   'api_test.cpp',
+  'batch_pace_test.cpp',
   'batch_rig.cpp',
   'batch_sequences_test.cpp',
   'batch_test.cpp',

@@ -64,6 +64,8 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
     due_ = (isJitter ? now - overdue + overdue / kSteadiness : now) + duration;
     isLive_ = parcel->isLive;
     isExpected_ = true;
+  } else if (parcel->kind == Parcel::Kind::Join) {
+    due_.reset();
   } else if (parcel->ends == Parcel::Ends::AnyRun) {
     isExpected_ = false;
   }

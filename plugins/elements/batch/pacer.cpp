@@ -56,6 +56,8 @@ void Pacer::decide(const Pacing& streams, Clock::time_point now) {
   if (streams.laggards == 0 || !terms_.replay) return laggingSince_.reset();
   harm_ = laggingSince_ ? harm_ + streams.excessSeconds * elapsed.count() : 0;
   laggingSince_ = laggingSince_.value_or(now);
+  // What streams have lost that lag no longer is no reason to catch up.
+  harm_ = std::min(harm_, streams.excessSeconds * Seconds(now - *laggingSince_).count());
   const bool burstMayGoOn = now - *laggingSince_ < terms_.batch;
   const bool batchIsBehind = now - streams.latest > terms_.tolerance;
   if (burstMayGoOn || batchIsBehind || now < restsUntil_ || !streams.allCanPause) return;
