@@ -64,5 +64,26 @@ TEST_F(BatchPace, AStreamDoesNotInheritThePaceOfItsSlotsLastUser) {
   }
 }
 
+TEST_F(BatchPace, OnlyASourceThatCatchingUpHoldsUpKeepsItsPace) {
+  const auto shiftOfPace = [](bool catchesUp, GstClockTime hole) {
+    Board board;
+    board.clock.reset(gst_test_clock_new());
+    Inbox inbox(board);
+    const Clock::time_point start = board.now();
+    for (const GstClockTime time : {GstClockTime{0}, 10 * GST_MSECOND + hole}) {
+      const auto data = std::make_shared<Parcel>();
+      data->frames = 160;
+      data->arrival.time = time;
+      inbox.post(data, 10ms, 20ms);
+      if (catchesUp) board.catchesUpSince = start;
+      gst_test_clock_advance_time(GST_TEST_CLOCK(board.clock.get()), 60 * GST_MSECOND);
+    }
+    return inbox.pace({.rate = 16000}).value_or(Clock::time_point::max()) - start;
+  };
+  EXPECT_LT(shiftOfPace(true, 0), 1ms);
+  EXPECT_EQ(shiftOfPace(true, 50 * GST_MSECOND), 50ms);
+  EXPECT_EQ(shiftOfPace(false, 0), 50ms);
+}
+
 }  // namespace
 }  // namespace cudadsp::gst::batch

@@ -132,6 +132,9 @@ void Batcher::makeBatch() {
   }
   if (all.needsBatch) push(std::move(samples));
   plan_.pacer.follow(all.pacing, length, start, board_.now());
+  const bool someAreOut = plan_.pacer.catchesUp() || all.pacing.setAside > 0;
+  board_.catchesUpSince =
+      someAreOut ? std::min(board_.catchesUpSince.load(), start) : Clock::time_point::max();
   catchUps_ = plan_.pacer.catchUps();
   if (plan_.pacer.catchesUp()) framesAtHand_ = std::min(framesAtHand_, plan_.quietFrames);
   if (all.needsMore) return;

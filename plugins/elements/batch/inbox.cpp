@@ -57,11 +57,7 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
     if (isInterrupted_ || board_.flow != GST_FLOW_OK) return false;
   }
   if (isData) {
-    // The earliest pace holds, but for a clock that runs slow, or a pause that nobody waited for.
-    const Clock::time_point now = board_.now();
-    const Clock::duration overdue = parcel->overdue = now - due_.value_or(now);
-    const bool isJitter = overdue.count() > 0 && overdue <= patience;
-    due_ = (isJitter ? now - overdue + overdue / kSteadiness : now) + duration;
+    followPace(*parcel, duration, patience);
     isLive_ = parcel->isLive;
     isExpected_ = true;
   } else if (parcel->kind == Parcel::Kind::Join) {
@@ -77,6 +73,21 @@ bool Inbox::post(ParcelPtr parcel, Clock::duration duration, Clock::duration pat
   parcels_.push_back(std::move(parcel));
   restand();
   return true;
+}
+
+// The earliest pace holds, but for a clock that runs slow, or a pause that nobody waited for.
+void Inbox::followPace(Parcel& parcel, Clock::duration duration, Clock::duration patience) {
+  const Clock::time_point now = board_.now();
+  const Clock::time_point due = due_.value_or(now);
+  const Clock::duration overdue = parcel.overdue = now - due;
+  const GstClockTime time = parcel.arrival.time;
+  const bool followsOn = time <= after(nextTime_, kRounding);
+  // Catching up holds the sources up. If that moved their pace, they would come back in the wrong
+  // order, and have to catch up again.
+  const bool wasHeldUp = followsOn && due + patience >= board_.catchesUpSince.load();
+  const bool isJitter = overdue.count() > 0 && (overdue <= patience || wasHeldUp);
+  due_ = (isJitter ? due + std::min(overdue, patience) / kSteadiness : now) + duration;
+  nextTime_ = after(time, std::chrono::nanoseconds(duration).count());
 }
 
 void Inbox::setInterrupted(bool interrupted) {

@@ -76,6 +76,8 @@ struct Board {
   std::atomic<bool> isPlaying = false;
   std::atomic<bool> isFilter = true;
   std::atomic<bool> restarts = false;  // all runs are to end, and none begins until they have
+  // Until all streams are back. At other times it is the latest time that there is.
+  std::atomic<Clock::time_point> catchesUpSince = Clock::time_point::max();
   std::atomic<GstFlowReturn> flow = GST_FLOW_OK;
   // Not the pipeline's, which may be a device's and take a lock to read.
   std::unique_ptr<GstClock, void (*)(gpointer)> clock{gst_system_clock_obtain(), gst_object_unref};
@@ -156,6 +158,7 @@ class Inbox {
   [[nodiscard]] Standings standing() const;
   std::int64_t updateStanding();
   void restand() { board_.count(updateStanding()); }
+  void followPace(Parcel& parcel, Clock::duration duration, Clock::duration patience);
   void account(const Parcel& parcel, int sign);
 
   Board& board_;
@@ -174,6 +177,7 @@ class Inbox {
   bool isExpected_ = false;  // more will come, so a batch without live sources waits for it
   bool isExcused_ = false;   // from the next batch
   std::optional<Clock::time_point> due_;  // of the next buffer
+  GstClockTime nextTime_ = 0;             // its timestamp, if there is no hole
   std::optional<Clock::time_point> heldSince_;
   Progress progress_;
   Standings standing_;
