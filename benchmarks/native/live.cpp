@@ -29,6 +29,8 @@ using gst::Owned;
 
 // A sink's default processing-deadline, which it adds to the latency that elements report.
 constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
+// A pipeline that starts late still gives its first frames, which are not those of a steady tone.
+constexpr std::uint64_t kSettlingFrames = 30;
 
 class LivePipeline {
  public:
@@ -77,6 +79,7 @@ class LivePipeline {
     const GstClockTimeDiff delay = GST_CLOCK_DIFF(buffer->pts + latency_, readable);
     own_.lateBuffers += delay > kDeadline ? 1 : 0;
     own_.longestDelay = std::max(own_.longestDelay, 1e-9 * static_cast<double>(delay));
+    if (buffer->offset < kSettlingFrames) return;
     own_.leastPeak = std::min(own_.leastPeak, peak);
     own_.greatestPeak = std::max(own_.greatestPeak, peak);
   }
