@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include "benchmarks/native/batch.h"
 #include "benchmarks/native/entry.h"
 
 namespace cudadsp::bench {
@@ -29,8 +30,6 @@ using gst::Owned;
 
 // A sink's default processing-deadline, which it adds to the latency that elements report.
 constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
-// A pipeline that starts late still gives its first frames, which are not those of a steady tone.
-constexpr std::uint64_t kSettlingFrames = 30;
 
 class LivePipeline {
  public:
