@@ -40,8 +40,12 @@ if get_option('b_sanitize') == 'thread'
   test_dependencies += declare_dependency(link_whole: glib_annotations)
 endif
 
-# Unoptimised, since compiling the cases would otherwise take longer than running them.
-test_options = {'dependencies': test_dependencies, 'override_options': ['optimization=0']}
+# Unoptimised and many files at a time, since compiling the cases would otherwise take longer than
+# running them. Each file therefore has a namespace of its own.
+test_options = {
+  'dependencies': test_dependencies,
+  'override_options': ['optimization=0', 'unity=on', 'unity_size=14'],
+}
 
 executable('print-filter', 'tools/print_filter.cpp', dependencies: core_dep)
 executable('find-card', 'tools/find_card.cpp', dependencies: core_dep)

@@ -8,7 +8,7 @@
 #include "tests/core/fft_reference.h"
 #include "tests/core/stft_fixture.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::any_size_test {
 namespace {
 
 using enum SpectrumOutput;
@@ -212,4 +212,4 @@ constexpr std::array kCudaTargets{Target::Cuda, Target::CudaPortable};
 CUDADSP_TEST_ON(AnySizeTest, kCudaTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::any_size_test

@@ -8,7 +8,7 @@
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::array_fft_test {
 namespace {
 
 using enum FftKind;
@@ -236,4 +236,4 @@ TEST_P(ArrayFftTest, BadSettingsAreRefused) {
 CUDADSP_TEST_ON(ArrayFftTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::array_fft_test

@@ -10,7 +10,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::buffer_test {
 namespace {
 
 constexpr std::size_t kSmall = 1000;
@@ -172,4 +172,4 @@ TEST_P(Buffers, AFifoKeepsItsOrderInBoundedMemory) {
 CUDADSP_TEST_ON(Buffers, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::buffer_test

@@ -5,7 +5,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::channelizer_test {
 namespace {
 
 using enum SampleType;
@@ -178,4 +178,4 @@ TEST_P(ChannelizerTest, BadSettingsAreRefusedByName) {
 CUDADSP_TEST_ON(ChannelizerTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::channelizer_test

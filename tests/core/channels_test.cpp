@@ -11,7 +11,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::channels_test {
 namespace {
 
 using enum SampleType;
@@ -417,4 +417,4 @@ TEST_P(Channels, ThousandsOfGroupsAreFine) {
 CUDADSP_TEST_ON(Channels, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::channels_test

@@ -14,7 +14,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::convolver_test {
 namespace {
 
 using enum SampleType;
@@ -299,4 +299,4 @@ TEST_P(ConvolverTest, ALongFilterTunesTheInputAsItReadsIt) {
 CUDADSP_TEST_ON(ConvolverTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::convolver_test

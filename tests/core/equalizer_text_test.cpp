@@ -8,7 +8,7 @@
 #include "gpucore/design/sos_source.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::equalizer_text_test {
 namespace {
 
 using testing::HasSubstr;
@@ -302,4 +302,4 @@ TEST(EqualizerText, AFaultyLineIsRefusedWithItsCause) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::equalizer_text_test

@@ -7,7 +7,7 @@
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fft_test {
 namespace {
 
 using enum SampleType;
@@ -199,4 +199,4 @@ TEST(BlockShapeTest, ShapesAndAxesReadAsPeopleWriteThem) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fft_test

@@ -7,7 +7,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fir_channels_test {
 namespace {
 
 using enum SampleType;
@@ -167,4 +167,4 @@ TEST_P(FirChannelsTest, WhatDoesNotFitIsRefusedWithBothShapes) {
 CUDADSP_TEST_ON(FirChannelsTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fir_channels_test

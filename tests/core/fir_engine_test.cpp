@@ -11,7 +11,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fir_engine_test {
 namespace {
 
 using enum SampleType;
@@ -319,4 +319,4 @@ TEST_P(FirEngineTest, StopbandTonesAndOffsetsKeepThePromise) {
 CUDADSP_TEST_ON(FirEngineTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fir_engine_test

@@ -12,7 +12,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fir_filter_test {
 namespace {
 
 using enum SampleType;
@@ -345,4 +345,4 @@ TEST_P(FirFilterTest, BadSettingsAreRefusedByName) {
 CUDADSP_TEST_ON(FirFilterTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fir_filter_test

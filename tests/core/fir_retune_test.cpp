@@ -4,7 +4,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fir_retune_test {
 namespace {
 
 using enum SampleType;
@@ -105,4 +105,4 @@ TEST_P(FirRetuneTest, ARunMayEndInAFadeAndCountsEachSampleOnce) {
 CUDADSP_TEST_ON(FirRetuneTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fir_retune_test

@@ -6,7 +6,7 @@
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::istft_test {
 namespace {
 
 using enum SampleType;
@@ -247,4 +247,4 @@ TEST_P(IstftTest, WhatCannotBeInvertedIsRefused) {
 CUDADSP_TEST_ON(IstftTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::istft_test

@@ -8,7 +8,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::layouts_test {
 namespace {
 
 constexpr std::int64_t kFrames = 301;
@@ -113,4 +113,4 @@ TEST(Workers, AnExceptionOnAnyOfThemReachesTheCaller) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::layouts_test

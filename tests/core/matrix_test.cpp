@@ -6,7 +6,7 @@
 #include "gpucore/files/sound_file.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::matrix_test {
 namespace {
 
 using testing::HasSubstr;
@@ -120,4 +120,4 @@ TEST(SoundFile, ADamagedOneIsRefused) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::matrix_test

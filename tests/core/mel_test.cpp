@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace cudadsp::test {
+namespace cudadsp::test::mel_test {
 namespace {
 
 // The largest weight on a bin, and its band.
@@ -38,4 +38,4 @@ TEST(MelBank, EachScaleIsInvertedExactly) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::mel_test

@@ -4,7 +4,7 @@
 
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::numbers_test {
 namespace {
 
 using testing::HasSubstr;
@@ -193,4 +193,4 @@ TEST(NumberList, AMillionTapsReadExactly) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::numbers_test

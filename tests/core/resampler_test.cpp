@@ -10,7 +10,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::resampler_test {
 namespace {
 
 using enum SampleType;
@@ -250,4 +250,4 @@ TEST(Interpolation, EveryInstructionSetGivesTheCardsSums) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::resampler_test

@@ -8,7 +8,7 @@
 #include "tests/core/fft_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::row_fft_test {
 namespace {
 
 using enum FftKind;
@@ -235,4 +235,4 @@ TEST_F(PlanCacheTest, AFailedPlanLeavesNothingBehind) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::row_fft_test

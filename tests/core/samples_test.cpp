@@ -9,7 +9,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::samples_test {
 namespace {
 
 using testing::ElementsAre;
@@ -114,4 +114,4 @@ TEST_P(Samples, AComplexSampleCountsOnceAsNonFinite) {
 CUDADSP_TEST_ON(Samples, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::samples_test

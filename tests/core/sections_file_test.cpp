@@ -5,7 +5,7 @@
 #include "gpucore/design/sos_source.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sections_file_test {
 namespace {
 
 using testing::HasSubstr;
@@ -237,4 +237,4 @@ TEST(SosText, ItsErrorsNameThePropertyAndTheValue) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sections_file_test

@@ -8,7 +8,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_accuracy_test {
 namespace {
 
 using enum FilterType;
@@ -175,4 +175,4 @@ TEST(CascadeTest, ACascadeThatRoundingWouldSwampIsRefusedWithTheReason) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_accuracy_test

@@ -10,7 +10,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_channels_test {
 namespace {
 
 using enum FilterType;
@@ -192,4 +192,4 @@ TEST(SosSetTest, AnArrayWithThreeAxesHasAFilterForEachChannel) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_channels_test

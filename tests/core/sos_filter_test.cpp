@@ -10,7 +10,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_filter_test {
 namespace {
 
 using enum FilterType;
@@ -375,4 +375,4 @@ TEST(ChannelListTest, TakesNumbersAndRangesInAnyOrder) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_filter_test

@@ -8,7 +8,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_layout_test {
 namespace {
 
 using enum FilterType;
@@ -144,4 +144,4 @@ TEST_P(SosLayoutTest, AFadeAndANonFiniteSampleComeOutAsInDenseFrames) {
 CUDADSP_TEST_ON(SosLayoutTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_layout_test

@@ -11,7 +11,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_non_finite_test {
 namespace {
 
 using enum FilterType;
@@ -302,4 +302,4 @@ TEST_P(SosNonFiniteTest, DeemphasisHoldsTheLastFrequency) {
 CUDADSP_TEST_ON(SosNonFiniteTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_non_finite_test

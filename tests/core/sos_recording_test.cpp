@@ -7,7 +7,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_recording_test {
 namespace {
 
 using enum FilterType;
@@ -103,4 +103,4 @@ TEST_P(SosRecordingTest, IntegerOutputIsSaturatedAndCountedAndTheSyncLineKept) {
 CUDADSP_TEST_ON(SosRecordingTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_recording_test

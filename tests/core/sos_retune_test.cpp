@@ -6,7 +6,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_retune_test {
 namespace {
 
 using enum FilterType;
@@ -139,4 +139,4 @@ TEST_P(SosRetuneTest, AFadeKeepsBypassedAndNonFiniteSamples) {
 CUDADSP_TEST_ON(SosRetuneTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_retune_test

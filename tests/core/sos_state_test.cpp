@@ -5,7 +5,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_state_test {
 namespace {
 
 using enum FilterType;
@@ -99,4 +99,4 @@ TEST_P(SosStateTest, ThePaddingMayHaveAnyLength) {
 CUDADSP_TEST_ON(SosStateTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_state_test

@@ -6,7 +6,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sos_zero_phase_test {
 namespace {
 
 using enum FilterType;
@@ -159,4 +159,4 @@ TEST(SettlingTest, FollowsTheResponseAndNotThePoleRadius) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sos_zero_phase_test

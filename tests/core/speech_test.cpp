@@ -9,7 +9,7 @@
 #include "gpucore/operators/stft/stft.h"
 #include "tests/core/stft_fixture.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::speech_test {
 namespace {
 
 using enum MelPreset;
@@ -151,4 +151,4 @@ TEST_P(SpeechTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(SpeechTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::speech_test

@@ -6,7 +6,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::stft_clips_test {
 namespace {
 
 constexpr int kClips = 5;
@@ -85,4 +85,4 @@ TEST_P(StftClips, WhatCannotBeDoneIsRefused) {
 CUDADSP_TEST_ON(StftClips, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::stft_clips_test

@@ -10,7 +10,7 @@
 
 #include "tests/core/stft_fixture.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::stft_test {
 namespace {
 
 using enum SpectrumOutput;
@@ -375,4 +375,4 @@ TEST_P(StftTest, BadSettingsAreRefusedByName) {
 CUDADSP_TEST_ON(StftTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::stft_test

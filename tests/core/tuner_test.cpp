@@ -9,7 +9,7 @@
 #include "tests/core/fir_reference.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::tuner_test {
 namespace {
 
 using enum SampleType;
@@ -269,4 +269,4 @@ TEST_P(TunerTest, BadSettingsAreRefusedByName) {
 CUDADSP_TEST_ON(TunerTest, kAllTargets);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::tuner_test

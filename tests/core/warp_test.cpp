@@ -10,7 +10,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::warp_test {
 namespace {
 
 using enum WarpInstruction;
@@ -161,4 +161,4 @@ TEST_P(Warp, TheSimulatorStopsAtADivergentOrMissingLane) {
 CUDADSP_TEST_ON(Warp, kCudaOnly);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::warp_test

@@ -8,7 +8,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/pictures.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::waterfall_test {
 namespace {
 
 using namespace waterfall;
@@ -295,4 +295,4 @@ TEST(WaterfallColours, GetLighterFromEndToEnd) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::waterfall_test

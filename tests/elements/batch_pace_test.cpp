@@ -4,7 +4,7 @@
 
 #include "plugins/elements/batch/inbox.h"
 
-namespace cudadsp::gst::batch {
+namespace cudadsp::gst::batch::batch_pace_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -86,4 +86,4 @@ TEST_F(BatchPace, OnlyASourceThatCatchingUpHoldsUpKeepsItsPace) {
 }
 
 }  // namespace
-}  // namespace cudadsp::gst::batch
+}  // namespace cudadsp::gst::batch::batch_pace_test

@@ -10,7 +10,7 @@
 #include "tests/elements/batch_rig.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::batch_sequences_test {
 namespace {
 
 constexpr int kRate = 8000;
@@ -177,4 +177,4 @@ TEST_P(BatchSequences, EveryStreamComesOutAsIfItWereAlone) {
 CUDADSP_TEST_ON(BatchSequences, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::batch_sequences_test

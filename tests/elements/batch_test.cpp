@@ -12,7 +12,7 @@
 #include "tests/elements/batch_rig.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::batch_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -549,4 +549,4 @@ TEST_P(Batch, WhatCannotTreatAStreamAsAloneSaysSo) {
 CUDADSP_TEST_ON(Batch, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::batch_test

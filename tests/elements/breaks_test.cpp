@@ -5,7 +5,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::breaks_test {
 namespace {
 
 using testing::ElementsAre;
@@ -171,4 +171,4 @@ TEST_P(Breaks, CapsRefuseASettingOnlyOnceDataFollowsAndThenOnce) {
 CUDADSP_TEST_ON(Breaks, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::breaks_test

@@ -3,7 +3,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::channelizer_test {
 namespace {
 
 using testing::ElementsAre;
@@ -55,4 +55,4 @@ TEST_P(ChannelizerElementTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(ChannelizerElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::channelizer_test

@@ -9,7 +9,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::channels_test {
 namespace {
 
 using testing::ElementsAre;
@@ -236,4 +236,4 @@ TEST_P(ChannelElements, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(ChannelElements, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::channels_test

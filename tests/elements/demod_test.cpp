@@ -7,7 +7,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::demod_test {
 namespace {
 
 using testing::_;
@@ -163,4 +163,4 @@ TEST_P(DemodElementTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(DemodElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::demod_test

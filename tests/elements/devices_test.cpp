@@ -5,7 +5,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::devices_test {
 namespace {
 
 using testing::HasSubstr;
@@ -138,4 +138,4 @@ TEST_P(CudaDevices, AnElementFollowsItsInputToAnotherCardUnlessItIsToldWhere) {
 CUDADSP_TEST_ON(CudaDevices, kCudaOnly);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::devices_test

@@ -12,7 +12,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/driver.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::endurance_test {
 namespace {
 
 constexpr int kRate = 800000;
@@ -173,4 +173,4 @@ TEST_P(AloneEndurance, MemoryStaysFlatWhileStreamsComeAndGoInABatch) {
 CUDADSP_TEST_ON(AloneEndurance, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::endurance_test

@@ -6,7 +6,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::equalizer_bands_test {
 namespace {
 
 using testing::HasSubstr;
@@ -55,4 +55,4 @@ TEST_P(EqualizerBandTest, OneThatWouldPassNothingIsAnError) {
 CUDADSP_TEST_ON(EqualizerBandTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::equalizer_bands_test

@@ -11,7 +11,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::event_sequences_test {
 namespace {
 
 struct ModelRun {
@@ -345,4 +345,4 @@ TEST_P(EventSequences, EveryRunComesOutAsIfItWereAlone) {
 CUDADSP_TEST_ON(EventSequences, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::event_sequences_test

@@ -12,7 +12,7 @@
 #include "tests/elements/subjects.h"
 #include "tests/support/backends.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::faults_test {
 namespace {
 
 using testing::HasSubstr;
@@ -163,4 +163,4 @@ TEST_P(AloneOnACard, ExhaustedMemoryIsAnErrorAndThePipelineStartsAgain) {
 CUDADSP_TEST_ON(AloneOnACard, kCudaOnly);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::faults_test

@@ -3,7 +3,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fft_test {
 namespace {
 
 constexpr const char* kFourPointCaps =
@@ -80,4 +80,4 @@ TEST_P(FftElementTest, BadSettingsAreErrorsThatNameTheProperty) {
 CUDADSP_TEST_ON(FftElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fft_test

@@ -8,7 +8,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::fir_filter_test {
 namespace {
 
 using testing::DoubleNear;
@@ -178,4 +178,4 @@ TEST_P(FirFilterElementTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(FirFilterElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::fir_filter_test

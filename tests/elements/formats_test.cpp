@@ -4,7 +4,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::formats_test {
 namespace {
 
 using testing::ElementsAre;
@@ -61,4 +61,4 @@ TEST_P(Formats, AnInverseAndADemodulatorGiveIntegers) {
 CUDADSP_TEST_ON(Formats, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::formats_test

@@ -5,7 +5,7 @@
 #include "plugins/base/element.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::hooks_test {
 namespace {
 
 using namespace gst;
@@ -56,4 +56,4 @@ TEST(Hooks, AnElementCanTakeItsRateFromDownstreamAndFollowAChange) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::hooks_test

@@ -9,7 +9,7 @@
 #include "tests/support/driver.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::host_program_test {
 namespace {
 
 // It allocates, launches, waits, and frees its memory again.
@@ -138,4 +138,4 @@ TEST_P(SimulatedHostProgram, APipelineMakesNoCallThatWaitsForTheWholeCard) {
 CUDADSP_TEST_ON(SimulatedHostProgram, kCudaOnly);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::host_program_test

@@ -6,7 +6,7 @@
 
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::idle_settings_test {
 namespace {
 
 using testing::HasSubstr;
@@ -334,4 +334,4 @@ TEST(IdleSettings, OneThatIsSetWhilePlayingWarnsOnce) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::idle_settings_test

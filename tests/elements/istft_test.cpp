@@ -3,7 +3,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::istft_test {
 namespace {
 
 constexpr const char* kPlainCaps =
@@ -77,4 +77,4 @@ TEST_P(IstftElementTest, ItAlsoInvertsTheBlocksOfCudafft) {
 CUDADSP_TEST_ON(IstftElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::istft_test

@@ -7,7 +7,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/playback.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::lifetimes_test {
 namespace {
 
 constexpr int kRate = 8000;
@@ -61,4 +61,4 @@ TEST_P(Lifetimes, ABranchThatWritesInPlaceDoesNotReachAKernelOnAnother) {
 CUDADSP_TEST_ON(Lifetimes, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::lifetimes_test

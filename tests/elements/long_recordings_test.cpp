@@ -9,7 +9,7 @@
 #include "tests/support/playback.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::long_recordings_test {
 namespace {
 
 constexpr gint64 kFrames = (gint64{1} << 32) + 5000;
@@ -66,4 +66,4 @@ TEST_F(LongRecordings, SoDoesSigmfSrcThroughManyRetunings) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::long_recordings_test

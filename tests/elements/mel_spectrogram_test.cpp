@@ -3,7 +3,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::mel_spectrogram_test {
 namespace {
 
 using testing::HasSubstr;
@@ -109,4 +109,4 @@ TEST_P(MelSpectrogramElement, APresetAsksUpstreamForItsRateAndRefusesAnother) {
 CUDADSP_TEST_ON(MelSpectrogramElement, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::mel_spectrogram_test

@@ -5,7 +5,7 @@
 
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::parsers_test {
 namespace {
 
 TEST(Parsers, ReadTheirExamples) {
@@ -30,4 +30,4 @@ TEST(Parsers, RefuseACutExampleOrReadSomethingValid) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::parsers_test

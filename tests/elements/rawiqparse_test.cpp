@@ -4,7 +4,7 @@
 #include "tests/support/harness.h"
 #include "tests/support/playback.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::rawiqparse_test {
 namespace {
 
 using testing::HasSubstr;
@@ -186,4 +186,4 @@ TEST(LagWatch, ABacklogIsNoLossHoweverLateItIs) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::rawiqparse_test

@@ -3,7 +3,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::resample_test {
 namespace {
 
 using testing::HasSubstr;
@@ -109,4 +109,4 @@ TEST_P(ResampleElementTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(ResampleElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::resample_test

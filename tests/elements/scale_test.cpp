@@ -13,7 +13,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/playback.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::scale_test {
 namespace {
 
 constexpr int kRate = 8000;
@@ -278,4 +278,4 @@ TEST_P(Length, OneCallMayHoldMoreThanTwoBillionNumbers) {
 CUDADSP_TEST_ON(Length, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::scale_test

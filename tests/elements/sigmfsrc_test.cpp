@@ -7,7 +7,7 @@
 #include "tests/support/playback.h"
 #include "tests/support/signals.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sigmfsrc_test {
 namespace {
 
 using testing::HasSubstr;
@@ -230,4 +230,4 @@ TEST(SigmfSrc, WhatPlaysButIsDoubtfulGetsAWarning) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sigmfsrc_test

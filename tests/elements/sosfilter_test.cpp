@@ -10,7 +10,7 @@
 #include "tests/support/harness.h"
 #include "tests/support/sos_reference.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::sosfilter_test {
 namespace {
 
 using enum FilterType;
@@ -199,4 +199,4 @@ TEST_P(SosFilterElementTest, IntegerOutputShowsInTheCapsAndTheStats) {
 CUDADSP_TEST_ON(SosFilterElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::sosfilter_test

@@ -4,7 +4,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::spectrum_mask_test {
 namespace {
 
 constexpr const char* kMask = "cudaspectrummask";
@@ -184,4 +184,4 @@ TEST_P(SpectrumMaskTest, BadSettingsAndInputAreErrorsThatNameTheCause) {
 CUDADSP_TEST_ON(SpectrumMaskTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::spectrum_mask_test

@@ -7,7 +7,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::stft_test {
 namespace {
 
 using testing::Each;
@@ -237,4 +237,4 @@ TEST_P(StftElement, InPlaceOfTheStockElementItPassesAudioOn) {
 CUDADSP_TEST_ON(StftElement, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::stft_test

@@ -6,7 +6,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::streams_test {
 namespace {
 
 using testing::ElementsAre;
@@ -281,4 +281,4 @@ TEST_P(Streams, WhatCannotWorkIsAnErrorThatSaysWhy) {
 CUDADSP_TEST_ON(Streams, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::streams_test

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-namespace cudadsp::gst {
+namespace cudadsp::gst::timekeeper_test {
 namespace {
 
 constexpr GstClockTime kMs = GST_MSECOND;
@@ -147,4 +147,4 @@ TEST_F(Rules, AnOverlapIsRiddenOutAndAResetIsFollowed) {
 }
 
 }  // namespace
-}  // namespace cudadsp::gst
+}  // namespace cudadsp::gst::timekeeper_test

@@ -4,7 +4,7 @@
 #include "tests/support/harness.h"
 #include "tests/support/playback.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::timing_test {
 namespace {
 
 using testing::ElementsAre;
@@ -178,4 +178,4 @@ TEST(Positions, SoAreThoseOfADuration) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::timing_test

@@ -4,7 +4,7 @@
 #include "tests/support/backends.h"
 #include "tests/support/harness.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::tuner_test {
 namespace {
 
 using testing::ElementsAre;
@@ -99,4 +99,4 @@ TEST_P(TunerElementTest, BadSettingsAreErrorsThatNameThem) {
 CUDADSP_TEST_ON(TunerElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::tuner_test

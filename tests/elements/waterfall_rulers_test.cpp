@@ -2,7 +2,7 @@
 
 #include "plugins/elements/waterfall/rulers.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::waterfall_rulers_test {
 namespace {
 
 using namespace waterfall;
@@ -56,4 +56,4 @@ TEST(WaterfallRulers, TimeTakesAUnitThatSuitsIt) {
 }
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::waterfall_rulers_test

@@ -5,7 +5,7 @@
 #include "tests/support/harness.h"
 #include "tests/support/pictures.h"
 
-namespace cudadsp::test {
+namespace cudadsp::test::waterfall_test {
 namespace {
 
 using testing::ElementsAre;
@@ -207,4 +207,4 @@ TEST_P(WaterfallElementTest, WrongSettingsAreErrors) {
 CUDADSP_TEST_ON(WaterfallElementTest, kBothBackends);
 
 }  // namespace
-}  // namespace cudadsp::test
+}  // namespace cudadsp::test::waterfall_test
