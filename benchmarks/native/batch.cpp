@@ -14,8 +14,6 @@ namespace {
 
 using gst::Owned;
 
-// A sink's default processing-deadline, which it adds to the latency that elements report.
-constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
 constexpr GstClockTime kTickTime = std::chrono::nanoseconds(kTick).count();
 
 // The clock's times between which the frames count that are stamped there.

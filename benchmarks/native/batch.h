@@ -11,6 +11,9 @@
 
 namespace cudadsp::bench {
 
+// A sink's default processing-deadline, which it adds to the latency that elements report.
+inline constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
+
 inline constexpr int kTickFrames = 160;
 inline constexpr std::chrono::milliseconds kTick{10};
 inline constexpr int kBands = 80;

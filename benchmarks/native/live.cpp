@@ -28,9 +28,6 @@ namespace {
 
 using gst::Owned;
 
-// A sink's default processing-deadline, which it adds to the latency that elements report.
-constexpr GstClockTimeDiff kDeadline = 20 * GST_MSECOND;
-
 class LivePipeline {
  public:
   LivePipeline(const char* description, const std::atomic<bool>& counting) : counting_(counting) {

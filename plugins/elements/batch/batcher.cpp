@@ -29,7 +29,7 @@ Settings checked(Settings settings) {
   return settings;
 }
 
-std::int64_t framesIn(std::size_t bytes, const StoredFormat& format) {
+std::int64_t framesThatFit(std::size_t bytes, const StoredFormat& format) {
   return static_cast<std::int64_t>(bytes / format.frameBytes());
 }
 
@@ -66,18 +66,18 @@ std::int64_t Batcher::batchFramesFor(const StoredFormat& batch) const {
   const StreamFormat& stream = batch.stream;
   if (const int samples = settings_[kBatchFrames]; samples > 0) {
     const std::int64_t frames = (samples - 1) / stream.samplesPerFrame() + 1;
-    if (frames <= framesIn(kLargestBytes, batch)) return frames;
+    if (frames <= framesThatFit(kLargestBytes, batch)) return frames;
     throw SettingError("min-block=", samples, ": a batch of this input must not exceed ",
                        kLargestBytes, " bytes");
   }
   std::int64_t frames =
-      std::min(gst::framesIn(kUsualBatch, stream), framesIn(kLargestUsualBytes, batch));
+      std::min(framesIn(kUsualBatch, stream), framesThatFit(kLargestUsualBytes, batch));
   const auto readsAFile = [&](const Owned<GstPad>& pad) {
     return gatheringFor(pad.get(), srcPad_) == Gathering::AtOnce;
   };
   if (std::ranges::all_of(sources_.pads(), readsAFile)) {
-    frames = std::max(frames, std::min(gst::framesIn(kLongestFileBatch, stream),
-                                       framesIn(kFileBatchBytes, batch)));
+    frames = std::max(frames, std::min(framesIn(kLongestFileBatch, stream),
+                                       framesThatFit(kFileBatchBytes, batch)));
   }
   return std::max<std::int64_t>(frames, 1);
 }
@@ -88,7 +88,7 @@ std::int64_t Batcher::framesOfNextBatch() const {
   std::int64_t frames = plan_.batchFrames;
   if (!plan_.isLive || settings_[kBatchFrames] > 0) return frames;
   const std::int64_t most = std::min(
-      {framesAtHand_, kMostBatchesInOne * frames, framesIn(kLargestUsualBytes, batchFormat_)});
+      {framesAtHand_, kMostBatchesInOne * frames, framesThatFit(kLargestUsualBytes, batchFormat_)});
   while (2 * frames <= most) frames *= 2;
   return frames;
 }
@@ -101,7 +101,7 @@ StoredFormat Batcher::agreeOn(const StoredFormat& format) {
   board_.batchFrames = frames;
   board_.mostFramesQueued = std::max(
       2 * frames,
-      std::min(gst::framesIn(kLongestQueue, format.stream), framesIn(kLargestQueueBytes, format)));
+      std::min(framesIn(kLongestQueue, format.stream), framesThatFit(kLargestQueueBytes, format)));
   return format_.emplace(format);
 }
 

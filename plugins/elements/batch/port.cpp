@@ -15,7 +15,7 @@ namespace cudadsp::gst::batch {
 namespace {
 
 constexpr const char* kUnusedStream = "cudaunbatch-unused";
-constexpr int kMostEvents = 1024;
+constexpr int kMostQueuedEvents = 1024;
 constexpr std::size_t kMostUncopied = 8;
 constexpr std::chrono::milliseconds kLongPush{1};
 
@@ -104,7 +104,9 @@ bool Port::post(Delivery delivery, const std::shared_ptr<Ticket>& ticket, int fl
     waiting_.push_back(std::move(delivery));
   }
   resumeAt_ = backlog.longest / 2;
-  if (events_ >= kMostEvents || (backlog.leaky == Leaky::No && isFull(backlog))) setHolding(true);
+  if (events_ >= kMostQueuedEvents || (backlog.leaky == Leaky::No && isFull(backlog))) {
+    setHolding(true);
+  }
   const bool needsServing = schedule();
   const bool warns = loses && !std::exchange(hasWarned_, true);
   lock.unlock();
@@ -158,7 +160,8 @@ void Port::serve() noexcept {
     Delivery delivery = std::move(waiting_.front());
     waiting_.pop_front();
     count(delivery, -1);
-    if (isHolding_ && static_cast<GstClockTime>(duration_) <= resumeAt_ && events_ < kMostEvents) {
+    if (isHolding_ && static_cast<GstClockTime>(duration_) <= resumeAt_ &&
+        events_ < kMostQueuedEvents) {
       setHolding(false);
     }
     const std::shared_ptr<Ticket> ticket = ticket_;
