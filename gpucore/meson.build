@@ -1,5 +1,5 @@
-core_sources = cpu_kernel_sources + files('text.cpp')
-core_cuda_sources = []
+# The sources by folder. A unity build compiles each folder's as one file.
+core_parts = {'cpu-kernels': cpu_kernel_sources, 'text': files('text.cpp')}
 core_dependencies = [
   dependency('dl'),
   dependency('threads'),
@@ -16,24 +16,28 @@ endif
 subdir('operators')
 
 if with_cuda
-  core_sources += core_cuda_sources
   core_dependencies += cuda_headers
 endif
 
 # The objects apart from the library, because the tests link them against a simulated card too.
-core_objects = static_library(
-  'cudadsp-objects',
-  core_sources,
-  cpp_args: ['-DCUDADSP_WITH_CUDA=@0@'.format(with_cuda.to_int()), '-fno-semantic-interposition'],
-  include_directories: root_include,
-  dependencies: core_dependencies,
-  pic: true,
-)
+core_archives = [workers]
+foreach name, sources : core_parts
+  core_archives += static_library(
+    name,
+    sources,
+    cpp_args: ['-DCUDADSP_WITH_CUDA=@0@'.format(with_cuda.to_int()), '-fno-semantic-interposition'],
+    include_directories: root_include,
+    dependencies: core_dependencies,
+    pic: true,
+    # Highway includes a kernel's file again for each instruction set.
+    override_options: name == 'cpu-kernels' ? ['unity=off'] : [],
+  )
+endforeach
 
-core_object_files = [
-  core_objects.extract_all_objects(recursive: false),
-  workers.extract_all_objects(recursive: false),
-]
+core_object_files = []
+foreach archive : core_archives
+  core_object_files += archive.extract_all_objects(recursive: false)
+endforeach
 
 core_libraries = [core_dependencies, with_cuda ? cuda_runtime : []]
 if package_only

@@ -1,7 +1,7 @@
 subdir('toolkit')
 
 kernel_paths = [
-  'sos/filter.cu', # first, because it takes the longest
+  'stft/fused.cu', # first, because it takes the longest
   'channels/mix.cu',
   'channels/pick.cu',
   'channels/reference.cu',
@@ -28,12 +28,12 @@ kernel_paths = [
   'samples/transpose.cu',
   'slots/mend.cu',
   'sos/edges.cu',
+  'sos/filter.cu',
   'sos/serial_pass.cu',
   'sos/short_pass.cu',
   'stft/any_size.cu',
   'stft/any_size_iq.cu',
   'stft/any_size_real.cu',
-  'stft/fused.cu',
   'stft/long_slices.cu',
   'stft/passes.cu',
   'stft/step_passes.cu',

@@ -1,4 +1,4 @@
-core_sources += files(
+design_sources = files(
   'bilinear.cpp',
   'cascade/arrangement.cpp',
   'cascade/cascade.cpp',
@@ -19,3 +19,4 @@ core_sources += files(
   'transfer_function.cpp',
   'window.cpp',
 )
+core_parts += {'design': design_sources}

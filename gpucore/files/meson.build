@@ -1,4 +1,4 @@
-core_sources += files(
+files_sources = files(
   'archive_file.cpp',
   'byte_source.cpp',
   'cells.cpp',
@@ -27,6 +27,7 @@ core_sources += files(
   'sound_file.cpp',
   'table.cpp',
 )
+core_parts += {'files': files_sources}
 core_dependencies += dependency('libarchive', include_type: 'system')
 core_dependencies += dependency('nlohmann_json', include_type: 'system')
 core_dependencies += dependency('sndfile', include_type: 'system')

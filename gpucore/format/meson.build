@@ -1,5 +1,6 @@
-core_sources += files(
+format_sources = files(
   'channel_list.cpp',
   'output_format.cpp',
   'stream_format.cpp',
 )
+core_parts += {'format': format_sources}

@@ -1,4 +1,4 @@
-core_sources += files(
+operator_paths = [
   'channels/frame_operator.cpp',
   'channels/mixed_format.cpp',
   'channels/mixer.cpp',
@@ -79,8 +79,8 @@ core_sources += files(
   'waterfall/settings.cpp',
   'waterfall/waterfall.cpp',
   'waterfall/whole.cpp',
-)
-core_cuda_sources += files(
+]
+cuda_operator_paths = [
   'fft/cuda_row_fft.cpp',
   'fft/cufft_plan.cpp',
   'fir/cuda.cpp',
@@ -93,4 +93,9 @@ core_cuda_sources += files(
   'stft/fixed_size_transform.cpp',
   'stft/fused_transform.cpp',
   'stft/long_transform.cpp',
-)
+]
+
+foreach path : operator_paths + (with_cuda ? cuda_operator_paths : [])
+  feature = path.contains('/') ? path.split('/')[0] : 'operators'
+  core_parts += {feature: core_parts.get(feature, []) + files(path)}
+endforeach

@@ -1,4 +1,4 @@
-core_sources += files(
+runtime_sources = files(
   'block_cache.cpp',
   'buffer.cpp',
   'cpu/device.cpp',
@@ -11,7 +11,7 @@ core_sources += files(
   'pending_work.cpp',
   'queue.cpp',
 )
-core_cuda_sources += files(
+cuda_runtime_sources = files(
   'cuda/allocator.cpp',
   'cuda/cufft_library.cpp',
   'cuda/device.cpp',
@@ -21,6 +21,7 @@ core_cuda_sources += files(
   'cuda/launch.cpp',
   'cuda/queue.cpp',
 )
+core_parts += {'runtime': runtime_sources + (with_cuda ? cuda_runtime_sources : [])}
 
 # oneTBB's templates hand tasks between threads in ways that the sanitizers misread.
 tbb_dep = dependency('tbb', include_type: 'system')

@@ -25,7 +25,7 @@ endforeach
 product += python.extension_module(
   '_native',
   package_only ? kernel_objects : [],
-  link_with: package_only ? [core_objects, workers] : [],
+  link_with: package_only ? core_archives : [],
   link_whole: [binding, tensors],
   dependencies: [nanobind_dep, unwinding_dep, package_only ? core_libraries : core_dep],
   link_args: '-Wl,--version-script=' + exports_map,

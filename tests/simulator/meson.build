@@ -9,7 +9,7 @@ kernel_options = {
     '-fno-strict-aliasing',
     '-fvisibility-inlines-hidden',
     '-fno-sanitize=all',
-    # Without debug information, ccache serves the builds of both sanitizers from one compilation.
+    # Without debug information, ccache serves the sanitizers' builds from the usual one.
     get_option('debug') ? '-g' : '-g0',
     # A card faults on a misaligned access, and the host would not.
     '-fsanitize=alignment',
@@ -18,7 +18,7 @@ kernel_options = {
   'include_directories': root_include,
   'dependencies': cuda_headers,
 }
-kernel_overrides = ['optimization=1', 'b_ndebug=false']
+kernel_overrides = ['optimization=1', 'b_ndebug=false', 'unity=off']
 simulated_kernels = static_library(
   'simulated-kernels',
   as_cpp.process(kernel_sources, preserve_path_from: meson.project_source_root()),
