@@ -79,7 +79,9 @@ TEST_P(StftTest, LongFramesOfManyChannelsWorkOnLargeBuffers) {
   expectReference(audio(9), {.fftSize = 2048, .hop = 1500}, 75000, {35001});
   expectReference(audio(33, SampleType::S16), {.fftSize = 4096, .hop = 3001}, 31000, {15003});
   expectReference(iq(4), {.fftSize = 2048, .hop = 2048, .output = Power}, 80000, {70001});
-  if (!simulated()) expectReference(audio(64), {.fftSize = 4096, .hop = 4000}, 1060000);
+  if (simulated()) return;
+  // On a card, more than it turns into planes at once.
+  expectReference(audio(64), {.fftSize = 4096, .hop = 4000}, onCuda() ? 1060000 : 106000);
 }
 
 TEST_P(StftTest, ASignalShorterThanItsPaddingIsMirroredAgainAndAgain) {
