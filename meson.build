@@ -10,7 +10,7 @@ project(
     'debug=false',
     'optimization=2',
     'b_ndebug=true', # or else a recent Meson turns on the checks of libstdc++
-    'unity_size=32',
+    'unity_size=100', # a whole folder
   ],
 )
 

@@ -93,7 +93,7 @@ def test_a_program_builds_the_core_as_a_subproject_from_git(tmp_path):
     (tmp_path / "subprojects/gst-cudadsp.wrap").write_text(
         f"[wrap-git]\nurl = {ROOT.as_uri()}\nrevision = HEAD\n"
     )
-    quickest = "--buildtype=plain --unity=on -Dgst-cudadsp:cuda=disabled"
+    quickest = "--buildtype=plain --unity=on --unity-size=100 -Dgst-cudadsp:cuda=disabled"
     setup = f"meson setup out --force-fallback-for=gst-cudadsp {quickest}"
     assert PEAK in shell(f"{setup} && ninja -C out on-cpu && out/on-cpu", tmp_path)
 
