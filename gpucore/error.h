@@ -43,7 +43,7 @@ class MissingLibraryError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
-// Another thread has called exit(), so a card may no longer be used.
+// Another thread has called exit(), so neither a card nor Cairo may be used any longer.
 class ExitingError : public DeviceError {
  public:
   ExitingError() : DeviceError("the process is exiting") {}

@@ -56,7 +56,7 @@ CufftPlan::CufftPlan(const Device& device, const RowFftSpec& spec) : device_(dev
   while (addBatch(spec, rows) < kEnoughWorkBytes && rows * spec.points() < kEnoughPoints) {
     rows = nextBatchSize(rows, spec.points());
   }
-  closeGateFirstAtExit();
+  armGate();
 }
 
 CufftPlan::~CufftPlan() { users_.waitQuietly(); }
@@ -102,7 +102,7 @@ void CufftPlan::run(Queue& queue, const Piece& piece, DeviceMemory& work) {
   checkCufft(CUDADSP_CUFFT(cufftXtExec)(batch.handle, const_cast<void*>(piece.input), piece.output,
                                         piece.backward ? CUFFT_INVERSE : CUFFT_FORWARD),
              "run a transform");
-  if (!std::exchange(hasRun_, true)) closeGateFirstAtExit();
+  if (!std::exchange(hasRun_, true)) armGate();
 }
 
 }  // namespace cudadsp::cuda

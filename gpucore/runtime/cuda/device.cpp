@@ -70,7 +70,7 @@ CudaDevice::CudaDevice(int index) : index_(index), context_(primaryContextOf(ind
                 .earlyLaunches = compiledFor >= kHopper,
                 .tensorCores = compiledFor >= kFirstWithTensorCores};
   allocator_ = std::make_unique<Allocator>(index);
-  closeGateFirstAtExit();
+  armGate();
 }
 
 std::unique_ptr<Queue> CudaDevice::makeQueue(const QueueOptions& options) {
@@ -110,11 +110,11 @@ void CudaDevice::free(Place place, void* memory) noexcept {
 
 void requireCudaDriver() {
   static const bool isMissing = [] {
-    cuda::closeGateFirstAtExit();  // the process may exit while a card opens
-    const cuda::ExitGatePass pass;
+    cuda::armGate();  // the process may exit while a card opens
+    const cuda::GatePass pass;
     int version = 0;
     const bool missing = cudaDriverGetVersion(&version) == cudaSuccess && version == 0;
-    cuda::closeGateFirstAtExit();
+    cuda::armGate();
     return missing;
   }();
   if (isMissing) throw DeviceError("no NVIDIA driver is installed");
@@ -126,7 +126,7 @@ Device& cudaDevice(int index) {
   static auto* const devices = new std::map<int, cuda::CudaDevice>;
 
   requireCudaDriver();
-  const cuda::ExitGatePass pass;
+  const cuda::GatePass pass;
   const std::scoped_lock lock(mutex);
   if (const auto known = devices->find(index); known != devices->end()) return known->second;
   const int count = cuda::countDevices();

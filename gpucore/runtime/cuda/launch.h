@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "gpucore/error.h"
-#include "gpucore/runtime/cuda/exit_gate.h"
+#include "gpucore/runtime/cuda/gate.h"
 #include "gpucore/runtime/queue.h"
 #include "kernels/common/stream.h"
 
@@ -22,7 +22,7 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  ExitGatePass pass_;
+  GatePass pass_;
   bool entered_;
   // In any other mode, our allocations and waits would spoil a graph that the application captures
   // meanwhile, on whichever thread.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <utility>
 
+#include "gpucore/runtime/exit_gate.h"
 #include "kernels/waterfall/trace.h"
 #include "plugins/elements/waterfall/pen.h"
 #include "plugins/elements/waterfall/rulers.h"
@@ -59,6 +61,7 @@ class Axes final : public Labels {
   [[nodiscard]] Rectangle plot() const override { return room_; }
 
   std::span<const Pixel> draw(const FrequencyAxis& axis, const Legend& legend) override {
+    const ExitGatePass pass;
     pen_.fill(picture_, kBackground);
     outline(room_);
     pen_.fill(room_, 0);
@@ -248,6 +251,9 @@ bool hasRoomForAxes(const VideoFormat& video) { return fontPixelsFor(video) >= k
 std::unique_ptr<Labels> makeAxes(const StreamFormat& input, const WaterfallSettings& settings,
                                  const std::string& title) {
   if (!hasRoomForAxes(settings.video)) return nullptr;
+  static std::once_flag armed;
+  std::call_once(armed, closeGateFirstAtExit);
+  const ExitGatePass pass;
   return std::make_unique<Axes>(input, settings, title);
 }
 

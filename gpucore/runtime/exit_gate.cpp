@@ -1,4 +1,4 @@
-#include "gpucore/runtime/cuda/exit_gate.h"
+#include "gpucore/runtime/exit_gate.h"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 
 #include "gpucore/error.h"
 
-namespace cudadsp::cuda {
+namespace cudadsp {
 namespace {
 
 // A pass may never come back: exit() can be called from a signal handler.
@@ -21,7 +21,6 @@ std::atomic<int> passes = 0;
 std::atomic<bool> closed = false;
 std::atomic<int> handlers = 0;
 thread_local bool exiting = false;
-std::atomic<bool> forked = false;
 
 void closeGate() {
   exiting = true;
@@ -32,16 +31,12 @@ void closeGate() {
   }
 }
 
-// The child of a fork must not touch its parent's streams and memory, even to release them.
-void closeGateInChild() { forked = closed = true; }
+// The threads that held passes do not exist there.
+void forgetPassesInChild() { passes = 0; }
 
 }  // namespace
 
 ExitGatePass::ExitGatePass() {
-  if (forked) {
-    throw DeviceError(
-        "CUDA does not survive fork, and this process was forked from one that used it");
-  }
   ++passes;
   if (!closed || exiting) return;
   --passes;
@@ -51,8 +46,8 @@ ExitGatePass::ExitGatePass() {
 ExitGatePass::~ExitGatePass() { --passes; }
 
 void closeGateFirstAtExit() {
-  [[maybe_unused]] static const int failure = pthread_atfork(nullptr, nullptr, closeGateInChild);
+  [[maybe_unused]] static const int failure = pthread_atfork(nullptr, nullptr, forgetPassesInChild);
   if (handlers < kMostHandlers && std::atexit(closeGate) == 0) ++handlers;
 }
 
-}  // namespace cudadsp::cuda
+}  // namespace cudadsp

@@ -1,10 +1,11 @@
-// A program may call exit() while its pipelines play. The exit handlers of CUDA and cuFFT then tear
-// down what other threads are still using, so ours runs first and shuts those threads out.
+// A program may call exit() while its pipelines play. The exit handlers of CUDA, cuFFT and Pixman
+// then tear down what other threads are still using, so ours runs first and shuts those threads
+// out.
 #pragma once
 
-namespace cudadsp::cuda {
+namespace cudadsp {
 
-// Held around calls into CUDA.
+// Held around calls into those libraries.
 class ExitGatePass {
  public:
   // Throws an ExitingError once another thread has begun to exit.
@@ -17,4 +18,4 @@ class ExitGatePass {
 // Handlers run latest first, so call this after whatever may have made those libraries add one.
 void closeGateFirstAtExit();
 
-}  // namespace cudadsp::cuda
+}  // namespace cudadsp
