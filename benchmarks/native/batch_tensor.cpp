@@ -22,11 +22,12 @@ using gst::Owned;
 using Clock = std::chrono::steady_clock;
 
 constexpr int kPushers = 4;
+constexpr int kCheckers = 3;
 constexpr int kJoinsASecond = 100;
 // The turns for which a slot stays empty between two calls.
 constexpr int kVacancy = 5;
 constexpr int kWarmUpSeconds = 1;
-constexpr std::size_t kTicksRemembered = 128;
+constexpr std::size_t kTicksRemembered = 256;
 
 struct Call {
   Owned<GstPad> source;
@@ -45,6 +46,14 @@ struct Slot {
 struct Tensor {
   Owned<GstBuffer> buffer;
   Clock::time_point completeAt;
+};
+
+// What one thread has found in the tensors that it checked.
+struct Findings {
+  std::int64_t frames = 0;
+  double error = 0;
+  std::vector<double> delays;
+  bool fellBehind = false;  // so far that the times of the pushes may be overwritten
 };
 
 class Server {
@@ -73,11 +82,12 @@ class Server {
     start_ = Clock::now() + kTick;
     const Clock::time_point warm = start_ + std::chrono::seconds(kWarmUpSeconds);
     end_ = warm + std::chrono::seconds(run_.seconds);
+    std::array<Findings, kCheckers> findings;
     std::deque<std::jthread> threads;
     for (int pusher = 0; pusher < kPushers; ++pusher)
       threads.emplace_back([=, this] { push(pusher); });
     threads.emplace_back([this] { comeAndGo(); });
-    threads.emplace_back([=, this] { check(warm); });
+    for (Findings& own : findings) threads.emplace_back([&] { own = checkFrom(warm); });
     std::this_thread::sleep_until(warm);
     const double cpu = cpuSeconds();
     chain_.addCountsTo(run_, -1);
@@ -86,15 +96,26 @@ class Server {
     run_.cpuSeconds = cpuSeconds() - cpu;
     threads.clear();
     chain_.throwAnyError();
-    if (delays_.empty()) throw Error("no batch came out");
     if (joined_ - run_.streams < kJoinsASecond * run_.seconds)
       throw Error("too few streams joined");
-    std::ranges::sort(delays_);
-    run_.delay = delays_[delays_.size() * 99 / 100];
-    run_.medianDelay = delays_[delays_.size() / 2];
+    report(findings);
   }
 
  private:
+  void report(std::span<const Findings> findings) {
+    std::vector<double> delays;
+    for (const Findings& own : findings) {
+      if (own.fellBehind) throw Error("the check fell too far behind to tell the delays");
+      run_.frames += own.frames;
+      run_.error = std::max(run_.error, own.error);
+      delays.insert(delays.end(), own.delays.begin(), own.delays.end());
+    }
+    if (delays.empty()) throw Error("no batch came out");
+    std::ranges::sort(delays);
+    run_.delay = delays[delays.size() * 99 / 100];
+    run_.medianDelay = delays[delays.size() / 2];
+  }
+
   void join(int slot) {
     Call& call = calls_[joined_];
     call.tone = joined_++ % run_.tones;
@@ -166,18 +187,25 @@ class Server {
     tensors_.push_back(std::move(tensor));
   }
 
-  void check(Clock::time_point warm) {
-    for (; Clock::now() < end_; std::this_thread::sleep_for(kTick / 2)) {
-      std::unique_lock lock(mutex_);
-      const std::vector<Tensor> tensors = std::exchange(tensors_, {});
-      lock.unlock();
-      for (const Tensor& tensor : tensors) {
-        if (tensor.completeAt >= warm) check(tensor);
-      }
-    }
+  std::optional<Tensor> nextTensor() {
+    const std::scoped_lock lock(mutex_);
+    if (tensors_.empty()) return std::nullopt;
+    Tensor tensor = std::move(tensors_.front());
+    tensors_.pop_front();
+    return tensor;
   }
 
-  void check(const Tensor& tensor) {
+  Findings checkFrom(Clock::time_point warm) {
+    Findings findings;
+    for (; Clock::now() < end_; std::this_thread::sleep_for(kTick / 2)) {
+      while (const std::optional<Tensor> tensor = nextTensor()) {
+        if (tensor->completeAt >= warm) check(*tensor, findings);
+      }
+    }
+    return findings;
+  }
+
+  void check(const Tensor& tensor, Findings& findings) const {
     gsize bytes = 0;
     const auto* spans = static_cast<const GstCudaDspSpan*>(
         g_bytes_get_data(gst_cuda_dsp_buffer_get_batch_meta(tensor.buffer.get())->spans, &bytes));
@@ -186,18 +214,19 @@ class Server {
     Clock::time_point lastPush;
     for (const GstCudaDspSpan& span : std::span(spans, bytes / sizeof(GstCudaDspSpan))) {
       const Call& call = calls_[span.stream];
-      for (guint32 frame = 0; frame < span.frames; ++frame, ++run_.frames) {
+      for (guint32 frame = 0; frame < span.frames; ++frame, ++findings.frames) {
         // A frame reaches into the tick after its own.
         const std::uint64_t tick = span.offset + frame + 1;
         if (call.hasEnded && tick >= call.ticks) continue;
         lastPush = std::max(lastPush, call.pushedAt[tick % kTicksRemembered].load());
         if (tick <= kSettlingFrames) continue;
         const float* own = bands + ((span.first + frame) * run_.streams + span.slot) * kBands;
-        run_.error = std::max<double>(run_.error, run_.errorOf(own, call.tone));
+        findings.error = std::max<double>(findings.error, run_.errorOf(own, call.tone));
       }
     }
     if (lastPush == Clock::time_point()) return;  // it only repeats frames, as streams catch up
-    delays_.push_back(std::chrono::duration<double>(tensor.completeAt - lastPush).count());
+    findings.fellBehind |= Clock::now() - tensor.completeAt > kTicksRemembered / 2 * kTick;
+    findings.delays.push_back(std::chrono::duration<double>(tensor.completeAt - lastPush).count());
   }
 
   BatchRun& run_;
@@ -210,8 +239,7 @@ class Server {
   Clock::time_point end_;
   std::optional<Link> reader_;
   std::mutex mutex_;
-  std::vector<Tensor> tensors_;
-  std::vector<double> delays_;
+  std::deque<Tensor> tensors_;
   BatchChain chain_;
   GstElement* batch_ = chain_.element("in");
 };
