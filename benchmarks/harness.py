@@ -1,5 +1,6 @@
 """Timing, ceilings and checking, for the modules in rows/."""
 
+import contextlib
 import functools
 import importlib.util
 import statistics
@@ -57,6 +58,11 @@ class Bench:
         self.samples = samples  # for a device-resident row: far more than the L2 cache holds
         self.device = torch.device(backend)
         self.on_cuda = backend == "cuda"
+        self.card = torch.cuda.get_device_name() if self.on_cuda else "CPU"
+
+    def own_stream(self) -> contextlib.AbstractContextManager[object]:
+        """The product has no use for the null handle of the default stream."""
+        return torch.cuda.stream(torch.cuda.Stream()) if self.on_cuda else contextlib.nullcontext()
 
     def noise(self, *shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         if dtype.is_floating_point or dtype.is_complex:

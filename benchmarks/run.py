@@ -2,7 +2,6 @@
 """Times the product beside this machine's ceilings and its peers, and checks what it times."""
 
 import argparse
-import contextlib
 import dataclasses
 import importlib
 import json
@@ -11,7 +10,6 @@ import sys
 import traceback
 from pathlib import Path
 
-import torch
 from harness import Bench, Result, Row
 
 
@@ -54,15 +52,14 @@ def main() -> int:
     options = parser.parse_args()
 
     bench = Bench(options.backend, options.samples, options.live_seconds)
-    # A stream of its own, since the product has no use for the null handle of the default one.
-    with torch.cuda.stream(torch.cuda.Stream()) if bench.on_cuda else contextlib.nullcontext():
-        card = torch.cuda.get_device_name() if bench.on_cuda else "CPU"
+    with bench.own_stream():
         ceilings = {"device copy": bench.copy_rate, "memcpy": bench.memcpy_rate, **bench.pcie_rates}
-        print(f"{card}:", ", ".join(f"{k} {v / 1e9:.1f} GB/s" for k, v in ceilings.items()))
+        rates = (f"{name} {rate / 1e9:.1f} GB/s" for name, rate in ceilings.items())
+        print(f"{bench.card}:", ", ".join(rates))
         results = measure_all(bench, options.only)
 
     rows = {name: result and dataclasses.asdict(result) for name, result in results.items()}
-    report = {"card": card, "bytes_per_second": ceilings, "rows": rows}
+    report = {"card": bench.card, "bytes_per_second": ceilings, "rows": rows}
     options.json.write_text(json.dumps(report, indent=1) + "\n")
     wrong = [name for name, result in results.items() if not (result and result.error <= 1)]
     if wrong:

@@ -2,7 +2,6 @@
 """Times shapes that are drawn from a seed as users would pick them, and checks each output."""
 
 import argparse
-import contextlib
 import math
 import re
 import secrets
@@ -155,12 +154,8 @@ def main() -> int:
     chosen = [family for family in FAMILIES if family.__name__ in options.only]
     results: dict[str, Result] = {}
     wrong = []
-    with (
-        torch.cuda.stream(torch.cuda.Stream()) if bench.on_cuda else contextlib.nullcontext(),
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        card = torch.cuda.get_device_name() if bench.on_cuda else "CPU"
-        print(f"{card}, seed {options.seed}: Gsample/s, share of the floor, error, best peer")
+    with bench.own_stream(), tempfile.TemporaryDirectory() as folder:
+        print(f"{bench.card}, seed {options.seed}: Gsample/s, share of the floor, error, best peer")
         for row in range(options.rows):
             shape = chosen[row % len(chosen)](Dice((options.seed, row), Path(folder)))
             name = f"{re.sub(f'{folder}/| center=false', '', shape.element)}, {shape.stream}"

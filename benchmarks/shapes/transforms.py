@@ -39,7 +39,10 @@ def stft(dice: Dice) -> Shape:
     stream = dice.iq() if dice.pick(False, False, True) else dice.audio()
     size, hop = size_and_hop(dice)
     hop = dice.pick(size, size // 2) if stream.iq else hop
-    output = dice.pick("complex", "magnitude", "power", "dbfs", "dbfs")
+    return stft_of(stream, size, hop, dice.pick("complex", "magnitude", "power", "dbfs", "dbfs"))
+
+
+def stft_of(stream: Stream, size: int, hop: int, output: str) -> Shape:
     gain = np.full(size if stream.iq else size // 2 + 1, 2 / size)
     if not stream.iq:
         gain[1 : (size + 1) // 2] *= 2
@@ -127,8 +130,11 @@ def mel(dice: Dice) -> Shape:
 
 
 def istft(dice: Dice) -> Shape:
-    size = size_and_hop(dice)[0]
-    hop, bins, channels = size // 4, size // 2 + 1, dice.audio(most_channels=64).channels
+    return istft_of(size_and_hop(dice)[0], dice.audio(most_channels=64).channels)
+
+
+def istft_of(size: int, channels: int) -> Shape:
+    hop, bins = size // 4, size // 2 + 1
     caps = spectrum_caps(48000, size, hop, bins, channels)
 
     def inverse(x: torch.Tensor) -> Callable[[], torch.Tensor]:
